@@ -1,0 +1,1 @@
+"""The batch checker: workers, cache, baseline and reports."""

@@ -1,0 +1,1 @@
+"""Runs the rules over a file, for the editor and the batch checker alike."""

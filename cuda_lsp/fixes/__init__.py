@@ -1,0 +1,1 @@
+"""Edits: writing them in the file's style, merging them and applying them."""

@@ -1,0 +1,1 @@
+"""Facts about NVIDIA's GPUs: targets, limits and occupancy."""

@@ -1,0 +1,1 @@
+"""Hover, hints, symbols and navigation, as plain data."""

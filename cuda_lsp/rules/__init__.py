@@ -1,0 +1,1 @@
+"""One module for each rule or close family: its check, its fix and its manual."""

@@ -1,0 +1,22 @@
+"""What describes a rule to its users."""
+
+from typing import Literal, NamedTuple
+
+from cuda_lsp.findings import Severity
+
+
+class Rule(NamedTuple):
+    name: str
+    severity: Severity
+    summary: str
+    """One line: what it finds."""
+    manual: str
+    """Markdown: why it matters, what is left alone, and why its fix is safe or not."""
+    bad: str
+    """A whole source file on which the rule fires."""
+    good: str
+    """Its corrected twin, on which the rule is silent."""
+    flags: tuple[str, ...] = ()
+    """Command-line flags that the examples need."""
+    status: Literal["on", "off", "preview"] = "on"
+    """Whether it runs by default, only when selected, or also with the `preview` switch."""

@@ -1,0 +1,1 @@
+"""From text to trees: scanning, splitting, preprocessing, repair and parsing."""

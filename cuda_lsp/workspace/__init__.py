@@ -1,0 +1,1 @@
+"""The outside world: files, unsaved buffers, settings files, build files and nvcc."""
