@@ -1,0 +1,37 @@
+import os
+
+# A rule that crashes fails its test, here and in every process that a test starts. Switches are read at import.
+os.environ["CUDA_LSP_DISABLE"] = "fallback"
+os.environ.pop("CUDA_LSP_DUMP", None)
+os.environ.pop("CUDA_LSP_ENABLE", None)
+os.environ.pop("TORCH_CUDA_ARCH_LIST", None)
+
+import pytest
+
+from cuda_lsp import switches
+from tests.support.nvcc import find_nvcc, find_torch_include
+from tests.support.wheels import Unavailable, missing
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    try:
+        return find_nvcc()
+    except Unavailable as error:
+        missing(f"no nvcc on the PATH, and its wheels are not to be had: {error}")
+
+
+@pytest.fixture(scope="session")
+def torch_include():
+    """The folder to pass with -I for the headers of the real torch wheel."""
+    try:
+        return find_torch_include()
+    except Unavailable as error:
+        missing(f"the torch wheel is not to be had: {error}")
+
+
+@pytest.fixture
+def switch():
+    """Set switches in this process for one test: `switch(CUDA_LSP_DUMP="tree")`."""
+    yield lambda **variables: switches.load({**os.environ, **variables})
+    switches.load(os.environ)
