@@ -1,0 +1,16 @@
+"""Tells quickly whether a C or C++ file is any of our business."""
+
+from cuda_lsp.syntax.lexer import mask
+from cuda_lsp.syntax.patterns import regex
+
+_HINTS = (b"cuda", b"__global__", b"__device__", b"<<<", b"Kokkos", b"KOKKOS_", b"cuMem", b"_DEVICE", b"_KERNEL")
+_CUDA = regex(
+    r"__global__|__device__|<<<[^<\n]|Kokkos\s*(?:::|;|\{)|KOKKOS_(?:CLASS_)?LAMBDA"
+    r"|cuda(?:Launch|Mall|Mem|Free|HostAlloc)\w*\s*\(|cuMem\w+\s*\(|HOST_DEVICE\b|CUTLASS_DEVICE\b|CUTE_DEVICE\b"
+    r"|CUDA_KERNEL_ASSERT|TORCH_DSA_KERNEL_LAUNCH"
+)
+
+
+def holds_cuda(data: bytes) -> bool:
+    """Whether there is CUDA or Kokkos code outside comments and strings."""
+    return any(hint in data for hint in _HINTS) and _CUDA.search(mask(data).code) is not None

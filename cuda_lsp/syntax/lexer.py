@@ -1,0 +1,75 @@
+"""The lexical scan: blank comments and the insides of literals, so that everything later can trust what it sees.
+
+Masked text is a `str` with one character for each byte, so its offsets are those of the file.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_lsp.syntax.patterns import regex
+
+_OPAQUE = regex(
+    r"""/(?:/(?:[^\n\\]++|\\[ ]?\n|\\)*+|\*(?:[^*]++|\*(?!/))*+(?:\*/)?)
+      | "(?:(?<=R")(?P<tag>[^\s()\\"]{0,16})\(.*?(?:\)(?P=tag)"|\Z)|(?:[^"\\\n]++|\\[ ]?\n|\\.)*+"?)
+      | '(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){1,10}'
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+DIRECTIVE = regex(r"\#[ \t]*(\w*)((?:[^\n\\]++|\\[ ]*\n|\\)*+)")
+"""A directive's name and the rest of its logical line, in masked text."""
+
+
+class Masked(NamedTuple):
+    code: str
+
+
+def plain_lines(data: bytes) -> str:
+    """One character for each byte, with LF as the only line break."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b" \n").replace(b"\r", b"\n")
+    return data.decode("latin-1")
+
+
+def opaque_tokens(text: str, start: int = 0) -> Iterator[re.Match[str]]:
+    """Comments and literals. `start` must lie outside them."""
+    return _OPAQUE.finditer(text, start)
+
+
+def blanked(token: re.Match[str]) -> str:
+    """Spaces for a comment, line breaks included, since a directive goes on across one; a literal keeps its quotes."""
+    text = token[0]
+    if text[0] == "/" or len(text) < 2:
+        return " " * len(text)
+    if text[0] == "'":
+        return "'" + "_" * (len(text) - 2) + "'"
+    return '"' + " " * (len(text) - 2) + '"'
+
+
+def mask(data: bytes) -> Masked:
+    return Masked(_OPAQUE.sub(blanked, plain_lines(data)))
+
+
+def comments(data: bytes) -> list[tuple[int, int]]:
+    found = []
+    for token in opaque_tokens(plain_lines(data)):
+        start, end = token.span()
+        if data[start] == ord("/"):
+            found.append((start, end - (data[end - 1] == ord("\r"))))
+    return found
+
+
+def directives(code: str, start: int = 0, end: int | None = None) -> Iterator[re.Match[str]]:
+    for found in DIRECTIVE.finditer(code, start, len(code) if end is None else end):
+        at = found.start()
+        if at == 0 or code[at - 1] == "\n" or code[code.rfind("\n", 0, at) + 1 : at].isspace():
+            yield found
+
+
+_WORD_BYTES = bytes(c if chr(c).isalnum() and c < 128 or c == ord("_") else ord(" ") for c in range(256))
+
+
+def words(text: bytes | str) -> set[str]:
+    """Every identifier and number in the text. Several times faster than a regular expression."""
+    data = text.encode("latin-1") if isinstance(text, str) else text
+    return set(data.translate(_WORD_BYTES).decode().split())

@@ -1,0 +1,19 @@
+"""Bounds on the work that one input may cause. All are far above what real code needs."""
+
+NESTING = 2000
+"""Brackets, statements and operators inside one another."""
+SCOPE_NESTING = 200
+"""Namespaces and classes inside one another."""
+MACRO_NESTING = 200
+EXPANSION_BYTES = 4_000_000
+"""Text that macros produce in one declaration."""
+EXPANSIONS = 100_000
+"""Macro uses in one declaration."""
+TEMPLATE_NESTING = 500
+"""Angle brackets open at once."""
+PARSE_SECONDS = 5.0
+"""For one declaration."""
+
+
+class LimitExceeded(Exception):
+    """The input is past a limit. The message is for the user."""
