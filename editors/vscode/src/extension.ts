@@ -1,0 +1,67 @@
+import * as vscode from "vscode";
+import type { Location, Middleware, Position } from "vscode-languageclient/node";
+import { explain, provideManuals, showLaunches } from "./commands";
+import { holdsCuda } from "./documents";
+import { fixActiveFile, fixOnSave } from "./fixes";
+import { Server } from "./server";
+import { SECTION } from "./settings";
+import { Status } from "./status";
+
+let active: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("CUDA LSP", { log: true });
+  const middleware: Middleware = {
+    // The server can run these two itself, but the editor has better ways to show them.
+    executeCommand: (command, args, next): unknown => {
+      if (command === "cuda-lsp.explain") {
+        return explain(args[0] as string);
+      }
+      if (command === "cuda-lsp.showLaunches") {
+        return showLaunches(server, ...(args as [string, Position, Location[]]));
+      }
+      return next(command, args);
+    },
+  };
+  const server: Server = new Server(context, log, middleware);
+  const status = new Status(server);
+  active = server;
+
+  const startFor = (document: vscode.TextDocument) => {
+    if (!server.wanted && holdsCuda(document)) {
+      void server.restart();
+    }
+  };
+  const restartIfWanted = () => (server.wanted ? server.restart() : undefined);
+
+  context.subscriptions.push(
+    log,
+    status.item,
+    provideManuals(server),
+    server.onDidChange(() => status.update()),
+    vscode.window.onDidChangeActiveTextEditor(() => status.update()),
+    vscode.workspace.onDidOpenTextDocument(startFor),
+    vscode.workspace.onDidSaveTextDocument(startFor),
+    vscode.workspace.onWillSaveTextDocument((event) => {
+      fixOnSave(server, event);
+    }),
+    vscode.workspace.onDidGrantWorkspaceTrust(restartIfWanted),
+    vscode.workspace.onDidChangeConfiguration((event) => {
+      if (event.affectsConfiguration(`${SECTION}.path`)) {
+        return restartIfWanted();
+      }
+      return event.affectsConfiguration(SECTION) ? server.sendSettings() : undefined;
+    }),
+    vscode.commands.registerCommand("cuda-lsp.fixFile", () => fixActiveFile(server)),
+    vscode.commands.registerCommand("cuda-lsp.pickTargets", () => status.pick()),
+    vscode.commands.registerCommand("cuda-lsp.restart", () => server.restart()),
+    vscode.commands.registerCommand("cuda-lsp.showLog", () => {
+      log.show();
+    }),
+  );
+  vscode.workspace.textDocuments.forEach(startFor);
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return active?.stop();
+}
