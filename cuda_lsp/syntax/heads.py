@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cuda_lsp.syntax.brackets import Span, closing, closing_angle, opening_of, previous_token_end
-from cuda_lsp.syntax.lexer import DIRECTIVE
+from cuda_lsp.syntax.lexer import DIRECTIVE, spaces
 from cuda_lsp.syntax.patterns import WORD, regex
 
 ATTRIBUTES = frozenset(
@@ -11,6 +11,7 @@ ATTRIBUTES = frozenset(
     "_Pragma __pragma decltype noexcept requires throw sizeof static_assert explicit".split()
 )
 _LANDMARK = regex(r"\boperator\s*(?:\(\s*\)|[^\w\s(]+)|\w+|::|->|[(<=:{;\[]")
+_LATER_ARMS = regex(r"#\s*el(?:se|if)(?s:.*?)#\s*endif")
 _RECORD = ("struct", "class", "union")
 
 
@@ -42,7 +43,7 @@ def is_macro_name(name: str) -> bool:
 def read_head(code: str) -> Head:
     """Read up to the first `{`, `;` or `=` that is in no bracket."""
     if "#" in code:
-        code = DIRECTIVE.sub(lambda found: " " * len(found[0]), code)
+        code = DIRECTIVE.sub(spaces, _LATER_ARMS.sub(spaces, code))
     best = Head("")
     keyword, record = "", Head("")
     word, word_at, specialized = "", 0, False

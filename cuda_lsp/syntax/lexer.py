@@ -46,6 +46,10 @@ def blanked(token: re.Match[str]) -> str:
     return '"' + " " * (len(text) - 2) + '"'
 
 
+def spaces(found: re.Match[str]) -> str:
+    return " " * len(found[0])
+
+
 def mask(data: bytes) -> Masked:
     return Masked(_OPAQUE.sub(blanked, plain_lines(data)))
 
@@ -66,10 +70,19 @@ def directives(code: str, start: int = 0, end: int | None = None) -> Iterator[re
             yield found
 
 
-_WORD_BYTES = bytes(c if chr(c).isalnum() and c < 128 or c == ord("_") else ord(" ") for c in range(256))
+_WORD_CHARACTERS = frozenset(c for c in map(chr, range(128)) if c.isalnum() or c == "_")
+_WORD_BYTES = bytes(c if chr(c) in _WORD_CHARACTERS else ord(" ") for c in range(256))
 
 
 def words(text: bytes | str) -> set[str]:
     """Every identifier and number in the text. Several times faster than a regular expression."""
     data = text.encode("latin-1") if isinstance(text, str) else text
     return set(data.translate(_WORD_BYTES).decode().split())
+
+
+def word_offsets(code: str, word: str, start: int = 0, end: int | None = None) -> Iterator[int]:
+    """Where a whole word stands."""
+    while (at := code.find(word, start, end)) >= 0:
+        start = at + len(word)
+        if code[at - 1 : at] not in _WORD_CHARACTERS and code[start : start + 1] not in _WORD_CHARACTERS:
+            yield at

@@ -121,8 +121,11 @@ class Piece(Anchor):
 
 
 class Change(NamedTuple):
-    pieces: list[Piece]
-    """Those that went and those that came."""
+    removed: set[Piece]
+    names: set[str]
+    """What the pieces that went and came may declare."""
+    words: set[str]
+    """What they mention."""
     directives: bool
 
 
@@ -204,14 +207,16 @@ class Source:
 
         edit = _Edit(first, old_last, shift, self.code, code)
         self.data, self.code = data, code
-        old = [member for piece in pieces[kept:resume] for member in piece.walk()]
+        old = {member for piece in pieces[kept:resume] for member in piece.walk()}
         fresh = edit.reuse(pieces[kept:resume], [Piece(self, extent, None) for extent in extents])
         for piece in pieces[resume:]:
             _move(piece, shift)
         pieces[kept:resume] = fresh
-        touched = list(set(old).symmetric_difference(member for piece in fresh for member in piece.walk()))
-        self._redeclare(touched, set(old))
-        return Change(touched, self._update_directives(edit, restart, end))
+        new = {member for piece in fresh for member in piece.walk()}
+        removed, added = old - new, new - old
+        texts = [edit.old_code[piece.start : piece.end] for piece in removed] + [piece.code for piece in added]
+        names = self._redeclare(removed, added)
+        return Change(removed, names, lexer.words(" ".join(texts)), self._update_directives(edit, restart, end))
 
     def _masked_again(self, data: bytes, restart: int, later: list[Piece], shift: int) -> tuple[str, int]:
         """The new masked text, and the offset from which it is the old one moved."""
@@ -228,14 +233,19 @@ class Source:
                 settled = next(starts, len(text))
         return "".join((*parts, text[at:settled], self.code[settled - shift :])), settled
 
-    def _redeclare(self, touched: list[Piece], old: set[Piece]) -> None:
-        if "declared" in self.__dict__:
-            for piece in touched:
-                for name in piece.names:
-                    if piece in old:
-                        self.declared[name].remove(piece)
-                    else:
-                        self.declared.setdefault(name, []).append(piece)
+    def _redeclare(self, removed: set[Piece], added: set[Piece]) -> set[str]:
+        """Keep `declared` true, and return the names that it changed for."""
+        if "declared" not in self.__dict__:
+            return {name for piece in added for name in piece.names}
+        for piece in removed:
+            for name in piece.names:
+                self.declared[name].remove(piece)
+                if not self.declared[name]:
+                    del self.declared[name]
+        for piece in added:
+            for name in piece.names:
+                self.declared.setdefault(name, []).append(piece)
+        return {name for piece in removed | added for name in piece.names}
 
     def _update_directives(self, edit: "_Edit", start: int, end: int) -> bool:
         low = _first_from(self.directives, start)

@@ -1,0 +1,60 @@
+"""Runs tree-sitter within limits."""
+
+import time
+from collections.abc import Iterator
+from functools import cache
+
+import tree_sitter
+import tree_sitter_cuda
+
+from cuda_lsp.syntax import limits
+from cuda_lsp.syntax.patterns import regex
+
+Tree = tree_sitter.Node
+_UNGUARDED_BYTES = 2000
+_CHUNK = 1 << 16
+_ANGLES = regex(r"[<>;{&|,]")
+
+
+@cache
+def _parser() -> tree_sitter.Parser:
+    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cuda.language()))
+
+
+def parse(code: str) -> Tree:
+    """Parse masked text: unclosed comments take quadratic time that no deadline interrupts."""
+    data, parser = code.encode("latin-1"), _parser()
+    if data.count(b"<") > limits.TEMPLATE_NESTING:
+        _check_angles(code)
+    if len(data) < _UNGUARDED_BYTES:
+        return parser.parse(data).root_node
+    deadline = time.process_time() + limits.PARSE_SECONDS
+    try:
+        # The progress callback is ignored unless the text too comes through a callback.
+        return parser.parse(
+            lambda offset, _: data[offset : offset + _CHUNK],
+            progress_callback=lambda *_: time.process_time() > deadline,
+        ).root_node
+    except ValueError:
+        parser.reset()  # Or the next parse would resume this one.
+        raise limits.LimitExceeded(f"parsing takes more than {limits.PARSE_SECONDS:g} seconds") from None
+
+
+def _check_angles(code: str) -> None:
+    """Each `<` that may open a template forks the parser, which runs out of memory before it runs out of time."""
+    depth = 0
+    for char in _ANGLES.findall(code):
+        depth = depth + 1 if char == "<" else max(0, depth - 1) if char in ">,&|" else 0
+        if depth > limits.TEMPLATE_NESTING:
+            raise limits.LimitExceeded(f"templates nest deeper than {limits.TEMPLATE_NESTING} levels")
+
+
+def errors(root: Tree) -> Iterator[Tree]:
+    """The innermost places that did not parse."""
+    stack = [root] if root.has_error else []
+    while stack:
+        node = stack.pop()
+        inner = [child for child in node.children if child.has_error]
+        stack += inner
+        if node.is_missing or (node.is_error and not inner):
+            yield node

@@ -1,0 +1,167 @@
+"""Rewrites expanded text into C++ that tree-sitter reads correctly."""
+
+from collections.abc import Container
+from typing import NamedTuple
+
+from cuda_lsp.syntax.arms import UNROLL
+from cuda_lsp.syntax.brackets import closing, opening_of, previous_token_end, skip_space, split_commas
+from cuda_lsp.syntax.heads import is_macro_name
+from cuda_lsp.syntax.launches import chevrons
+from cuda_lsp.syntax.lexer import word_offsets, words
+from cuda_lsp.syntax.patterns import WORD, regex
+from cuda_lsp.syntax.rope import Rope
+
+INLINE_BLOCK = "[&,_]"
+"""The captures of a lambda that stands for statements handed to a macro. """
+DEVICE_LAMBDAS = {"KOKKOS_LAMBDA": "[=]", "KOKKOS_CLASS_LAMBDA": "[=,*this]"}
+
+_QUALIFIERS = frozenset(
+    "__shared__ __device__ __host__ __constant__ __managed__ __global__ __restrict__ __restrict __forceinline__ "
+    "__noinline__ __grid_constant__ __inline__ __extension__ __volatile__ C10_RESTRICT C10_UNUSED".split()
+)
+_ATTRIBUTES = frozenset(
+    f"__align__ __builtin_align__ alignas __attribute__ __declspec _Pragma __pragma __launch_bounds__ {UNROLL}".split()
+)
+_HOLES = frozenset("asm __asm __asm__ typeid static_assert offsetof va_arg".split())
+_SPECIAL = _QUALIFIERS | _ATTRIBUTES | _HOLES | {*DEVICE_LAMBDAS, "typename", "R"}
+_HOLE_ARGUMENTS = regex(r"\w+\s*(?:\w+\s*)?\(")
+_COMPARISONS = regex(r" (< )[^;<>{}]{1,200}?(?:&&|\|\|)[^;<>{}]{1,200}? >=? ")
+_LOOP = regex(r"(?:for|while|do)\b")
+_ATTRIBUTE_LIST = regex(r"\[\[[\w\s:,()\"]*\]\]")
+
+
+class Mark(NamedTuple):
+    """A qualifier or an attribute that was blanked."""
+
+    start: int
+    end: int
+    word: str
+
+
+class Repaired(NamedTuple):
+    rope: Rope
+    text: str
+    """What the parser gets: the rope's text with the parts below overwritten, and of the same length."""
+    marks: list[Mark]
+    holes: dict[int, int]
+    """Starts and ends of text that the parser sees as one identifier."""
+    launches: set[int]
+    """Where each `<<<` stood: `k<<<a>>>(b)` is parsed as `k(a)(b)`."""
+    less: set[int]
+    """Where `< ` became `<=`, so that it opens no template."""
+
+
+def repair(rope: Rope, body: int, macros: Container[str] = ()) -> Repaired:
+    """Statements start at the offset `body`. `macros` names those that are left in the text and not in capitals."""
+    present = words(rope.text)
+    rope = rope.edited(_macro_statements(rope.text, body, [w for w in present if is_macro_name(w) or w in macros]))
+    code = rope.text
+    done = Repaired(rope, code, [], {}, set(), set())
+    patches: list[tuple[int, int, str]] = []
+    for word in present & _SPECIAL:
+        for start in word_offsets(code, word):
+            patches += _special_word(done, word, start, body)
+    if "[[" in code:
+        patches += [(*found.span(), "") for found in _ATTRIBUTE_LIST.finditer(code)]
+    for launch in chevrons(code):
+        patches += [(launch.opening, launch.inside, "("), (launch.closing, launch.after, ")")]
+        done.launches.add(launch.opening)
+    if " >" in code:
+        for found in _COMPARISONS.finditer(code):
+            patches.append((*found.span(1), "<="))
+            done.less.add(found.start(1))
+    done.marks.sort()
+    return done._replace(text=overwritten(code, patches))
+
+
+def overwritten(code: str, patches: list[tuple[int, int, str]]) -> str:
+    """Put each text over its range, padded with spaces. A patch inside another is dropped."""
+    parts, at = [], 0
+    for start, end, text in sorted(patches):
+        if start >= at:
+            parts += (code[at:start], text.ljust(end - start))
+            at = end
+    return "".join([*parts, code[at:]])
+
+
+def _special_word(done: Repaired, word: str, start: int, body: int) -> list[tuple[int, int, str]]:
+    code, end = done.text, start + len(word)
+    if word == "R":  # The lexer has made an ordinary string of a raw one.
+        return [(start, end, "")] if code.startswith('"', end) else []
+    if word == "typename":
+        return [(start, end, "")] if start > body else []
+    if word in _HOLES:
+        arguments = _HOLE_ARGUMENTS.match(code, start)
+        if not arguments or (end := closing(code, arguments.end() - 1)) < 0:
+            return []
+        done.holes[start] = end
+        return [(start, end, "_")]
+    if word in _ATTRIBUTES and code.startswith("(", opening := skip_space(code, end)):
+        end = max(end, closing(code, opening))
+    done.marks.append(Mark(start, end, word))
+    return [(start, end, DEVICE_LAMBDAS.get(word, ""))]
+
+
+def _macro_statements(code: str, body: int, names: list[str]) -> list[tuple[int, int, str]]:
+    """Macros that we have not expanded: with statements as arguments, as the head of a loop, or with no semicolon."""
+    edits: list[tuple[int, int, str]] = []
+    statement_ends = set()
+    for start, name in sorted((start, name) for name in names for start in word_offsets(code, name, body)):
+        end = start + len(name)
+        called = code.startswith("(", opening := skip_space(code, end))
+        if name in DEVICE_LAMBDAS or (called and (end := closing(code, opening)) < 0):
+            continue
+        if called and code.find(";", opening, end) > 0:
+            edits += _code_arguments(code, opening + 1, end - 1)
+        before, after = previous_token_end(code, start), skip_space(code, end)
+        if not (code[before - 1] in ";{})" or before in statement_ends or _follows_keyword(code, before)):
+            continue
+        if called and code.startswith("{", after):
+            edits += [(start, start, "while("), (end, end, ")")]
+        elif _LOOP.match(code, after) and (not called or "UNROLL" in name or "PRAGMA" in name):
+            edits.append((start, end, ""))
+        elif _ends_statement(code, end, after, called) and ("_" in name or called):
+            edits.append((end, end, ";"))
+            statement_ends.add(end)
+    return edits
+
+
+def _follows_keyword(code: str, end: int) -> bool:
+    return code.endswith(("else", ":"), 0, end) and not code.endswith("::", 0, end)
+
+
+def _ends_statement(code: str, end: int, after: int, called: bool) -> bool:
+    word = WORD.match(code, after)
+    if word is None:
+        return code.startswith("}", after) and _closes_block(code, after)
+    return "\n" in code[end:after] or word[0] in ("break", "else") or (called and is_macro_name(word[0]))
+
+
+def _closes_block(code: str, brace: int) -> bool:
+    """Whether a `}` closes statements, and no list of values."""
+    opening = opening_of(code, brace)
+    return ";" in code[opening:brace] or code.endswith((")", "else", "do", "]", ":", ";"), 0, previous_token_end(code, opening))
+
+
+def _code_arguments(code: str, start: int, end: int) -> list[tuple[int, int, str]]:
+    edits = []
+    for first, last in split_commas(code, start, end):
+        text = code[first:last].strip()
+        if text.startswith("{") and ";" in text and closing(text, 0) == len(text):
+            edits.append((first, first, INLINE_BLOCK))
+        elif ";" in text and _is_statement(text):
+            return [*edits, (first, first, INLINE_BLOCK + "{"), (end, end, ";}")]
+    return edits
+
+
+_TOP_LEVEL = regex(r"[;(\[{]")
+_STATEMENT_KEYWORD = regex(r"(?:if|for|while|switch|do)\b")
+
+
+def _is_statement(text: str) -> bool:
+    at = 0
+    while at >= 0 and (found := _TOP_LEVEL.search(text, at)):
+        if found[0] == ";":
+            return True
+        at = closing(text, found.start())
+    return _STATEMENT_KEYWORD.match(text) is not None

@@ -1,0 +1,85 @@
+"""Text that remembers where each of its characters was spelled."""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cuda_lsp.syntax.source import Anchor, Place
+
+NOWHERE = -1
+_COUNTING = array("i", range(1 << 12))
+
+
+class Rope:
+    __slots__ = ("origins", "text")
+
+    def __init__(self, text: str, origins: "array[int]") -> None:
+        self.text = text
+        self.origins = origins
+
+    @staticmethod
+    def counted(text: str, first: int = 0) -> "Rope":
+        """Text whose origins count up from `first`."""
+        last = first + len(text)
+        if len(_COUNTING) < last <= 1 << 20:
+            _COUNTING.extend(range(len(_COUNTING), last))
+        return Rope(text, _COUNTING[first:last] if last <= len(_COUNTING) else array("i", range(first, last)))
+
+    @staticmethod
+    def invented(text: str, origin: int = NOWHERE) -> "Rope":
+        return Rope(text, array("i", [origin]) * len(text))
+
+    @staticmethod
+    def join(parts: Iterable["Rope"]) -> "Rope":
+        texts, origins = [], array("i")
+        for part in parts:
+            texts.append(part.text)
+            origins += part.origins
+        return Rope("".join(texts), origins)
+
+    def cut(self, start: int, end: int | None = None) -> "Rope":
+        return Rope(self.text[start:end], self.origins[start:end])
+
+    def stripped(self) -> "Rope":
+        return self.cut(len(self.text) - len(self.text.lstrip()), len(self.text.rstrip()))
+
+    def edited(self, edits: list[tuple[int, int, str]]) -> "Rope":
+        """Replace ranges that do not overlap. Insertions at one offset keep their order."""
+        parts, at = [], 0
+        for start, end, text in sorted(edits, key=lambda edit: edit[0]):
+            parts += (self.cut(at, start), Rope.invented(text))
+            at = max(at, end)
+        return Rope.join([*parts, self.cut(at)]) if edits else self
+
+
+class MacroUse(NamedTuple):
+    """A stretch of origins that stands for one macro's definition, as one use in the declaration expanded it."""
+
+    base: int
+    definition: Anchor
+    use: Place
+    """The outermost macro call that led here."""
+
+
+class Origins(NamedTuple):
+    """Origins below the anchor's size are offsets into it. Higher ones belong to macros."""
+
+    anchor: Anchor
+    macros: tuple[MacroUse, ...] = ()
+
+    def macro(self, origin: int) -> MacroUse | None:
+        if origin < self.anchor.size or not self.macros:
+            return None
+        return self.macros[bisect_right(self.macros, origin, key=lambda macro: macro.base) - 1]
+
+    def spelled(self, origin: int) -> Place:
+        """The one character."""
+        macro = self.macro(origin)
+        offset = origin - macro.base if macro else origin
+        return Place(macro.definition if macro else self.anchor, offset, offset + 1)
+
+    def used(self, origin: int) -> Place:
+        """The character, or the macro call that produced it."""
+        macro = self.macro(origin)
+        return macro.use if macro else Place(self.anchor, origin, origin + 1)
