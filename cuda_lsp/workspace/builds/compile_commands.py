@@ -1,0 +1,84 @@
+"""Reads a compilation database."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cuda_lsp.workspace.builds.flags import Flags, parse_flags
+from cuda_lsp.workspace.config_files import ConfigFiles
+from cuda_lsp.workspace.roots import ancestors
+
+_MAX_BORROWED = 16
+
+Entry = dict[str, Any]
+
+
+class Database:
+    def __init__(self, path: str, text: str, files: ConfigFiles) -> None:
+        """Raises ValueError for what is no database."""
+        self._files = files
+        self._entries: dict[str, list[Entry]] = {}
+        self._cuda_under: dict[str, list[Entry]] = {}
+        self._borrowed: dict[str, Flags] = {}
+        entries = json.loads(text)
+        if not isinstance(entries, list) or not all(map(_is_entry, entries)):
+            raise ValueError("expected a list of objects, each with a file, and a command or arguments")
+        for entry in entries:
+            entry["directory"] = os.path.join(os.path.dirname(path), entry.get("directory", ""))
+            file = os.path.normpath(os.path.join(entry["directory"], entry["file"]))
+            self._entries.setdefault(file, []).append(entry)
+            if file.endswith(".cu") or "nvcc" in str(entry.get("arguments") or entry["command"]):
+                for folder in ancestors(os.path.dirname(file)):
+                    self._cuda_under.setdefault(folder, []).append(entry)
+
+    def flags(self, path: str) -> Flags:
+        """A file's own flags. A header has none, so it gets what the nearest CUDA files agree on."""
+        if own := self._entries.get(path) or self._entries.get(os.path.realpath(path)):
+            return self._merged(own)
+        folder = next(filter(self._cuda_under.__contains__, ancestors(os.path.dirname(path))), "")
+        if folder not in self._borrowed:
+            entries = self._cuda_under.get(folder, [])
+            self._borrowed[folder] = self._merged(entries[:: len(entries) // _MAX_BORROWED + 1])
+        return self._borrowed[folder]
+
+    def _merged(self, entries: Sequence[Entry]) -> Flags:
+        each = [parse_flags(list(self._arguments(entry)), entry["directory"]) for entry in entries]
+        if not each:
+            return Flags()
+        return Flags(
+            tuple(sorted({target for flags in each for target in flags.targets})),
+            tuple(dict.fromkeys(path for flags in each for path in flags.include_paths)),
+            tuple(define for define in each[0].defines if all(define in flags.defines for flags in each)),
+            each[0].standard,
+        )
+
+    def _arguments(self, entry: Entry) -> Iterator[str]:
+        """With response files read in: CMake keeps nvcc's include paths in one."""
+        remaining = map(str, entry.get("arguments") or _split(entry["command"]))
+        for argument in remaining:
+            flag, _, value = argument.partition("=")
+            if flag in ("--options-file", "-optf"):
+                yield from _split(self._files.text(entry["directory"], value or next(remaining, "")))
+            elif argument.startswith("@"):
+                yield from _split(self._files.text(entry["directory"], argument[1:]))
+            else:
+                yield argument
+
+
+def _is_entry(entry: object) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    arguments = entry.get("arguments")
+    has_command = isinstance(arguments, list) if arguments else isinstance(entry.get("command"), str)
+    return has_command and isinstance(entry.get("file"), str) and isinstance(entry.get("directory", ""), str)
+
+
+def _split(command: str) -> list[str]:
+    if not any(character in command for character in "\"'\\"):
+        return command.split()
+    try:
+        return shlex.split(command.replace("\\", "/") if os.name == "nt" else command)
+    except ValueError:
+        return command.split()

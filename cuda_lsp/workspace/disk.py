@@ -1,0 +1,90 @@
+"""Reading and writing single files, whatever they turn out to be."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+MAX_FILE_BYTES = 8 * 2**20
+
+
+class FileError(Exception):
+    """Why a file cannot be read or written, as words that follow its name and a colon."""
+
+
+class TooLarge(FileError):
+    def __init__(self, size: int, limit: int) -> None:
+        super().__init__(f"it has {size / 2**20:.1f} MiB, and the limit on file size is {limit // 2**20} MiB")
+
+
+@contextmanager
+def opened(path: str) -> Iterator[BinaryIO]:
+    try:
+        # Opening a FIFO would wait for a writer for ever.
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise FileError("it is not a regular file")
+        with open(path, "rb") as file:
+            yield file
+    except (OSError, ValueError) as error:
+        raise FileError(reason(error)) from None
+
+
+def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
+    with opened(path) as file:
+        if (size := os.fstat(file.fileno()).st_size) > limit:
+            raise TooLarge(size, limit)
+        return file.read()
+
+
+def reason(error: Exception) -> str:
+    text = getattr(error, "strerror", None) or str(error)
+    return text[:1].lower() + text[1:]
+
+
+class Replacement:
+    """New content, written beside a file. Nothing that the user can see changes until `commit`."""
+
+    def __init__(self, path: str, content: bytes) -> None:
+        self._target = os.path.realpath(path)
+        self._temporary = os.path.join(os.path.dirname(self._target), f".cuda-lsp-{os.urandom(6).hex()}.tmp")
+        self._content = content
+
+    def prepare(self, *, durable: bool = True) -> None:
+        try:
+            with open(self._temporary, "xb") as file:
+                self._copy_permissions()
+                file.write(self._content)
+                file.flush()
+                if durable:
+                    os.fsync(file.fileno())
+        except OSError as error:
+            raise FileError(reason(error)) from None
+
+    def commit(self) -> None:
+        try:
+            os.replace(self._temporary, self._target)
+        except OSError as error:
+            raise FileError(reason(error)) from None
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._temporary)
+
+    def _copy_permissions(self) -> None:
+        with suppress(FileNotFoundError):
+            old = os.stat(self._target)
+            if hasattr(os, "chown"):
+                with suppress(OSError):
+                    os.chown(self._temporary, old.st_uid, old.st_gid)
+            os.chmod(self._temporary, stat.S_IMODE(old.st_mode))
+
+
+def write_bytes(path: str, content: bytes, *, durable: bool = True) -> None:
+    """Replace a file at once or not at all, keeping its mode, and any symlink to it."""
+    replacement = Replacement(path, content)
+    try:
+        replacement.prepare(durable=durable)
+        replacement.commit()
+    finally:
+        replacement.discard()

@@ -1,0 +1,87 @@
+"""Patterns in the syntax of .gitignore. Importing pathspec for this would add a third to the start-up time."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from cuda_lsp.syntax.patterns import regex
+
+_TOKEN = regex(r"(?:(?<=/)|^)\*\*+(?:/|$)|\*+|\?|\[[!^]?+\]?+[^\]]*\]|\\.|.", re.DOTALL)
+_TRAILING_SPACE = regex(r"(?<!\\) +$")
+
+
+class Globs:
+    """A list of patterns, relative to a folder. The last one that matches decides."""
+
+    def __init__(self, folder: str, lines: Iterable[str]) -> None:
+        self._prefix = os.path.join(folder, "")
+        self._patterns = [pattern for line in lines if (pattern := _Pattern.parse(line))][::-1]
+        # Nearly every name matches nothing, so all patterns are first tried at once.
+        self._any_name = regex("|".join(p.source for p in self._patterns if not p.anchored) or "(?!)", re.DOTALL)
+        self._any_path = regex("|".join(p.source for p in self._patterns if p.anchored) or "(?!)", re.DOTALL)
+
+    def verdict(self, path: str, is_folder: bool) -> bool | None:
+        """True if a pattern matches `path` itself, False if a `!` pattern takes it back, None if none speaks of it."""
+        if not self._patterns or not path.startswith(self._prefix):
+            return None
+        relative = path[len(self._prefix) :].replace(os.sep, "/")
+        name = relative.rpartition("/")[2]
+        if self._any_name.fullmatch(name) or self._any_path.fullmatch(relative):
+            for pattern in self._patterns:
+                if (is_folder or not pattern.folders_only) and pattern.matches(relative if pattern.anchored else name):
+                    return not pattern.negated
+        return None
+
+    def covers(self, path: str) -> bool:
+        """Whether the file at `path`, or a folder above it, is matched."""
+        is_folder = False
+        while len(path) > len(self._prefix):
+            if (verdict := self.verdict(path, is_folder)) is not None:
+                return verdict
+            path, is_folder = os.path.dirname(path), True
+        return False
+
+
+class _Pattern:
+    __slots__ = ("anchored", "folders_only", "negated", "source")
+
+    def __init__(self, line: str) -> None:
+        self.negated = line.startswith("!")
+        self.folders_only = line.endswith("/")
+        body = line.removeprefix("!").removesuffix("/")
+        self.anchored = "/" in body
+        self.source = _translate(body.removeprefix("/"))
+
+    @classmethod
+    def parse(cls, line: str) -> "_Pattern | None":
+        line = _TRAILING_SPACE.sub("", line) if line.endswith(" ") else line
+        return cls(line) if line and not line.startswith("#") else None
+
+    def matches(self, text: str) -> bool:
+        return re.fullmatch(self.source, text, re.DOTALL) is not None
+
+
+def _translate(glob: str) -> str:
+    parts = []
+    for token in _TOKEN.finditer(glob):
+        text = token[0]
+        if text[0] != "*":
+            parts.append(_one_character(text))
+        elif text.endswith("/"):
+            parts.append("(?:[^/]+/)*")
+        elif len(text) > 1 and token.end() == len(glob) and glob[: token.start()].endswith("/"):
+            parts.append(".+")
+        else:
+            parts.append("[^/]*")
+    return "".join(parts)
+
+
+def _one_character(token: str) -> str:
+    if token == "?":
+        return "[^/]"
+    if token[0] != "[" or len(token) == 1:
+        return re.escape(token[-1])
+    negated = token[1] in "!^"
+    members = re.findall(r"(.)(?:-(.))?", token[1 + negated : -1], re.DOTALL)
+    ranges = "".join(re.escape(low) + (f"-{re.escape(high)}" if high > low else "") for low, high in members)
+    return f"[{'^/' if negated else ''}{ranges}]"

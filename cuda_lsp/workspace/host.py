@@ -1,0 +1,36 @@
+"""Gives the core one project's files."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from cuda_lsp.settings import Settings
+from cuda_lsp.workspace.disk import FileError
+
+if TYPE_CHECKING:
+    from cuda_lsp.workspace.workspace import Workspace
+
+
+class ProjectHost:
+    def __init__(self, root: str, workspace: "Workspace") -> None:
+        self.root = root
+        self._workspace = workspace
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            return self._workspace.texts.read(path)
+        except FileError:
+            self._workspace.missed.add(path)
+            return None
+
+    def is_file(self, path: str) -> bool:
+        if path in self._workspace.texts.buffers or os.path.isfile(path):
+            return True
+        self._workspace.missed.add(path)
+        return False
+
+    def sources(self) -> Sequence[str]:
+        return self._workspace.layout.project_tree(self.root).files
+
+    def settings(self, path: str) -> Settings:
+        return self._workspace.settings(path)

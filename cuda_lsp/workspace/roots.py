@@ -1,0 +1,56 @@
+"""Which project a file belongs to."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+MARKERS = (".git", "compile_commands.json")
+_BUILD_FILES = ("CMakeLists.txt", "Makefile", "setup.py", "pyproject.toml")
+
+
+def ancestors(folder: str, last: str | None = None) -> Iterator[str]:
+    """`folder` and those above it, up to `last` or the top of the file system."""
+    while True:
+        yield folder
+        parent = os.path.dirname(folder)
+        if folder in (parent, last):
+            return
+        folder = parent
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def is_crowded(folder: str) -> bool:
+    """A folder that holds unrelated things, which must not be searched for a stray file's headers."""
+    temporary = (os.environ.get(name, "").rstrip(os.sep) for name in ("TMPDIR", "TEMP"))
+    return folder in (os.path.dirname(folder), os.path.expanduser("~"), "/tmp", "/var/tmp", *temporary)
+
+
+class Roots:
+    def __init__(self, has_settings: Callable[[str], bool], folders: Sequence[str]) -> None:
+        self._has_settings = has_settings
+        self._folders = sorted(folders, key=len)
+        self._marked: dict[str, bool] = {}
+        self._roots: dict[str, str] = {}
+
+    def of_folder(self, folder: str) -> str:
+        """The nearest folder with our settings, compile_commands.json or .git; else the folder that the user named."""
+        if folder not in self._roots:
+            self._roots[folder] = next(filter(self._is_marked, ancestors(folder)), None) or self._unmarked(folder)
+        return self._roots[folder]
+
+    def _is_marked(self, folder: str) -> bool:
+        if folder not in self._marked:
+            marked = any(os.path.exists(os.path.join(folder, name)) for name in MARKERS) or self._has_settings(folder)
+            self._marked[folder] = marked and not is_crowded(folder)
+        return self._marked[folder]
+
+    def _unmarked(self, folder: str) -> str:
+        for named in self._folders:
+            if is_inside(folder, named) and not is_crowded(named):
+                return named
+        for above in ancestors(folder):
+            if not is_crowded(above) and any(os.path.isfile(os.path.join(above, name)) for name in _BUILD_FILES):
+                return above
+        return folder

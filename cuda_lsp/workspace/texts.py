@@ -1,0 +1,75 @@
+"""The text of each source file: its unsaved buffer if it has one, else what the disk holds."""
+
+import os
+
+from cuda_lsp.syntax.text import NotText, decode
+from cuda_lsp.workspace.disk import MAX_FILE_BYTES, FileError, TooLarge, opened, read_bytes
+
+CUDA_SUFFIXES = (".cu", ".cuh")
+_KEPT_BYTES = 128 * 2**20
+_CHUNK_BYTES = 2**20
+
+
+class Binary(FileError):
+    pass
+
+
+class Texts:
+    def __init__(self) -> None:
+        self.buffers: dict[str, bytes] = {}
+        self._from_disk: dict[str, bytes] = {}
+        self._kept_bytes = 0
+
+    def read(self, path: str) -> bytes:
+        """UTF-8 with no byte-order mark; raises FileError. It stays the same until `forget`, as offsets must."""
+        data = self.buffers.get(path, self._from_disk.get(path))
+        if data is None:
+            try:
+                data = decode(read_bytes(path)).data
+            except NotText as error:
+                raise Binary(str(error)) from None
+            if self._kept_bytes + len(data) <= _KEPT_BYTES:
+                self._from_disk[path] = data
+                self._kept_bytes += len(data)
+        elif len(data) > MAX_FILE_BYTES and path in self.buffers:
+            raise TooLarge(len(data), MAX_FILE_BYTES)
+        return data
+
+    def forget(self, path: str) -> None:
+        self._kept_bytes -= len(self._from_disk.pop(path, b""))
+
+    def forget_all(self) -> None:
+        self._from_disk.clear()
+        self._kept_bytes = 0
+
+    def holds_cuda(self, path: str) -> bool:
+        """Whether the file is any of our business. One that cannot be read may be, so checking it says why not."""
+        from cuda_lsp.syntax.gate import holds_cuda
+
+        if path.lower().endswith(CUDA_SUFFIXES):
+            return True
+        if path in self.buffers:
+            return holds_cuda(self.buffers[path])
+        try:
+            return holds_cuda(self.read(path))
+        except TooLarge:
+            return _large_file_holds_cuda(path)
+        except Binary:
+            return False
+        except FileError:
+            return os.path.isfile(path)
+
+
+def _large_file_holds_cuda(path: str) -> bool:
+    from cuda_lsp.syntax.gate import holds_cuda
+
+    try:
+        with opened(path) as file:
+            while chunk := file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES):
+                if b"\0" in chunk:
+                    return False
+                if holds_cuda(chunk):
+                    return True
+    except FileError:
+        return True
+    return False

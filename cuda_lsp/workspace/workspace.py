@@ -1,0 +1,173 @@
+"""The files, buffers and settings of any number of projects. Both front ends check through it."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from cuda_lsp import switches
+from cuda_lsp.findings import Finding, Report
+from cuda_lsp.settings import Settings
+from cuda_lsp.workspace.disk import FileError
+from cuda_lsp.workspace.host import ProjectHost
+from cuda_lsp.workspace.layout import Layout
+from cuda_lsp.workspace.options import Options
+from cuda_lsp.workspace.roots import MARKERS, is_inside
+from cuda_lsp.workspace.texts import Texts
+from cuda_lsp.workspace.tree import is_source
+
+if TYPE_CHECKING:  # The analysis is imported on first use: a run that the cache answers never needs it.
+    from cuda_lsp.model.project import Project
+    from cuda_lsp.workspace.configuration import Configuration
+
+_LAYOUT_FILES = frozenset({*MARKERS, ".gitignore", "CMakeCache.txt", "cuda-lsp.toml"})
+
+
+class Workspace:
+    """Not thread-safe. Paths are absolute and normalised, and need not be on disk."""
+
+    def __init__(self, overrides: Options | None = None, *, from_flags: bool = False) -> None:
+        """`overrides` have passed `options.validate`, and win over settings files."""
+        self.texts = Texts()
+        self.missed: set[str] = set()
+        """The files that the core looked for in vain."""
+        self._overrides = overrides or {}
+        self._from_flags = from_flags
+        self._folders: tuple[str, ...] = ()
+        self._last_good: dict[str, Options] = {}
+        self._messages: dict[str, bool] = {}
+        self._projects: dict[str, Project] = {}
+        self._reload()
+
+    def configure(self, overrides: Options) -> None:
+        if overrides != self._overrides:
+            self._overrides = overrides
+            self._reload()
+
+    def set_folders(self, folders: Iterable[str]) -> None:
+        """The roots for files that have no marked project above them."""
+        self._folders = tuple(folders)
+        self._reload()
+
+    def set_buffer(self, path: str, data: bytes | None) -> None:
+        """Use `data`, in UTF-8, in place of what is on disk; with None, go back to the disk."""
+        if self.texts.buffers.get(path) == data:
+            return
+        self.texts.forget(path)
+        if data is None:
+            del self.texts.buffers[path]
+        else:
+            self.texts.buffers[path] = data
+        self._text_changed(path)
+
+    def file_changed(self, path: str) -> None:
+        """A file or folder was created, changed or deleted on disk."""
+        self.texts.forget(path)
+        if path in self.layout.files.consulted or os.path.basename(path) in _LAYOUT_FILES:
+            self._reload()
+            return
+        for root, project in self._projects.items():
+            if self._changes_listing(root, path):
+                if not is_source(path):
+                    self.texts.forget_all()
+                self.layout.forget_listing(root)
+                project.reset()
+        if path not in self.texts.buffers:
+            self._text_changed(path)
+
+    def take_messages(self) -> list[str]:
+        """What has been found wrong with settings and build files since the last call."""
+        new = [message for message, taken in self._messages.items() if not taken]
+        self._messages.update(dict.fromkeys(new, True))
+        return new
+
+    @property
+    def configuration(self) -> "Configuration":
+        if self._configuration is None:
+            from cuda_lsp.workspace.configuration import Configuration
+
+            self._configuration = Configuration(self.layout, self._last_good, self._report, from_flags=self._from_flags)
+        return self._configuration
+
+    def settings(self, path: str) -> Settings:
+        return self.configuration.resolve(path).settings
+
+    def project(self, path: str) -> "Project":
+        root = self.layout.root(path)
+        if root not in self._projects:
+            from cuda_lsp.model.project import Project
+
+            self._projects[root] = Project(ProjectHost(root, self))
+        return self._projects[root]
+
+    def wants(self, path: str) -> bool:
+        """Whether a file holds CUDA or Kokkos code, and is not excluded."""
+        return not self.layout.is_excluded(path) and self.texts.holds_cuda(path)
+
+    def check(self, path: str) -> Report:
+        from cuda_lsp.engine.check import check_file
+
+        try:
+            self.texts.read(path)
+        except FileError as error:
+            return Report(problems=(str(error),))
+        if switches.chosen(switches.DUMP):
+            self.configuration.dump(path)
+        start = time.perf_counter()
+        report = check_file(self.project(path), path)
+        switches.dump("timing", f"{path}: {(time.perf_counter() - start) * 1000:.1f} ms")
+        return report
+
+    def fixed(
+        self, paths: Iterable[str], unsafe: bool, findings: Callable[[str], Sequence[Finding]] | None = None
+    ) -> dict[str, bytes]:
+        """The new text of each file that fixing `paths` changes. Neither the disk nor any buffer changes.
+
+        `findings` gives a file's findings that are to be fixed; by default, all of them.
+        """
+        from cuda_lsp.fixes.apply import fix_until_stable
+
+        buffers = dict(self.texts.buffers)
+        changed: dict[str, bytes] = {}
+
+        def write(path: str, data: bytes) -> None:
+            changed[path] = self.texts.buffers[path] = data
+            self._text_changed(path)
+
+        try:
+            # One file at a time, headers first, so that each sees the helpers that earlier fixes have defined.
+            for path in sorted(paths, key=lambda path: (path.endswith((".cu", ".c", ".cc", ".cpp", ".cxx")), path)):
+                read = ProjectHost(self.layout.root(path), self).read
+                fix_until_stable(path, findings or (lambda path: self.check(path).findings), read, write, unsafe)
+        finally:
+            self.texts.buffers = buffers
+            for path in changed:
+                self._text_changed(path)
+        return changed
+
+    def _reload(self) -> None:
+        self.layout = Layout(self._overrides, self._folders, self._last_good, self._report)
+        self._configuration: Configuration | None = None
+        self._messages = {message: False for message, taken in self._messages.items() if not taken}
+        for project in self._projects.values():
+            project.reset()
+
+    def _report(self, message: str) -> None:
+        self._messages.setdefault(message, False)
+
+    def _text_changed(self, path: str) -> None:
+        if switches.disabled("incremental"):
+            self._projects.clear()
+        for project in self._projects.values():
+            project.changed(path)
+
+    def _changes_listing(self, root: str, path: str) -> bool:
+        if not is_inside(path, root):
+            return False
+        if (tree := self.layout.listed(root)) is None:
+            return path in self.missed and os.path.exists(path)
+        if is_source(path):
+            listed = path in tree.files
+            return not os.path.lexists(path) if listed else os.path.lexists(path) and tree.would_list(path)
+        holds_sources = any(is_inside(file, path) for file in tree.files)
+        return holds_sources != (os.path.isdir(path) and (holds_sources or tree.would_list(os.path.join(path, "a.cu"))))
