@@ -30,7 +30,7 @@ class _Suppression(NamedTuple):
 def apply_suppressions(
     path: str, data: bytes, findings: Sequence[Finding], active_rules: frozenset[str]
 ) -> list[Finding]:
-    """The findings that no comment silences, in their order, with one for each comment of ours that silences nothing."""
+    """The findings that no comment silences, and one for each comment of ours that silences nothing."""
     if b"cuda-lsp:" not in data and not (findings and b"NOLINT" in data):
         return list(findings)
     suppressions = list(_suppressions(data))

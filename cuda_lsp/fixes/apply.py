@@ -65,7 +65,7 @@ def apply_edits(data: bytes, edits: Iterable[Edit]) -> bytes:
 
 
 def merge(fixes: Iterable[Fix]) -> dict[str, list[Edit]]:
-    """The edits for each file. Equal edits count once; a fix that overlaps an earlier one is left for the next round."""
+    """Each file's edits. Equal edits count once; a fix that overlaps an earlier one waits for the next round."""
     edits: dict[str, list[Edit]] = {}
     spans: dict[str, list[tuple[int, int]]] = {}
     taken: set[Edit] = set()

@@ -1,0 +1,84 @@
+"""The findings that a team has accepted for now, so that only new ones fail."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from cuda_lsp.batch.output import CommandError
+from cuda_lsp.batch.results import Diagnostic
+from cuda_lsp.workspace.disk import FileError, read_bytes, write_bytes
+
+VERSION = 1
+_MAX_BYTES = 2**30
+
+
+class Entry(NamedTuple):
+    path: str
+    """Relative to the baseline's folder."""
+    function: str
+    rule: str
+    code: str
+    context: str
+    """Never needed for a match: it only decides which of several identical findings are the old ones."""
+
+
+# From the surest match to the loosest: the same code on both sides, before, after, or on neither.
+_CONTEXTS: tuple[Callable[[str], str], ...] = (str, lambda text: text[:4], lambda text: text[4:], lambda text: "")
+
+
+class Baseline:
+    def __init__(self, path: str, entries: Iterable[Entry] = ()) -> None:
+        self._path = path
+        self._by_file: dict[str, list[Entry]] = {}
+        for entry in entries:
+            self._by_file.setdefault(entry.path, []).append(entry)
+
+    @classmethod
+    def read(cls, path: str) -> "Baseline":
+        try:
+            content = json.loads(read_bytes(path, _MAX_BYTES))
+            if content["version"] != VERSION:
+                raise CommandError(f"{path}: a baseline of version {content['version']!r}; this one reads {VERSION}")
+            return cls(path, [Entry(*(str(row[key]) for key in Entry._fields)) for row in content["findings"]])
+        except FileError as error:
+            raise CommandError(f"{path}: {error}; --write-baseline makes one") from None
+        except (ValueError, RecursionError) as error:
+            raise CommandError(f"{path}: not a baseline, as it is not valid JSON: {error}") from None
+        except (KeyError, TypeError):
+            fields = ", ".join(Entry._fields)
+            raise CommandError(f"{path}: not a baseline: expected a version, and findings with {fields}") from None
+
+    def new(self, diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+        """Those that no entry stands for. Each entry stands for one finding."""
+        left = dict(enumerate(map(self._entry, diagnostics)))
+        spare = [entry for path in {entry.path for entry in left.values()} for entry in self._by_file.get(path, ())]
+        for part in _CONTEXTS:
+            waiting: dict[Entry, list[Entry]] = {}
+            for entry in spare:
+                waiting.setdefault(entry._replace(context=part(entry.context)), []).append(entry)
+            for index, entry in list(left.items()):
+                if matches := waiting.get(entry._replace(context=part(entry.context))):
+                    matches.pop()
+                    del left[index]
+            spare = [entry for matches in waiting.values() for entry in matches]
+        return [diagnostics[index] for index in left]
+
+    def write(self, diagnostics: Iterable[Diagnostic], looked_at: Iterable[str]) -> None:
+        """Entries of other files that still exist are kept, so a baseline can be renewed one folder at a time."""
+        renewed = set(map(self._relative, looked_at))
+        folder = os.path.dirname(self._path)
+        others = (path for path in self._by_file if path not in renewed and os.path.exists(os.path.join(folder, path)))
+        entries = [*map(self._entry, diagnostics), *(e for path in others for e in self._by_file[path])]
+        rows = ",".join(f"\n    {json.dumps(entry._asdict())}" for entry in sorted(entries))
+        try:
+            write_bytes(self._path, f'{{\n  "version": {VERSION},\n  "findings": [{rows}\n  ]\n}}\n'.encode())
+        except FileError as error:
+            raise CommandError(f"{self._path}: not written: {error}") from None
+
+    def _entry(self, diagnostic: Diagnostic) -> Entry:
+        function, code, before, after = diagnostic.identity
+        return Entry(self._relative(diagnostic.path), function, diagnostic.rule, code, before + after)
+
+    def _relative(self, path: str) -> str:
+        return os.path.relpath(path, os.path.dirname(os.path.abspath(self._path))).replace(os.sep, "/")

@@ -1,0 +1,90 @@
+"""Checks one file, in this process or in a worker."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from cuda_lsp import switches
+from cuda_lsp.batch.results import Outcome, shown
+from cuda_lsp.workspace.options import Options
+from cuda_lsp.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cuda_lsp.workspace.ptxas import Usage
+
+
+class Task(NamedTuple):
+    """What is to be done with every file."""
+
+    overrides: Options
+    folders: Sequence[str] = ()
+    nvcc: bool = False
+    kernels: bool = False
+    """Describe the kernels, instead of reporting findings."""
+
+
+class Checker:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.workspace = Workspace(task.overrides, from_flags=True)
+        self.workspace.set_folders(task.folders)
+        self._told: set[str] = set()
+
+    def __reduce__(self) -> tuple[type["Checker"], tuple[Task]]:
+        """Where there is no fork, each worker starts afresh."""
+        return Checker, (self.task,)
+
+    def check(self, path: str) -> Outcome:
+        try:
+            outcome = self._check(path)
+        except Exception as error:
+            if switches.disabled("fallback"):
+                raise
+            outcome = Outcome(path, errors=(f"{shown(path)}: internal error: {type(error).__name__}: {error}",))
+        consulted = self.workspace.layout.files.consulted - self._told
+        self._told |= consulted
+        missed, self.workspace.missed = self.workspace.missed, set()
+        notices = (*outcome.notices, *(text for text in self.workspace.take_messages() if text not in outcome.errors))
+        return outcome._replace(notices=notices, consulted=tuple(consulted), missed=tuple(missed))
+
+    def _check(self, path: str) -> Outcome:
+        if not self.workspace.texts.holds_cuda(path):
+            return Outcome(path, files=(path,))
+        if error := self.workspace.configuration.resolve(path).error:
+            return Outcome(path, errors=(error,))
+        from cuda_lsp.batch.locate import Locator
+        from cuda_lsp.engine.check import dependencies
+
+        findings, problems = self.workspace.check(path)
+        errors = tuple(f"{shown(path)}: not checked{' in full' if findings else ''}: {why}" for why in problems)
+        locator = Locator(self.workspace.texts)
+        if problems:
+            return Outcome(path, bool(findings), locator.diagnostics(findings), errors)
+        files, words = dependencies(self.workspace.project(path), path)
+        usages, notices = self._compile(path) if self.task.nvcc else ([], ())
+        if self.task.kernels:
+            from cuda_lsp.batch.kernels import kernel_rows
+
+            return Outcome(path, True, notices=notices, kernels=kernel_rows(self.workspace, path, usages))
+        if usages:
+            from cuda_lsp.workspace.register_findings import with_register_findings
+
+            findings = with_register_findings(self.workspace, path, findings, usages)
+        return Outcome(path, True, locator.diagnostics(findings), (), notices, (*{path, *files},), tuple(words))
+
+    def _compile(self, path: str) -> "tuple[list[Usage], tuple[str, ...]]":
+        from cuda_lsp.engine.kernels import kernel_reports
+        from cuda_lsp.workspace.nvcc import NvccError, compile_usage, find_nvcc, request_for
+
+        if path in self.workspace.texts.buffers:
+            return [], ("nvcc compiles files on disk only, so registers and spills are left out",)
+        launches = path.endswith(".cu") and b"<<<" in self.workspace.texts.read(path)
+        if not launches and not kernel_reports(self.workspace.project(path), path):
+            return [], ()
+        try:
+            find_nvcc()
+        except NvccError as error:
+            return [], (str(error),)
+        try:
+            return compile_usage(request_for(self.workspace, path)), ()
+        except NvccError as error:
+            return [], (f"{shown(path)}: {error}",)

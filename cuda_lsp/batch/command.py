@@ -1,0 +1,195 @@
+"""`cuda-lsp --check` and its kin, from parsed arguments to an exit status."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from cuda_lsp.batch import formats
+from cuda_lsp.batch.checker import Checker, Task
+from cuda_lsp.batch.discovery import discover, fallback_roots
+from cuda_lsp.batch.output import CommandError, write_output
+from cuda_lsp.batch.results import Diagnostic, shown
+from cuda_lsp.batch.run import Means, Summary, check_files
+from cuda_lsp.batch.terminal import Progress, complain, counted, table, wants_colour
+from cuda_lsp.syntax.text import NotText, decode
+from cuda_lsp.workspace.options import SEVERITIES, Options, unknown_rule
+
+if TYPE_CHECKING:
+    from cuda_lsp.batch.baseline import Baseline
+    from cuda_lsp.batch.fixing import Rewrite
+
+
+class Request(NamedTuple):
+    paths: Sequence[str]
+    overrides: Options
+    means: Means
+    stdin_filename: str | None
+    force_exclude: bool
+    nvcc: bool
+    kernels: bool
+    format: str
+    output: str | None
+    statistics: bool
+    fail_on: str
+    fix: bool
+    diff: bool
+    unsafe_fixes: bool
+    baseline: str | None
+    write_baseline: str | None
+
+
+class Command:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._errors: list[str] = []
+        self._remarks: list[str] = []
+        self._baseline: Baseline | None = None
+        self._stdin = b""
+        named = [request.stdin_filename] if request.stdin_filename else request.paths or ["."]
+        self._paths = [os.path.abspath(path) for path in named]
+        self._checker = Checker(Task(request.overrides, fallback_roots(self._paths), request.nvcc, request.kernels))
+        self._workspace = self._checker.workspace
+
+    def run(self) -> int:
+        request = self._request
+        if request.baseline:
+            from cuda_lsp.batch.baseline import Baseline
+
+            self._baseline = Baseline.read(request.baseline)
+        files = self._read_stdin() if request.stdin_filename else self._discover()
+        summary = self._check(files)
+        if request.diff:
+            return self._finish(summary, self._show_diff(summary))
+        if request.fix:
+            summary = self._fix(summary, files)
+        if request.kernels:
+            from cuda_lsp.batch.kernels import render_kernels
+
+            write_output(render_kernels(summary.outcomes, request.format == "json"), request.output)
+            return self._finish(summary, False)
+        if request.write_baseline:
+            self._write_baseline(request.write_baseline, summary)
+            return self._finish(summary, False)
+        return self._finish(summary, self._report(summary))
+
+    def _discover(self) -> list[str]:
+        files, self._errors = discover(self._paths, self._workspace.layout, self._request.force_exclude)
+        return files
+
+    def _read_stdin(self) -> list[str]:
+        (path,) = self._paths
+        self._stdin = sys.stdin.buffer.read()
+        try:
+            self._workspace.set_buffer(path, decode(self._stdin).data)
+        except NotText as error:
+            raise CommandError(f"standard input: not checked: {error}") from None
+        return [] if self._request.force_exclude and self._workspace.layout.is_excluded(path) else [path]
+
+    def _check(self, files: Sequence[str]) -> Summary:
+        with closing(Progress()) as progress:
+            means = self._request.means._replace(progress=progress)
+            return check_files(self._checker, files, means, self._validate_rules)
+
+    def _validate_rules(self) -> None:
+        """Late, since it loads the analysis. A run that the cache answers has passed it before, with these flags."""
+        for key in ("select", "extend-select", "ignore"):
+            for name in self._request.overrides.get(key, ()):
+                if message := unknown_rule(name):
+                    raise CommandError(f"--{key}: {message}")
+        self._workspace.configuration  # noqa: B018 - Imported once here, and not again in each worker.
+
+    def _new(self, summary: Summary) -> list[Diagnostic]:
+        return self._baseline.new(summary.diagnostics) if self._baseline else summary.diagnostics
+
+    def _rewrites(self, summary: Summary) -> "list[Rewrite]":
+        from cuda_lsp.batch.fixing import Fixer
+
+        fixer = Fixer(self._workspace, self._new(summary), self._request.unsafe_fixes, self._baseline)
+        if self._request.stdin_filename:
+            rewrites = fixer.for_input(self._paths[0], self._stdin)
+        else:
+            rewrites = fixer.for_files() if self._request.diff else fixer.write()
+        self._errors += (f"{shown(path)}: not fixed: {why}" for path, why in sorted(fixer.failures.items()))
+        return rewrites
+
+    def _show_diff(self, summary: Summary) -> bool:
+        from cuda_lsp.batch.fixing import diff
+
+        rewrites = self._rewrites(summary)
+        write_output(b"".join(line for each in rewrites for line in diff(each)), self._request.output)
+        print(f"{counted(len(rewrites), 'file')} would change.", file=sys.stderr)
+        return bool(rewrites) and self._request.fail_on != "never"
+
+    def _fix(self, summary: Summary, files: Sequence[str]) -> Summary:
+        rewrites = self._rewrites(summary)
+        if self._request.stdin_filename:
+            text = rewrites[0].new if rewrites else self._stdin
+            write_output(text)
+            self._workspace.set_buffer(self._paths[0], decode(text).data)
+        if not rewrites:
+            return summary
+        for each in rewrites:
+            self._workspace.file_changed(each.path)
+        after = self._check(files)
+        fixed = max(len(summary.diagnostics) - len(after.diagnostics), 0)
+        self._remarks.append(f"Fixed {counted(fixed, 'finding')} in {counted(len(rewrites), 'file')}.")
+        return after
+
+    def _write_baseline(self, path: str, summary: Summary) -> None:
+        from cuda_lsp.batch.baseline import Baseline
+
+        baseline = Baseline.read(path) if os.path.isfile(path) and os.path.getsize(path) else Baseline(path)
+        baseline.write(summary.diagnostics, [outcome.path for outcome in summary.outcomes if not outcome.errors])
+        print(f"Wrote {counted(len(summary.diagnostics), 'finding')} to {path}.", file=sys.stderr)
+
+    def _report(self, summary: Summary) -> bool:
+        """Returns whether the findings fail the run."""
+        request, rename = self._request, cache(shown)
+        diagnostics = [each.with_paths(rename) for each in self._new(summary)]
+        if known := len(summary.diagnostics) - len(diagnostics):
+            self._remarks.append(f"The baseline holds {counted(known, 'older finding')}.")
+        self._remarks += _fix_hint(diagnostics, request)
+        # Standard output carries the fixed text.
+        stream = sys.stderr if request.fix and request.stdin_filename else sys.stdout
+        colour = not request.output and wants_colour(stream)
+        checked = list(map(rename, summary.checked)) if request.format == "junit" else summary.checked
+        report = formats.Report(diagnostics, checked, self._errors + summary.errors, colour, self._remarks)
+        text = _statistics(report, request.format) if request.statistics else formats.render(request.format, report)
+        write_output(text, request.output, stream)
+        failing = SEVERITIES[: SEVERITIES.index(request.fail_on) + 1] if request.fail_on in SEVERITIES else ()
+        return any(each.severity in failing for each in diagnostics)
+
+    def _finish(self, summary: Summary, failed: bool) -> int:
+        errors = self._errors + summary.errors
+        for notice in dict.fromkeys([*summary.notices, *self._workspace.take_messages()]):
+            if notice not in errors:
+                complain(notice, "warning")
+        for error in errors:
+            complain(error)
+        return 2 if errors else int(failed)
+
+
+def _fix_hint(diagnostics: Sequence[Diagnostic], request: Request) -> list[str]:
+    counts = Counter(each.fix.safe for each in diagnostics if each.fix)
+    hints = [f"{counts[True]} can be fixed with --fix."] if counts[True] and not request.fix else []
+    if counts[False] and not (request.fix and request.unsafe_fixes):
+        hints.append(f"{counts[False]}{' more' if hints else ''} can be fixed with --fix --unsafe-fixes.")
+    return [" ".join(hints)] if hints else []
+
+
+def _statistics(report: formats.Report, format_name: str) -> str:
+    counts = Counter(each.rule for each in report.diagnostics)
+    fixable = Counter(each.rule for each in report.diagnostics if each.fix)
+    rules = sorted(counts, key=lambda rule: (-counts[rule], rule))
+    if format_name == "json":
+        import json
+
+        return json.dumps([{"rule": rule, "count": counts[rule], "fixable": fixable[rule]} for rule in rules]) + "\n"
+    from cuda_lsp.batch.formats.concise import summary
+
+    rows = [[f"{counts[rule]:6}", rule, f"{fixable[rule]} fixable" if fixable[rule] else ""] for rule in rules]
+    return table(rows) + summary(report)

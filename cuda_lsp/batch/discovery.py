@@ -1,0 +1,49 @@
+"""From the paths that the user named to the files to check."""
+
+import os
+from collections.abc import Sequence
+
+from cuda_lsp.batch.results import shown
+from cuda_lsp.workspace.disk import reason
+from cuda_lsp.workspace.layout import Layout
+
+
+def fallback_roots(paths: Sequence[str]) -> list[str]:
+    """The folders named. Files that are named under the current folder get what `--check .` would give them."""
+    folders = [path for path in paths if os.path.isdir(path)]
+    return folders if len(folders) == len(paths) == 1 else [*folders, os.getcwd()]
+
+
+def discover(paths: Sequence[str], layout: Layout, force_exclude: bool) -> tuple[list[str], list[str]]:
+    """The sorted files that may hold CUDA, and an error for each path that is missing or cannot be listed."""
+    files: set[str] = set()
+    links: set[str] = set()
+    errors = []
+    for path in paths:
+        if os.path.isdir(path):
+            tree = layout.tree(path)
+            files.update(file for file in tree.files if not layout.is_excluded(file, "" if force_exclude else path))
+            links |= tree.links
+            errors += (
+                f"{shown(folder)}: not checked: {reason(error)}"
+                for folder, error in sorted(tree.unreadable.items())
+                if not layout.is_excluded(os.path.join(folder, "a.cu"), path)
+            )
+        elif not os.path.lexists(path):
+            errors.append(f"{shown(path)}: no such file or directory")
+        elif not (force_exclude and layout.is_excluded(path)):
+            files.add(path)
+            if os.path.islink(path):
+                links.add(path)
+    return sorted(files - _second_names(files, links & files)), errors
+
+
+def _second_names(files: set[str], links: set[str]) -> set[str]:
+    """Links to files that are checked anyway: each would be reported twice, and fixed twice."""
+    seen = {os.path.realpath(file) for file in files - links} if links else set()
+    repeated = set()
+    for link in sorted(links):
+        if (target := os.path.realpath(link)) in seen:
+            repeated.add(link)
+        seen.add(target)
+    return repeated

@@ -1,0 +1,37 @@
+"""One module for each report format. Each has `render(report) -> str`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import NamedTuple
+
+from cuda_lsp.batch.results import Diagnostic
+
+FORMATS = ("full", "concise", "json", "sarif", "github", "gitlab", "junit")
+
+
+class Report(NamedTuple):
+    """Paths are as they are to be shown."""
+
+    diagnostics: Sequence[Diagnostic]
+    checked: Sequence[str]
+    errors: Sequence[str] = ()
+    colour: bool = False
+    remarks: Sequence[str] = ()
+    """Sentences for people, about fixes and the baseline."""
+
+
+def render(name: str, report: Report) -> str:
+    text: str = import_module(f"{__name__}.{name}").render(report)
+    return text
+
+
+def fingerprints(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
+    """For each finding, a name that no other has and that survives moved lines and reformatting."""
+    from hashlib import sha256
+
+    seen: Counter[str] = Counter()
+    for each in diagnostics:
+        name = "\0".join((each.path, each.rule, each.identity.function, each.identity.code))
+        seen[name] += 1
+        yield sha256(f"{name}\0{seen[name]}".encode(errors="backslashreplace")).hexdigest()[:32]

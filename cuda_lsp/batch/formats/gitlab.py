@@ -1,0 +1,25 @@
+"""A GitLab Code Quality report."""
+
+import json
+
+from cuda_lsp.batch.formats import Report, fingerprints
+from cuda_lsp.batch.formats.github import in_checkout
+
+_SEVERITIES = {"error": "critical", "warning": "major", "info": "info"}
+
+
+def render(report: Report) -> str:
+    issues = [
+        {
+            "description": each.message,
+            "check_name": each.rule,
+            "fingerprint": fingerprint,
+            "severity": _SEVERITIES[each.severity],
+            "location": {
+                "path": in_checkout(each.path, "CI_PROJECT_DIR"),
+                "lines": {"begin": each.line, "end": each.end_line},
+            },
+        }
+        for each, fingerprint in zip(report.diagnostics, fingerprints(report.diagnostics), strict=True)
+    ]
+    return json.dumps(issues, indent=2) + "\n"

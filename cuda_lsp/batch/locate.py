@@ -1,0 +1,83 @@
+"""Turns the core's findings, which count bytes, into diagnostics."""
+
+import zlib
+from collections.abc import Sequence
+
+from cuda_lsp.batch.results import Change, Diagnostic, Identity, Note, Place, Suggestion
+from cuda_lsp.findings import Edit, Finding, Related
+from cuda_lsp.syntax.lexer import mask
+from cuda_lsp.syntax.text import LineIndex
+from cuda_lsp.workspace.texts import Texts
+
+_MAX_LINE = 240
+_MAX_CODE = 100
+_CONTEXT = 40
+_CONTEXT_WINDOW = 2000
+_LAYOUT = dict.fromkeys(map(ord, ' \t\n\f\v\\"{}'))
+
+
+class Locator:
+    """For the findings of one check, while the texts stay as they were."""
+
+    def __init__(self, texts: Texts) -> None:
+        self._texts = texts
+        self._indexes: dict[str, LineIndex] = {}
+
+    def diagnostics(self, findings: Sequence[Finding]) -> tuple[Diagnostic, ...]:
+        codes = {path: mask(self._texts.read(path)).code for path in {finding.path for finding in findings}}
+        return tuple(self._diagnostic(finding, codes[finding.path]) for finding in findings)
+
+    def place(self, path: str, start: int, end: int) -> Place:
+        index = self._index(path)
+        (line, column), (end_line, end_column) = index.position(start), index.position(end)
+        return Place(path, line + 1, column + 1, end_line + 1, end_column + 1)
+
+    def _place_of(self, span: Finding | Related | Edit) -> Place:
+        return self.place(span.path, span.start, span.end)
+
+    def _diagnostic(self, finding: Finding, code: str) -> Diagnostic:
+        place = self._place_of(finding)
+        fix = None
+        if finding.fixes:
+            title, safe, edits = finding.fixes[0]
+            fix = Suggestion(title, safe, tuple(Change(self._place_of(edit), edit.text) for edit in edits))
+        related = tuple(Note(self._place_of(each), each.message) for each in finding.related)
+        source, column = self._source(place)
+        return Diagnostic(
+            *place,
+            finding.rule,
+            finding.severity,
+            finding.message,
+            fix,
+            related,
+            source,
+            column,
+            _identity(finding, code),
+        )
+
+    def _source(self, place: Place) -> tuple[str, int]:
+        index = self._index(place.path)
+        data = self._texts.read(place.path)[index.line_start(place.line - 1) : index.line_end(place.line - 1)]
+        line = data.decode(errors="replace")
+        skipped = max(place.column - 1 - _MAX_LINE // 4, 0) if len(line) > _MAX_LINE else 0
+        return line[skipped : skipped + _MAX_LINE], skipped + 1
+
+    def _index(self, path: str) -> LineIndex:
+        if path not in self._indexes:
+            self._indexes[path] = LineIndex(self._texts.read(path))
+        return self._indexes[path]
+
+
+def _identity(finding: Finding, code: str) -> Identity:
+    """Leaves out all that a formatter may change: spaces, comments, backslashes, braces and how strings are split."""
+    own = code[finding.start : finding.end].translate(_LAYOUT)
+    before = code[max(finding.start - _CONTEXT_WINDOW, 0) : finding.start].translate(_LAYOUT)[-_CONTEXT:]
+    after = code[finding.end : finding.end + _CONTEXT_WINDOW].translate(_LAYOUT)[:_CONTEXT]
+    if len(own) > _MAX_CODE:
+        own = f"{own[:_MAX_CODE]}...{_hash(own)}"
+    readable = own.encode("latin-1").decode(errors="replace")
+    return Identity("".join(finding.function.split()), readable, _hash(before)[:4], _hash(after)[:4])
+
+
+def _hash(text: str) -> str:
+    return f"{zlib.crc32(text.encode('latin-1')):08x}"

@@ -1,0 +1,114 @@
+"""Worker processes. Unlike the standard library's pools, this outlives a worker and knows the file that it died on."""
+
+import multiprocessing
+import signal
+import sys
+import traceback
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+
+from cuda_lsp.batch.checker import Checker
+from cuda_lsp.batch.results import Outcome, shown
+
+_IN_HAND = 3
+"""Files sent ahead, so that a worker never waits for the parent."""
+
+
+class WorkerCrash(Exception):
+    """A worker's traceback. Only with CUDA_LSP_DISABLE=fallback does an exception get this far."""
+
+
+def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iterator[Outcome]:
+    """Neighbouring files share their headers, so each worker takes a stretch of the sorted list."""
+    stretches = [deque(paths[len(paths) * n // count : len(paths) * (n + 1) // count]) for n in range(count)]
+    workers: dict[Connection, _Worker] = {}
+
+    def start(stretch: deque[str]) -> None:
+        worker = _Worker(checker, stretch, list(workers))
+        workers[worker.connection] = worker
+        worker.feed(stretches)
+
+    try:
+        for stretch in stretches:
+            start(stretch)
+        while busy := [connection for connection, worker in workers.items() if worker.in_hand]:
+            ready = wait(busy)
+            for worker in [workers[connection] for connection in busy if connection in ready]:
+                if outcome := worker.receive():
+                    worker.feed(stretches)
+                else:
+                    outcome = workers.pop(worker.connection).bury()
+                    start(worker.stretch)
+                yield outcome
+    finally:
+        for worker in workers.values():
+            worker.process.terminate()
+        for worker in workers.values():
+            worker.stop()
+
+
+class _Worker:
+    def __init__(self, checker: Checker, stretch: deque[str], other_connections: list[Connection]) -> None:
+        self.stretch = stretch
+        self.in_hand: deque[str] = deque()
+        self.connection, theirs = multiprocessing.Pipe()
+        inherited = [self.connection, *other_connections] if sys.platform == "linux" else []
+        # A fork starts with the analysis already imported and the project already listed.
+        context = multiprocessing.get_context("fork") if inherited else multiprocessing.get_context("spawn")
+        self.process = context.Process(target=_work, args=(checker, theirs, inherited), daemon=True)
+        self.process.start()
+        theirs.close()
+
+    def feed(self, stretches: list[deque[str]]) -> None:
+        if not self.stretch and not self.in_hand:
+            longest = max(stretches, key=len)
+            self.stretch.extendleft([longest.pop() for _ in range((len(longest) + 1) // 2)])
+        while self.stretch and len(self.in_hand) < _IN_HAND:
+            self.in_hand.append(self.stretch.popleft())
+            with suppress(OSError):  # It has died, as the next `receive` will show.
+                self.connection.send(self.in_hand[-1])
+
+    def receive(self) -> Outcome | None:
+        """None if the worker has died."""
+        try:
+            answer: Outcome | str = self.connection.recv()
+        except (EOFError, OSError):
+            return None
+        if isinstance(answer, str):
+            raise WorkerCrash(answer)
+        self.in_hand.popleft()
+        return answer
+
+    def bury(self) -> Outcome:
+        """Blame the file that it was working on, and put back the others."""
+        self.stop()
+        path = self.in_hand.popleft()
+        self.stretch.extendleft(reversed(self.in_hand))
+        status = self.process.exitcode or 0
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return Outcome(path, errors=(f"{shown(path)}: not checked: the worker process died ({cause})",))
+
+    def stop(self) -> None:
+        self.connection.close()
+        self.process.join(2)
+        self.process.kill()
+        self.process.join()
+
+
+def _work(checker: Checker, connection: Connection, inherited: list[Connection]) -> None:
+    # With the parent's ends closed here, its death ends our `recv`, and we leave too.
+    for other in inherited:
+        other.close()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Only nvcc needs cleaning up after.
+    signal.signal(signal.SIGTERM, (lambda *_: sys.exit(143)) if checker.task.nvcc else signal.SIG_DFL)
+    with suppress(EOFError, OSError):
+        while True:
+            path = connection.recv()
+            try:
+                answer: Outcome | str = checker.check(path)
+            except Exception:
+                answer = traceback.format_exc()
+            connection.send(answer)

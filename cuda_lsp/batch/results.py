@@ -1,0 +1,113 @@
+"""Findings as users see them: by line and column, as plain data that a worker can send and the cache can store."""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from cuda_lsp.findings import Severity
+
+
+class Place(NamedTuple):
+    """Lines and columns count from 1, in characters. The end is the first place after the text."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class Note(NamedTuple):
+    place: Place
+    message: str
+
+
+class Change(NamedTuple):
+    place: Place
+    text: str
+
+
+class Suggestion(NamedTuple):
+    title: str
+    safe: bool
+    edits: tuple[Change, ...]
+
+
+class Identity(NamedTuple):
+    """What stays the same about a finding when lines move and code is reformatted."""
+
+    function: str
+    code: str
+    before: str
+    """A short hash of the code just before it. With `after`, it tells identical findings apart."""
+    after: str
+
+
+class Diagnostic(NamedTuple):
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    rule: str
+    severity: Severity
+    message: str
+    fix: Suggestion | None
+    related: tuple[Note, ...]
+    source: str
+    """The line on which it starts; a very long one is cut down to the part around it."""
+    source_column: int
+    """The column at which `source` starts."""
+    identity: Identity
+
+    @property
+    def place(self) -> Place:
+        return Place(*self[:5])
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}: {self.severity}[{self.rule}] {self.message}"
+
+    def with_paths(self, rename: Callable[[str], str]) -> "Diagnostic":
+        def moved(place: Place) -> Place:
+            return Place(rename(place.path), *place[1:])
+
+        fix = self.fix and self.fix._replace(edits=tuple(Change(moved(at), text) for at, text in self.fix.edits))
+        related = tuple(Note(moved(at), message) for at, message in self.related)
+        return self._replace(path=rename(self.path), fix=fix, related=related)
+
+    @classmethod
+    def from_json(cls, row: list[Any]) -> "Diagnostic":
+        """From the nested lists that `json` makes of one."""
+        plain = cls(*row)
+        fix = plain.fix and Suggestion(*plain.fix[:2], tuple(Change(Place(*at), text) for at, text in plain.fix[2]))
+        related = tuple(Note(Place(*at), message) for at, message in plain.related)
+        return plain._replace(fix=fix, related=related, identity=Identity(*plain.identity))
+
+
+class Outcome(NamedTuple):
+    """What came of one file."""
+
+    path: str
+    checked: bool = False
+    """False too for C and C++ that holds no CUDA."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    errors: tuple[str, ...] = ()
+    """Why it could not be checked in full."""
+    notices: tuple[str, ...] = ()
+    """What the user should know, though the check stands."""
+    files: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    """With `files`, what the result depends on: see `engine.check.dependencies`."""
+    consulted: tuple[str, ...] = ()
+    """The settings and build files that have been read or looked for since the worker's last outcome."""
+    missed: tuple[str, ...] = ()
+    """Likewise, the headers looked for in vain."""
+    kernels: tuple[dict[str, Any], ...] = ()
+
+
+def shown(path: str) -> str:
+    """A path as reports give it: relative to the current folder, with `/`."""
+    try:
+        return os.path.relpath(path).replace(os.sep, "/")
+    except ValueError:  # On another drive.
+        return path.replace(os.sep, "/")

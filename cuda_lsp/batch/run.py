@@ -1,0 +1,108 @@
+"""Checks many files: from the cache where it can, and the rest here or in workers."""
+
+import os
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, NamedTuple
+
+from cuda_lsp import switches
+from cuda_lsp.batch.checker import Checker
+from cuda_lsp.batch.results import Diagnostic, Outcome
+from cuda_lsp.workspace.roots import is_crowded
+
+if TYPE_CHECKING:
+    from cuda_lsp.batch.cache import Cache
+
+_BYTES_FOR_A_WORKER = 150_000
+"""Less than this is checked sooner than a process starts."""
+
+
+class Means(NamedTuple):
+    """How to go about it. None of this changes a result."""
+
+    jobs: int | None = None
+    cache: bool = True
+    cache_folder: str | None = None
+    progress: Callable[[int, int], None] = lambda done, total: None
+
+
+class Summary(NamedTuple):
+    outcomes: list[Outcome]
+    """Sorted by path."""
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return [each for outcome in self.outcomes for each in outcome.diagnostics]
+
+    @property
+    def checked(self) -> list[str]:
+        return [outcome.path for outcome in self.outcomes if outcome.checked]
+
+    @property
+    def errors(self) -> list[str]:
+        return list(dict.fromkeys(error for outcome in self.outcomes for error in outcome.errors))
+
+    @property
+    def notices(self) -> list[str]:
+        errors = self.errors
+        return list(dict.fromkeys(text for outcome in self.outcomes for text in outcome.notices if text not in errors))
+
+
+def check_files(
+    checker: Checker, files: Sequence[str], means: Means, before_work: Callable[[], None] = lambda: None
+) -> Summary:
+    """`before_work` is called unless the cache answers for every file."""
+    root_of = checker.workspace.layout.root
+    caches = _open_caches(checker, {root_of(path) for path in files}, means)
+    outcomes = {path: hit for path in files if (cache := caches.get(root_of(path))) and (hit := cache.get(path))}
+    pending = [path for path in files if path not in outcomes]
+    if pending or not files:
+        before_work()
+    with closing(_check_all(checker, pending, means.jobs)) as fresh:
+        for outcome in fresh:
+            outcomes[outcome.path] = outcome
+            for root, cache in caches.items():
+                cache.note(outcome)
+                if root == root_of(outcome.path):
+                    cache.put(outcome)
+            means.progress(len(outcomes), len(files))
+    for cache in caches.values():
+        cache.save()
+    return Summary([outcomes[path] for path in files])
+
+
+def _open_caches(checker: Checker, roots: set[str], means: Means) -> "dict[str, Cache]":
+    task = checker.task
+    # A dump is of work done, and the cache holds neither kernels, nor nvcc's results, nor unsaved text.
+    unfit = task.nvcc or task.kernels or checker.workspace.texts.buffers or switches.chosen(switches.DUMP)
+    if unfit or not means.cache or switches.disabled("cache"):
+        return {}
+    from cuda_lsp.batch.cache import DEFAULT_FOLDER, Cache
+
+    return {
+        root: Cache(means.cache_folder or os.path.join(root, DEFAULT_FOLDER), root, checker.workspace, task.overrides)
+        for root in roots
+        if means.cache_folder or not is_crowded(root)
+    }
+
+
+def _check_all(checker: Checker, paths: Sequence[str], jobs: int | None) -> Generator[Outcome, None, None]:
+    count = min(jobs or _worthwhile_workers(checker, paths), len(paths))
+    if count < 2 or switches.disabled("parallel") or checker.workspace.texts.buffers:
+        yield from map(checker.check, paths)
+    else:
+        from cuda_lsp.batch.pool import check_in_workers
+
+        yield from check_in_workers(checker, paths, count)
+
+
+def _worthwhile_workers(checker: Checker, paths: Sequence[str]) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if checker.task.nvcc:
+        return cores
+    size = 0
+    for path in paths:
+        size += os.path.getsize(path) if os.path.isfile(path) else 0
+        if size >= cores * _BYTES_FOR_A_WORKER:
+            break
+    return min(cores, size // _BYTES_FOR_A_WORKER)
