@@ -175,7 +175,7 @@ def _check(arguments: argparse.Namespace) -> int:
         "nvcc": arguments.nvcc or switches.enabled("nvcc"),
         "stdin_filename": arguments.stdin_filename or ("stdin.cu" if "-" in arguments.paths else None),
     }
-    values = vars(arguments) | derived
+    values: dict[str, Any] = vars(arguments) | derived
     try:
         os.getcwd()
     except OSError:

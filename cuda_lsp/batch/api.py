@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from cuda_lsp.batch.checker import Checker, Task
 from cuda_lsp.batch.discovery import discover, fallback_roots
@@ -47,7 +48,7 @@ def _checker(paths: Sequence[str], settings: dict[str, object]) -> Checker:
     options = {key.replace("_", "-"): value for key, value in settings.items()}
     for key, value in options.items():
         if key in OPTIONS and OPTIONS[key].schema.get("type") == "array":
-            items = list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+            items: list[Any] = list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
             options[key] = [os.path.abspath(item) for item in items] if key == "include-paths" else items
     try:
         return Checker(Task(validate(options, "settings"), fallback_roots(paths)))

@@ -18,7 +18,7 @@ def discover(paths: Sequence[str], layout: Layout, force_exclude: bool) -> tuple
     """The sorted files that may hold CUDA, and an error for each path that is missing or cannot be listed."""
     files: set[str] = set()
     links: set[str] = set()
-    errors = []
+    errors: list[str] = []
     for path in paths:
         if os.path.isdir(path):
             tree = layout.tree(path)

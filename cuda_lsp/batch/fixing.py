@@ -122,8 +122,8 @@ def _commit(each: Rewrite, replacement: Replacement) -> None:
 def diff(each: Rewrite) -> Iterator[bytes]:
     """A patch for `git apply` or `patch -p1`. UTF-16, which neither takes, is shown as UTF-8."""
     old, new = (BytesIO(decode(raw).data if b"\0" in raw else raw).readlines() for raw in (each.old, each.new))
-    names = (_patch_name(f"{side}/{shown(each.path)}") for side in "ab")
-    for line in diff_bytes(unified_diff, old, new, *names):
+    old_name, new_name = (_patch_name(f"{side}/{shown(each.path)}") for side in "ab")
+    for line in diff_bytes(unified_diff, old, new, old_name, new_name):
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 

@@ -6,7 +6,7 @@ from cuda_lsp.syntax.text import NotText, decode
 from cuda_lsp.workspace.disk import MAX_FILE_BYTES, FileError, TooLarge, opened, read_bytes
 
 CUDA_SUFFIXES = (".cu", ".cuh")
-_KEPT_BYTES = 128 * 2**20
+_KEPT_BYTES = 64 * 2**20
 _CHUNK_BYTES = 2**20
 
 
@@ -19,6 +19,8 @@ class Texts:
         self.buffers: dict[str, bytes] = {}
         self._from_disk: dict[str, bytes] = {}
         self._kept_bytes = 0
+        self._hashes: dict[str, int] = {}
+        """Of the texts that there was no room to keep."""
 
     def read(self, path: str) -> bytes:
         """UTF-8 with no byte-order mark; raises FileError. It stays the same until `forget`, as offsets must."""
@@ -31,15 +33,19 @@ class Texts:
             if self._kept_bytes + len(data) <= _KEPT_BYTES:
                 self._from_disk[path] = data
                 self._kept_bytes += len(data)
+            elif self._hashes.setdefault(path, hash(data)) != hash(data):
+                raise FileError("it changed while it was being checked")
         elif len(data) > MAX_FILE_BYTES and path in self.buffers:
             raise TooLarge(len(data), MAX_FILE_BYTES)
         return data
 
     def forget(self, path: str) -> None:
         self._kept_bytes -= len(self._from_disk.pop(path, b""))
+        self._hashes.pop(path, None)
 
     def forget_all(self) -> None:
         self._from_disk.clear()
+        self._hashes.clear()
         self._kept_bytes = 0
 
     def holds_cuda(self, path: str) -> bool:

@@ -37,6 +37,7 @@ class Workspace:
         self._last_good: dict[str, Options] = {}
         self._messages: dict[str, bool] = {}
         self._projects: dict[str, Project] = {}
+        self._configuration: Configuration | None = None
         self._reload()
 
     def configure(self, overrides: Options) -> None:
@@ -147,7 +148,7 @@ class Workspace:
 
     def _reload(self) -> None:
         self.layout = Layout(self._overrides, self._folders, self._last_good, self._report)
-        self._configuration: Configuration | None = None
+        self._configuration = None
         self._messages = {message: False for message, taken in self._messages.items() if not taken}
         for project in self._projects.values():
             project.reset()

@@ -2,11 +2,10 @@
 
 import shutil
 import subprocess
-import zipfile
 from functools import cached_property
 from pathlib import Path
 
-from tests.support.wheels import pip, provide
+from tests.support.wheels import pip, provide, unpack
 
 TOOLKIT = "cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.2"
 TORCH = "torch==2.13.0"
@@ -56,11 +55,7 @@ def find_torch_include():
 
 
 def _unpack_torch_headers(folder):
-    pip("download", "--no-deps", "--only-binary", ":all:", "--dest", folder, TORCH)
-    (wheel,) = folder.glob("*.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(folder, [name for name in archive.namelist() if name.startswith("torch/include/")])
-    wheel.unlink()
+    unpack(TORCH, "torch/include/", folder)
     # Only a CUDA build generates this header. It defines nothing that the tests need.
     generated = folder / "torch/include/c10/cuda/impl/cuda_cmake_macros.h"
     if not generated.exists():

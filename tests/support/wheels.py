@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,15 @@ def pip(*arguments):
     run = subprocess.run([sys.executable, "-m", "pip", *map(str, arguments)], capture_output=True, text=True)
     if run.returncode:
         raise Unavailable(f"pip {arguments[0]} failed: {run.stderr.strip()[-500:]}")
+
+
+def unpack(requirement, prefix, folder):
+    """Take some files out of a wheel, without installing it."""
+    pip("download", "--no-deps", "--only-binary", ":all:", "--dest", folder, requirement)
+    (wheel,) = folder.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(folder, [name for name in archive.namelist() if name.startswith(prefix)])
+    wheel.unlink()
 
 
 def provide(name, fill):

@@ -1,0 +1,9 @@
+- id: cuda-lsp
+  name: cuda-lsp
+  description: Find the CUDA faults that nvcc lets through.
+  entry: cuda-lsp --check --force-exclude
+  language: python
+  types_or: [cuda, c, c++]
+  # It runs its own workers, and a fix may edit a header that several files share.
+  require_serial: true
+  minimum_pre_commit_version: "2.9.2"

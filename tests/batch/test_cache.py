@@ -1,0 +1,115 @@
+"""After every kind of change, a cached run equals a plain one."""
+
+import os
+import time
+
+import pytest
+
+from cuda_lsp.batch import snapshot
+from cuda_lsp.batch.checker import Checker, Task
+from cuda_lsp.batch.discovery import discover
+from cuda_lsp.batch.run import Means, check_files
+from tests.support.command import KERNEL, UNCHECKED, git, report, write
+
+CALLER = "void launch(int*);\nint main() {\n  launch(0);\n  return cudaGetLastError();\n}\n"
+FILES = {
+    "src/a.cu": '#include "sizes.h"\n#include "../generated/more.h"\n'
+    + KERNEL.replace("step", "__launch_bounds__(1024, 2) step")
+    + "void launch(int* p) {\n  step<<<GRID, THREADS>>>(p);\n}\n",
+    "src/main.cpp": CALLER,
+    "src/other.cpp": "int other() { return 1; }\n",
+    "src/alone.cu": UNCHECKED.replace("step", "alone"),
+    "include/sizes.h": "#define THREADS 1024\n",
+    "CMakeLists.txt": "set(CMAKE_CUDA_ARCHITECTURES 80)",
+    ".gitignore": "generated\n",
+}
+CHANGES = {
+    "the file, at the same size": {"src/alone.cu": FILES["src/alone.cu"].replace("1, 32", "0, 32")},
+    "a header": {"include/sizes.h": "#define THREADS 2048\n"},
+    "a nearer header appears": {"src/sizes.h": "#define THREADS 2048\n"},
+    "an ignored header appears": {"generated/more.h": "#define GRID 0\n"},
+    "the caller": {"src/main.cpp": CALLER.replace("cudaGetLastError()", "0")},
+    "a caller appears": {"src/other.cpp": "void launch(int*);\nvoid other() { launch(0); }\n"},
+    "C++ gains CUDA": {"src/other.cpp": UNCHECKED.replace("step", "third").replace("run", "go")},
+    "a build file": {"CMakeLists.txt": "set(CMAKE_CUDA_ARCHITECTURES 86)"},
+    "a build appears": {"build/compile_commands.json": '[{"file": "../src/a.cu", "command": "nvcc -DGRID=0"}]'},
+    "settings appear": {"pyproject.toml": '[tool.cuda-lsp]\nignore = ["unchecked-launch"]'},
+}
+
+
+class Counting(Checker):
+    def __init__(self, task):
+        super().__init__(task)
+        self.paths = []
+
+    def check(self, path):
+        self.paths.append(os.path.basename(path))
+        return super().check(path)
+
+
+def run(folder, overrides=None, **means):
+    checker = Counting(Task(overrides or {}, [str(folder)]))
+    files, _ = discover([str(folder)], checker.workspace.layout, False)
+    summary = check_files(checker, files, Means(jobs=1, **means))
+    assert not summary.errors
+    return summary.diagnostics, checker.paths
+
+
+@pytest.fixture(params=["just written", "old"])
+def project(request, tmp_path, monkeypatch):
+    """A file that was just written is told by its hash; an old one by its times."""
+    write(tmp_path, FILES)
+    if request.param == "old":
+        monkeypatch.setattr(snapshot, "_TICK_NS", 0)
+        time.sleep(0.02)
+    return tmp_path
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_change_is_noticed(project, change):
+    before, _ = run(project)
+    assert run(project) == (before, [])
+    write(project, change)
+    plain, _ = run(project, cache=False)
+    assert plain != before
+    assert run(project)[0] == plain
+    assert run(project) == (plain, [])
+
+
+def test_only_what_depends_on_a_change_is_checked_again(project):
+    run(project)
+    write(project, {**FILES, **CHANGES["a header"]})
+    assert run(project)[1] == ["sizes.h", "a.cu"]
+
+
+def test_flags_have_their_own_results(project):
+    assert run(project)[0] != run(project, {"targets": ["86"]})[0] == run(project, {"targets": ["86"]}, cache=False)[0]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:100], lambda data: data.replace(b"warning", b"error  "), lambda _: b""]
+)
+def test_a_corrupt_cache_changes_nothing(project, damage):
+    first = run(project)
+    (file,) = project.glob(".cuda-lsp-cache/*.json")
+    file.write_bytes(damage(file.read_bytes()))
+    assert run(project) == first
+
+
+def test_a_cache_that_cannot_be_written_changes_nothing(project):
+    assert run(project, cache_folder=str(project / "CMakeLists.txt" / "cache")) == run(project, cache=False)
+
+
+def test_projects_share_a_folder(tmp_path):
+    folders = write(tmp_path / "a", FILES), write(tmp_path / "b", FILES | CHANGES["a header"])
+    first = [run(folder, cache_folder=str(tmp_path / "cache"))[0] for folder in folders]
+    assert [run(folder, cache_folder=str(tmp_path / "cache")) for folder in folders] == [(each, []) for each in first]
+
+
+def test_it_hides_from_git_and_can_be_switched_off(tmp_path):
+    git(write(tmp_path, {"a.cu": UNCHECKED}), "init", "-q")
+    assert report(tmp_path, "--no-cache") == report(tmp_path, env={"CUDA_LSP_DISABLE": "cache"})
+    assert not (tmp_path / ".cuda-lsp-cache").exists()
+    report(tmp_path)
+    assert (tmp_path / ".cuda-lsp-cache").exists()
+    assert git(tmp_path, "status", "--short") == "?? a.cu\n"

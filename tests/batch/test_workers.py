@@ -1,0 +1,67 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from cuda_lsp.batch.checker import Checker, Task
+from cuda_lsp.batch.run import Means, check_files
+from tests.support.command import UNCHECKED, report, write
+
+FILES = {f"{n:02}.cu": UNCHECKED.replace("run", f"run{n}") for n in range(12)}
+SLOW_COMMAND = """
+import os, sys, time
+from cuda_lsp import cli
+from cuda_lsp.batch.checker import Checker
+
+def check(self, path, check=Checker.check):
+    os.write(1, b"%d\\n" % os.getpid())
+    time.sleep(0.3)
+    return check(self, path)
+
+Checker.check = check
+sys.exit(cli.main(["--check", "--jobs", "2"]))
+"""
+needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="the workers must inherit the test's fault")
+
+
+def test_workers_give_the_findings_of_one_process(tmp_path):
+    plain = report(write(tmp_path, FILES), "--no-cache", env={"CUDA_LSP_DISABLE": "parallel,fallback"})
+    assert len(plain) == len(FILES)
+    assert report(tmp_path, "--jobs", "5") == report(tmp_path) == plain
+
+
+@needs_fork
+def test_a_worker_that_dies_costs_only_its_file(tmp_path):
+    class Dying(Checker):
+        def check(self, path):
+            if path.endswith(("00.cu", "01.cu", "11.cu")):
+                os.kill(os.getpid(), signal.SIGKILL)
+            return super().check(path)
+
+    paths = [str(write(tmp_path, FILES) / name) for name in FILES]
+    summary = check_files(Dying(Task({})), paths, Means(jobs=2))
+    assert [each.path for each in summary.diagnostics] == paths[2:-1]
+    assert ["the worker process died (Killed)" in error for error in summary.errors] == [True] * 3
+    assert len(check_files(Checker(Task({})), paths, Means(jobs=2)).diagnostics) == len(FILES)
+
+
+@needs_fork
+@pytest.mark.parametrize(("send", "number", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -9)])
+def test_no_worker_outlives_the_command(tmp_path, send, number, status):
+    with subprocess.Popen(
+        [sys.executable, "-c", SLOW_COMMAND],
+        cwd=write(tmp_path, FILES),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        workers = set()
+        while len(workers) < 2:
+            workers.add(int(process.stdout.readline()))
+        send(process.pid, number)
+        # The workers hold the pipes open, so this returns only once they are all gone.
+        assert process.communicate(timeout=60)[1] == b""
+    assert process.returncode == status

@@ -1,0 +1,85 @@
+import re
+
+import pytest
+
+from cuda_lsp.engine.suppression import apply_suppressions, suppression_edit
+from cuda_lsp.findings import Finding
+from cuda_lsp.fixes.apply import apply_edits
+
+RULE = "unchecked-launch"
+OURS = f"cuda-lsp: ignore[{RULE}]"
+ACTIVE = frozenset({RULE, "unused-suppression"})
+
+
+def left(text):
+    """Every word `hidden` or `shown` is a finding."""
+    data = text.encode()
+    findings = [Finding("a", *at.span(), RULE, "warning", at[0].decode()) for at in re.finditer(b"hidden|shown", data)]
+    return apply_suppressions("a", data, findings, ACTIVE)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"shown();\nhidden(); // {OURS} it is checked elsewhere, größe\nshown();",
+        f"shown();\nhidden(1,\n  2); // {OURS}\nshown();",
+        f"shown();\n// {OURS}\n// More.\n\nfirst(1,\n  hidden);\nshown();",
+        f"// {OURS}\nDISPATCH(x, [&] {{\n  a();\n  hidden();\n}});\nshown();",
+        f"shown();\nDISPATCH(x, [&] {{\n  hidden();\n}}); // {OURS}",
+        f"// {OURS}\ntemplate <int N>\nvoid hidden() {{\n  shown();\n}}",
+        f"#define A \\\n  /* {OURS} */ \\\n  hidden()\nshown();",
+        f"#define A shown()\nhidden(); // {OURS}",
+        f"// {OURS}\n#define A a(); hidden()\nshown();",
+        f"/* {OURS} */ hidden();\nshown();",
+        f"hidden();\n// cuda-lsp: ignore-file[block-size-limit, {RULE}]\nhidden();",
+        f"hidden(); // NOLINT(misc-other, {RULE})\nshown(); // NOLINT\nshown(); // NOLINT(misc-other)",
+        f"// NOLINTNEXTLINE({RULE})\nhidden();\nshown();",
+        f"shown();\n// NOLINTBEGIN({RULE})\nhidden();\nhidden();\n// NOLINTEND({RULE})\nshown();",
+        f'shown("// {OURS}");',
+        "shown(); // cuda-lsp: ignore[block-size-limit]",
+        f"a(); // NOLINT({RULE})\nshown();",
+        f"a(); // cuda-lsp: ignore[{RULE}, unused-suppression]",
+    ],
+)
+def test_what_a_comment_covers(text, newline):
+    assert [finding.message for finding in left(text.replace("\n", newline))] == ["shown"] * text.count("shown")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("text", "fixed"),
+    [
+        (f"a();  // {OURS} why\nb();", "a();\nb();"),
+        (f"a();\n  // {OURS}\nb();", "a();\nb();"),
+        (f"#define A \\\n  /* {OURS} */ \\\n  a()\n", "#define A \\\n  a()\n"),
+        (f"a(); // Keep this. {OURS}\n", "a(); // Keep this. \n"),
+        (f"a(); // cuda-lsp: ignore[{RULE}, block-size-limit] why", "a(); // cuda-lsp: ignore[block-size-limit] why"),
+    ],
+)
+def test_an_unused_one_is_reported_and_removed(text, fixed, newline):
+    text, fixed = text.replace("\n", newline), fixed.replace("\n", newline)
+    (finding,) = left(text)
+    assert finding.rule == "unused-suppression"
+    assert apply_edits(text.encode(), finding.fixes[0].edits).decode() == fixed
+
+
+def test_a_misspelt_or_missing_rule_is_reported():
+    assert f"did you mean `{RULE}`" in left("a(); // cuda-lsp: ignore[uncheked-launch]")[0].message
+    assert "names no rule" in left("a(); // cuda-lsp: ignore")[0].message
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("{\r\n\tif (a) shown();\r\n}", f"{{\r\n\t// {OURS}\r\n\tif (a) shown();\r\n}}"),
+        ("#define A \\\n  shown(); \\\n  b()\n", f"#define A \\\n  /* {OURS} */ \\\n  shown(); \\\n  b()\n"),
+        ("#define A shown()\n", f"// {OURS}\n#define A shown()\n"),
+        ("/* a\n b */ shown();", f"/* a\n b */ /* {OURS} */ shown();"),
+        ("// cuda-lsp: ignore[block-size-limit]\nshown();", f"// cuda-lsp: ignore[block-size-limit, {RULE}]\nshown();"),
+        ("case 1: a(); shown();", f"// {OURS}\ncase 1: a(); shown();"),
+    ],
+)
+def test_the_inserted_comment_silences_the_finding(text, expected):
+    assert apply_edits(text.encode(), [suppression_edit("a", text.encode(), left(text)[0])]).decode() == expected
+    assert left(expected) == []
