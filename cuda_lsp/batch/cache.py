@@ -104,12 +104,12 @@ class Cache:
         return ((path, entry) for path, entry in left.items() if present.isdisjoint(entry[3]))
 
     def _words_in(self, paths: Iterable[str]) -> set[str]:
-        from cuda_lsp.syntax.lexer import words
+        from cuda_lsp.syntax.lexer import vocabulary
 
         found: set[str] = set()
         for path in paths:
             with suppress(FileError):
-                found |= words(self._workspace.texts.read(path))
+                found |= vocabulary(self._workspace.texts.read(path))
         return found
 
     def _make_folder(self) -> None:

@@ -69,22 +69,26 @@ class Checker:
             from cuda_lsp.workspace.register_findings import with_register_findings
 
             findings = with_register_findings(self.workspace, path, findings, usages)
-        return Outcome(path, True, locator.diagnostics(findings), (), notices, (*{path, *files},), tuple(words))
+        return Outcome(path, True, locator.diagnostics(findings), (), notices, tuple(files), tuple(words))
 
     def _compile(self, path: str) -> "tuple[list[Usage], tuple[str, ...]]":
-        from cuda_lsp.engine.kernels import kernel_reports
+        from cuda_lsp.engine.kernels import USUAL_TARGETS, kernels_in
         from cuda_lsp.workspace.nvcc import NvccError, compile_usage, find_nvcc, request_for
 
         if path in self.workspace.texts.buffers:
             return [], ("nvcc compiles files on disk only, so registers and spills are left out",)
-        launches = path.endswith(".cu") and b"<<<" in self.workspace.texts.read(path)
-        if not launches and not kernel_reports(self.workspace.project(path), path):
+        project = self.workspace.project(path)
+        source = project.source(path)
+        if source is None or not (b"<<<" in source.data or kernels_in(project, source)):
             return [], ()
         try:
             find_nvcc()
         except NvccError as error:
             return [], (str(error),)
+        request = request_for(self.workspace, path)
+        if self.task.kernels and not request.targets:
+            request = request._replace(targets=USUAL_TARGETS)
         try:
-            return compile_usage(request_for(self.workspace, path)), ()
+            return compile_usage(request), ()
         except NvccError as error:
             return [], (f"{shown(path)}: {error}",)

@@ -1,7 +1,7 @@
 """Compiles one file to learn its kernels' registers and spills.
 
 `request_for` needs the workspace. `compile_usage` needs nothing else, so it may run in any thread.
-`register_findings.findings_from` turns its result into findings.
+`register_findings.with_register_findings` turns its result into findings.
 """
 
 import os

@@ -3,9 +3,9 @@ import os
 import runpy
 
 import pytest
-from cuda_lsp.rules.registry import RULES
 
 from cuda_lsp import cli
+from cuda_lsp.rules.registry import RULES
 from tests.support.command import cuda_lsp, report, write
 from tests.support.wheels import ROOT
 

@@ -1,0 +1,75 @@
+"""The findings that only ptxas can give: spills, and blocks that need more registers than there are."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from cuda_lsp.engine.kernels import kernels_in, shapes_in
+from cuda_lsp.engine.suppression import apply_suppressions
+from cuda_lsp.findings import Finding
+from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, limits_for
+from cuda_lsp.gpu.occupancy import block_registers
+from cuda_lsp.model.project import Project
+from cuda_lsp.model.units import functions
+from cuda_lsp.model.values import volume
+from cuda_lsp.rules.external import REGISTER_LIMIT, REGISTER_SPILL
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax.source import Place, Source
+from cuda_lsp.workspace.ptxas import Usage
+from cuda_lsp.workspace.workspace import Workspace
+
+
+def with_register_findings(
+    workspace: Workspace, path: str, findings: Sequence[Finding], usages: Sequence[Usage]
+) -> tuple[Finding, ...]:
+    """`findings`, and among them those that follow from compiling the file as it is now."""
+    project, settings = workspace.project(path), workspace.settings(path)
+    if (source := project.source(path)) is None:
+        return tuple(findings)
+    more = [
+        each._replace(severity=settings.severity.get(each.rule, each.severity))
+        for each in dict.fromkeys((*_spills(project, source, usages), *_refused_launches(project, source, usages)))
+        if each.path == path and (settings.rules is None or each.rule in settings.rules)
+    ]
+    kept = apply_suppressions(path, source.data, more, frozenset())
+    return tuple(sorted((*findings, *kept), key=lambda finding: (finding.start, finding.rule, finding.message)))
+
+
+def _spills(project: Project, source: Source, usages: Sequence[Usage]) -> Iterator[Finding]:
+    kernels = kernels_in(project, source)
+    namesakes = Counter(kernel.qualified for kernel in kernels)
+    for kernel in kernels:
+        own = [usage for usage in usages if usage.kernel == kernel.qualified]
+        spilling = [usage for usage in own if usage.spill_stores or usage.spill_loads]
+        # Overloads are not told apart, so one is blamed only if they all spill.
+        if spilling and (namesakes[kernel.qualified] == 1 or {u.symbol for u in spilling} == {u.symbol for u in own}):
+            worst = max(spilling, key=lambda usage: usage.spill_stores)
+            who = f"`{kernel.name}`" if len({usage.symbol for usage in own}) == 1 else f"an instance of `{kernel.name}`"
+            message = (
+                f"{who} spills on {worst.target.name}: with {worst.registers} registers per thread, it stores"
+                f" {worst.spill_stores} bytes to local memory and loads {worst.spill_loads}, which slows it"
+            )
+            yield _finding(REGISTER_SPILL, kernel.name_place, message, kernel.qualified)
+
+
+def _refused_launches(project: Project, source: Source, usages: Sequence[Usage]) -> Iterator[Finding]:
+    pieces = (piece for piece in source.walk() if piece.kind != "record")
+    for shape in (s for piece in pieces for each in functions(project, piece) for s in shapes_in(project, each)):
+        threads = volume(shape.block)
+        if not shape.kernel or not threads or threads > MAX_THREADS_PER_BLOCK:
+            continue
+        own = [usage for usage in usages if usage.kernel == shape.kernel.function.qualified]
+        for target in sorted({usage.target for usage in own}):
+            # Which instance or overload is launched is not known, so the leanest must be too large.
+            registers = min(usage.registers for usage in own if usage.target == target)
+            limits, needed = limits_for(target), block_registers(threads, registers)
+            if limits and needed > limits.registers_per_block:
+                message = (
+                    f"{threads} threads with {registers} registers each take {needed} registers on {target.name};"
+                    f" the limit for a block is {limits.registers_per_block}, so this launch is refused"
+                )
+                yield _finding(REGISTER_LIMIT, shape.place, message, shape.function)
+                break
+
+
+def _finding(rule: Rule, place: Place, message: str, function: str) -> Finding:
+    return Finding(place.path, place.start, place.end, rule.name, rule.severity, message, function=function)
