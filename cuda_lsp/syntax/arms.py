@@ -69,7 +69,8 @@ def select(piece: Piece, live: Liveness, variant: int = 0) -> Selection:
         if unroll and piece.kind == "function" and not any(a <= pragma.start() < b for a, b in dropped):
             start = pragma.start(2) + unroll.end()
             kept[start : pragma.end()] = code[start : pragma.end()].replace("\\", " ")
-            edits += [(start, start, f"{UNROLL}("), (pragma.end(), pragma.end(), ")")]
+            kept[pragma.start()] = "("
+            edits += [(pragma.start(), pragma.start(), UNROLL), (pragma.end(), pragma.end(), ")")]
     return Selection(Rope.counted("".join(kept)).edited(edits), variants, partial)
 
 
@@ -97,7 +98,7 @@ def _hold_statements(code: str, arms: list[_Arm], possible: list[_Arm]) -> bool:
     before = previous_token_end(code, arms[0].start)
     texts = [code[arm.start : arm.end].strip() for arm in possible]
     return (
-        (code[before - 1] in ";{}:" or code[before - 1] == ")" and _is_macro_statement(code, before))
+        (code[before - 1] in ";{}:" or (code[before - 1] == ")" and _is_macro_statement(code, before)))
         and not _ELSE.match(code, arms[-1].end)
         and any(";" in text for text in texts)
         and all(not text or (text[-1] in ";})" and is_balanced(text) and not _ELSE.match(text)) for text in texts)

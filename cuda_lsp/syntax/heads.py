@@ -1,4 +1,4 @@
-"""Reads the head of a declaration lexically. Heads are where macros that we cannot see gather, and they defeat a parser."""
+"""Reads the head of a declaration lexically: macros that we cannot see gather there, and defeat a parser."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,8 @@ from cuda_lsp.syntax.lexer import DIRECTIVE, spaces
 from cuda_lsp.syntax.patterns import WORD, regex
 
 ATTRIBUTES = frozenset(
-    "__launch_bounds__ __attribute__ __align__ __builtin_align__ alignas __declspec __cluster_dims__ __maxnreg__ "
-    "_Pragma __pragma decltype noexcept requires throw sizeof static_assert explicit".split()
+    "__launch_bounds__ __attribute__ __align__ __builtin_align__ alignas __declspec __cluster_dims__ "
+    "__maxnreg__ _Pragma __pragma decltype noexcept requires throw sizeof static_assert explicit".split()
 )
 _LANDMARK = regex(r"\boperator\s*(?:\(\s*\)|[^\w\s(]+)|\w+|::|->|[(<=:{;\[]")
 _LATER_ARMS = regex(r"#\s*el(?:se|if)(?s:.*?)#\s*endif")

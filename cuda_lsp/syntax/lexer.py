@@ -4,7 +4,7 @@ Masked text is a `str` with one character for each byte, so its offsets are thos
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cuda_lsp.syntax.patterns import regex
@@ -18,6 +18,9 @@ _OPAQUE = regex(
 )
 DIRECTIVE = regex(r"\#[ \t]*(\w*)((?:[^\n\\]++|\\[ ]*\n|\\)*+)")
 """A directive's name and the rest of its logical line, in masked text."""
+
+
+CHEVRONS = "<<<"
 
 
 class Masked(NamedTuple):
@@ -80,9 +83,23 @@ def words(text: bytes | str) -> set[str]:
     return set(data.translate(_WORD_BYTES).decode().split())
 
 
+def vocabulary(text: bytes | str) -> set[str]:
+    """The words, and `<<<` as one more if there may be a launch."""
+    found = words(text)
+    code = text if isinstance(text, str) else text.decode("latin-1")
+    if "<<<" in code or "<< <" in code or "< <<" in code or "< < <" in code:
+        found.add(CHEVRONS)
+    return found
+
+
 def word_offsets(code: str, word: str, start: int = 0, end: int | None = None) -> Iterator[int]:
     """Where a whole word stands."""
     while (at := code.find(word, start, end)) >= 0:
         start = at + len(word)
         if code[at - 1 : at] not in _WORD_CHARACTERS and code[start : start + 1] not in _WORD_CHARACTERS:
             yield at
+
+
+def occurrences(code: str, wanted: Iterable[str], start: int = 0) -> list[tuple[int, str]]:
+    """The offsets of some words, in order."""
+    return sorted((at, word) for word in wanted for at in word_offsets(code, word, start))

@@ -11,6 +11,10 @@ EXPANSIONS = 100_000
 """Macro uses in one declaration."""
 TEMPLATE_NESTING = 500
 """Angle brackets open at once."""
+EVALUATION_NESTING = 64
+"""Constants, templates and `constexpr` calls that depend on one another. Past this, a value is unknown."""
+EVALUATIONS = 20_000
+"""Such declarations and instances that one function's values may need."""
 PARSE_SECONDS = 5.0
 """For one declaration."""
 

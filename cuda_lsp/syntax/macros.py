@@ -6,7 +6,7 @@ from functools import cached_property
 from cuda_lsp.syntax import limits
 from cuda_lsp.syntax.brackets import Span, closing, macro_arguments, skip_space
 from cuda_lsp.syntax.heads import word_start
-from cuda_lsp.syntax.lexer import word_offsets, words
+from cuda_lsp.syntax.lexer import occurrences, vocabulary, words
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.rope import MacroUse, Origins, Rope
 from cuda_lsp.syntax.source import Anchor, Directive, Place
@@ -37,7 +37,7 @@ class Macro:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(words(self.body))
+        return frozenset(vocabulary(self.body))
 
     @cached_property
     def launches(self) -> bool:
@@ -90,8 +90,9 @@ class Expander:
             return rope
         if depth > limits.MACRO_NESTING:
             raise limits.LimitExceeded(f"macros nest deeper than {limits.MACRO_NESTING} levels")
-        parts, at = [], 0
-        for start, name in sorted((start, name) for name in present for start in word_offsets(rope.text, name)):
+        parts: list[Rope] = []
+        at = 0
+        for start, name in occurrences(rope.text, present):
             if start >= at and name not in active and (call := self._call(rope, start, name, active, use, depth)):
                 parts += (rope.cut(at, start), _SPACE, call[0], _SPACE)
                 at = call[1]

@@ -315,7 +315,9 @@ class Evaluate(Statement):
 class If(Statement):
     __slots__ = ("condition", "init", "otherwise", "then")
 
-    def __init__(self, start: int, end: int, init: Node | None, condition: Expr, then: Node, other: Node | None) -> None:
+    def __init__(
+        self, start: int, end: int, init: Node | None, condition: Expr, then: Node, other: Node | None
+    ) -> None:
         super().__init__(start, end, (init, condition, then, other))
         self.init = init
         self.condition = condition

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cuda_lsp.syntax.arms import UNROLL
 from cuda_lsp.syntax.brackets import closing, opening_of, previous_token_end, skip_space, split_commas
-from cuda_lsp.syntax.heads import is_macro_name
+from cuda_lsp.syntax.heads import is_macro_name, word_start
 from cuda_lsp.syntax.launches import chevrons
-from cuda_lsp.syntax.lexer import word_offsets, words
+from cuda_lsp.syntax.lexer import occurrences, words
 from cuda_lsp.syntax.patterns import WORD, regex
 from cuda_lsp.syntax.rope import Rope
 
@@ -16,16 +16,18 @@ INLINE_BLOCK = "[&,_]"
 DEVICE_LAMBDAS = {"KOKKOS_LAMBDA": "[=]", "KOKKOS_CLASS_LAMBDA": "[=,*this]"}
 
 _QUALIFIERS = frozenset(
-    "__shared__ __device__ __host__ __constant__ __managed__ __global__ __restrict__ __restrict __forceinline__ "
-    "__noinline__ __grid_constant__ __inline__ __extension__ __volatile__ C10_RESTRICT C10_UNUSED".split()
+    "__shared__ __device__ __host__ __constant__ __managed__ __global__ __restrict__ __restrict "
+    "__forceinline__ __noinline__ __grid_constant__ __inline__ __extension__ __volatile__ C10_RESTRICT "
+    "C10_UNUSED".split()
 )
 _ATTRIBUTES = frozenset(
     f"__align__ __builtin_align__ alignas __attribute__ __declspec _Pragma __pragma __launch_bounds__ {UNROLL}".split()
 )
-_HOLES = frozenset("asm __asm __asm__ typeid static_assert offsetof va_arg".split())
+_HOLES = frozenset(["asm", "__asm", "__asm__", "typeid", "static_assert", "offsetof", "va_arg"])
 _SPECIAL = _QUALIFIERS | _ATTRIBUTES | _HOLES | {*DEVICE_LAMBDAS, "typename", "R"}
 _HOLE_ARGUMENTS = regex(r"\w+\s*(?:\w+\s*)?\(")
 _COMPARISONS = regex(r" (< )[^;<>{}]{1,200}?(?:&&|\|\|)[^;<>{}]{1,200}? >=? ")
+_STRINGS = regex(r'"[ ]*"((?:\s*(?:"[ ]*"|[A-Za-z_]\w*))*)')
 _LOOP = regex(r"(?:for|while|do)\b")
 _ATTRIBUTE_LIST = regex(r"\[\[[\w\s:,()\"]*\]\]")
 
@@ -58,14 +60,15 @@ def repair(rope: Rope, body: int, macros: Container[str] = ()) -> Repaired:
     code = rope.text
     done = Repaired(rope, code, [], {}, set(), set())
     patches: list[tuple[int, int, str]] = []
-    for word in present & _SPECIAL:
-        for start in word_offsets(code, word):
-            patches += _special_word(done, word, start, body)
+    for start, word in occurrences(code, present & _SPECIAL):
+        patches += _special_word(done, word, start, body)
     if "[[" in code:
         patches += [(*found.span(), "") for found in _ATTRIBUTE_LIST.finditer(code)]
     for launch in chevrons(code):
         patches += [(launch.opening, launch.inside, "("), (launch.closing, launch.after, ")")]
         done.launches.add(launch.opening)
+    if '"' in code:
+        patches += _joined_strings(code)
     if " >" in code:
         for found in _COMPARISONS.finditer(code):
             patches.append((*found.span(1), "<="))
@@ -76,12 +79,26 @@ def repair(rope: Rope, body: int, macros: Container[str] = ()) -> Repaired:
 
 def overwritten(code: str, patches: list[tuple[int, int, str]]) -> str:
     """Put each text over its range, padded with spaces. A patch inside another is dropped."""
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for start, end, text in sorted(patches):
         if start >= at:
             parts += (code[at:start], text.ljust(end - start))
             at = end
     return "".join([*parts, code[at:]])
+
+
+def _joined_strings(code: str) -> list[tuple[int, int, str]]:
+    """One literal for several, and for the macros among them, as in `"%" PRId64`."""
+    patches = []
+    for found in _STRINGS.finditer(code):
+        start, end = found.span()
+        before = previous_token_end(code, start)
+        if before < start and is_macro_name(code[word_start(code, before) : before]):
+            start = word_start(code, before)
+        if found[1] or start < found.start():
+            patches.append((start, end, '"'.ljust(end - start - 1) + '"'))
+    return patches
 
 
 def _special_word(done: Repaired, word: str, start: int, body: int) -> list[tuple[int, int, str]]:
@@ -106,7 +123,7 @@ def _macro_statements(code: str, body: int, names: list[str]) -> list[tuple[int,
     """Macros that we have not expanded: with statements as arguments, as the head of a loop, or with no semicolon."""
     edits: list[tuple[int, int, str]] = []
     statement_ends = set()
-    for start, name in sorted((start, name) for name in names for start in word_offsets(code, name, body)):
+    for start, name in occurrences(code, names, body):
         end = start + len(name)
         called = code.startswith("(", opening := skip_space(code, end))
         if name in DEVICE_LAMBDAS or (called and (end := closing(code, opening)) < 0):
@@ -140,7 +157,9 @@ def _ends_statement(code: str, end: int, after: int, called: bool) -> bool:
 def _closes_block(code: str, brace: int) -> bool:
     """Whether a `}` closes statements, and no list of values."""
     opening = opening_of(code, brace)
-    return ";" in code[opening:brace] or code.endswith((")", "else", "do", "]", ":", ";"), 0, previous_token_end(code, opening))
+    return ";" in code[opening:brace] or code.endswith(
+        (")", "else", "do", "]", ":", ";"), 0, previous_token_end(code, opening)
+    )
 
 
 def _code_arguments(code: str, start: int, end: int) -> list[tuple[int, int, str]]:

@@ -18,6 +18,12 @@ class Rope:
         self.text = text
         self.origins = origins
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rope) and self.text == other.text and self.origins == other.origins
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
     @staticmethod
     def counted(text: str, first: int = 0) -> "Rope":
         """Text whose origins count up from `first`."""
@@ -46,7 +52,8 @@ class Rope:
 
     def edited(self, edits: list[tuple[int, int, str]]) -> "Rope":
         """Replace ranges that do not overlap. Insertions at one offset keep their order."""
-        parts, at = [], 0
+        parts: list[Rope] = []
+        at = 0
         for start, end, text in sorted(edits, key=lambda edit: edit[0]):
             parts += (self.cut(at, start), Rope.invented(text))
             at = max(at, end)

@@ -7,12 +7,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_lsp.syntax import lexer
 from cuda_lsp.syntax.heads import Head, read_head
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.split import GLOBAL, Extent, split
+
+if TYPE_CHECKING:
+    from cuda_lsp.syntax.macros import Macro
 
 _START = attrgetter("start")
 _KEPT_DIRECTIVES = frozenset("define undef include if ifdef ifndef elif elifdef elifndef else endif".split())
@@ -67,6 +70,8 @@ class Directive(Anchor):
         self.kind = kind
         self.rest = rest
         """The offset, within the directive, of what follows its name."""
+        self.macro: Macro | None = None
+        """For `#define` and `#undef`, once the file's macros have been asked for."""
         self.arm: Directive | None = None
         """The `#if`, `#elif` or `#else` that governs the text after this directive."""
         self.outer: Directive | None = None
@@ -94,10 +99,6 @@ class Piece(Anchor):
     @cached_property
     def head(self) -> Head:
         return read_head(self.source.code[self.start : self.start + (self.body if self.body > 0 else self.size)])
-
-    @cached_property
-    def words(self) -> frozenset[str]:
-        return frozenset(lexer.words(self.code))
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -216,7 +217,7 @@ class Source:
         removed, added = old - new, new - old
         texts = [edit.old_code[piece.start : piece.end] for piece in removed] + [piece.code for piece in added]
         names = self._redeclare(removed, added)
-        return Change(removed, names, lexer.words(" ".join(texts)), self._update_directives(edit, restart, end))
+        return Change(removed, names, lexer.vocabulary(" ".join(texts)), self._update_directives(edit, restart, end))
 
     def _masked_again(self, data: bytes, restart: int, later: list[Piece], shift: int) -> tuple[str, int]:
         """The new masked text, and the offset from which it is the old one moved."""

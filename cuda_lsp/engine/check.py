@@ -1,0 +1,163 @@
+"""Checks one file. Each declaration's alarms are kept, so that after an edit only the affected ones are found anew."""
+
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+from cuda_lsp import switches
+from cuda_lsp.engine.suppression import apply_suppressions
+from cuda_lsp.findings import Finding, Related, Report, Severity
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.memo import query
+from cuda_lsp.model.preprocessor import reachable_words
+from cuda_lsp.model.project import Project
+from cuda_lsp.model.units import all_variants
+from cuda_lsp.rules.check import Alarm, Check, FileCheck
+from cuda_lsp.rules.registry import CHECKS, default_rules
+from cuda_lsp.syntax import limits
+from cuda_lsp.syntax.lexer import vocabulary
+from cuda_lsp.syntax.limits import LimitExceeded
+from cuda_lsp.syntax.source import Directive, Piece, Source
+from cuda_lsp.syntax.units import Function
+
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 6 * limits.NESTING))
+
+
+class _Result(NamedTuple):
+    alarms: tuple[tuple[Alarm, str], ...] = ()
+    """Each with the name of its function."""
+    problems: tuple[str, ...] = ()
+
+
+class _Plan(NamedTuple):
+    rules: frozenset[str]
+    checks: tuple[tuple[Check, frozenset[str]], ...]
+    triggers: frozenset[str]
+
+
+class Dependencies(NamedTuple):
+    """A result stands while these files are unchanged, and no other changed file holds one of these words."""
+
+    files: frozenset[str]
+    words: frozenset[str]
+
+
+def check_file(project: Project, path: str) -> Report:
+    source = project.source(path)
+    if source is None:
+        return Report(problems=("it cannot be read",))
+    if switches.chosen(switches.DUMP):
+        from cuda_lsp.engine.dumps import dump
+
+        dump(project, source)
+    try:
+        alarms, problems = project.keep(_file_result, source)
+    except LimitExceeded as error:
+        return Report(problems=(str(error),))
+    severity = project.settings(path).severity
+    findings = [_finding(alarm, function, severity.get(alarm.rule.name)) for alarm, function in alarms]
+    findings.sort(key=lambda finding: (finding.start, finding.rule, finding.message))
+    # A declaration that could not be checked may be the one that a comment is there for.
+    active = frozenset() if problems else _active_rules(project, source) - {"register-spill", "register-limit"}
+    return Report(tuple(apply_suppressions(path, source.data, findings, active)), problems)
+
+
+def dependencies(project: Project, path: str) -> Dependencies:
+    """Of the last `check_file`."""
+    files, words = {path}, set[str]()
+    for kind, name in project.inputs_of(_file_result, project.source(path)):
+        if kind == "includes":
+            files.update(file.path for file in (name, *project.includes(name).closure(name)))
+        elif kind in ("text", "mention"):
+            files.add((name if kind == "text" else name[0]).path)
+        elif kind == "search":
+            words.add(name)
+            files.update(project.indexed_paths(name))
+    return Dependencies(frozenset(files), frozenset(words))
+
+
+def _finding(alarm: Alarm, function: str, severity: Severity | None) -> Finding:
+    rule, place, message, notes, proposals = alarm
+    related = tuple([Related(at.path, at.start, at.end, text) for at, text in notes if at.path])
+    fixes = tuple([proposal.as_fix() for proposal in proposals])
+    return Finding(
+        place.path, place.start, place.end, rule.name, severity or rule.severity, message, related, fixes, function
+    )
+
+
+def _active_rules(project: Project, source: Source) -> frozenset[str]:
+    chosen = project.settings(source.path).rules
+    return default_rules(switches.enabled("preview")) if chosen is None else chosen
+
+
+@query
+def _plan(project: Project, source: Source) -> _Plan:
+    rules = _active_rules(project, source)
+    checks = tuple(
+        (check, check.triggers | check.more_triggers(project, source) if check.more_triggers else check.triggers)
+        for check in CHECKS
+        if isinstance(check, Check) and any(rule.name in rules for rule in check.rules)
+    )
+    return _Plan(rules, checks, frozenset().union(*(triggers for _, triggers in checks)))
+
+
+@query
+def _file_result(project: Project, source: Source) -> _Result:
+    project.read_input("text", source)
+    rules = _active_rules(project, source)
+    results = [_piece_result(project, piece) for piece in source.walk() if piece.kind != "record"]
+    for check in CHECKS:
+        if isinstance(check, FileCheck) and any(rule.name in rules for rule in check.rules):
+            results.append(_file_check_result(project, source, check))
+    unique: dict[object, tuple[Alarm, str]] = {}
+    for result in results:
+        for entry in result.alarms:
+            rule, place, message, _, _ = entry[0]
+            if rule.name in rules and place.anchor.source is source:
+                # A macro's definition is reported once, however often it is used.
+                unique.setdefault((rule.name, place, "" if isinstance(place.anchor, Directive) else message), entry)
+    return _Result(tuple(unique.values()), tuple(dict.fromkeys(text for result in results for text in result.problems)))
+
+
+@query
+def _file_check_result(project: Project, source: Source, check: FileCheck) -> _Result:
+    return _contained(check, partial(check.run, project, source), "")
+
+
+@query
+def _piece_result(project: Project, piece: Piece) -> _Result:
+    plan = _plan(project, piece.source)
+    words = reachable_words(project, piece.source, vocabulary(piece.code))
+    triggered = (
+        [check for check, triggers in plan.checks if not triggers.isdisjoint(words)]
+        if not plan.triggers.isdisjoint(words)
+        else []
+    )
+    if not triggered:
+        return _Result()
+    results = []
+    try:
+        for unit in all_variants(project, piece):
+            if isinstance(unit, Function):
+                cx = Context(project, unit)
+                runnable = (check for check in triggered if unit.body or check.heads)
+                results += [_contained(check, partial(check.run, cx), unit.qualified) for check in runnable]
+    except LimitExceeded as error:
+        results.append(_Result(problems=(f"in `{piece.head.name or piece.code[:20].strip()}`, {error}",)))
+    return _Result(tuple(a for result in results for a in result.alarms), tuple(p for r in results for p in r.problems))
+
+
+def _contained(check: Check | FileCheck, run: Callable[[], Iterable[Alarm]], function: str) -> _Result:
+    """A rule that crashes stops nothing else."""
+    where = f" in `{function}`" if function else ""
+    try:
+        return _Result(tuple([(alarm, function) for alarm in run()]))
+    except LimitExceeded as error:
+        return _Result(problems=(f"{error}{where}",))
+    except RecursionError:
+        return _Result(problems=(f"values or calls depend on one another too deeply{where}",))
+    except Exception as error:
+        if switches.disabled("fallback"):
+            raise
+        return _Result(problems=(f"the rule {check.rules[0].name} crashed{where}: {type(error).__name__}: {error}",))

@@ -1,0 +1,132 @@
+"""Picks the values that explain a failed condition, and how to print each."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.inference import type_of
+from cuda_lsp.model.resolve import variable
+from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.nodes import Expr, Name, Node
+from cuda_lsp.syntax.source import Place
+
+AS_NUMBER = "cuda_assert_number"
+AS_NUMBER_DEFINITION = (
+    "#define CUDA_ASSERT_NUMBER",
+    "#include <type_traits>",
+    "// A value of any type, for printf: nan if it is no number.",
+    'extern "C++" {',
+    "template <class T> struct cuda_assert_prints {",
+    "  static const bool as_is = std::is_arithmetic<T>::value || std::is_enum<T>::value;",
+    "  static const bool as_float = !as_is && sizeof(T) <= 2 && std::is_constructible<float, T>::value;",
+    "};",
+    "template <class T, typename std::enable_if<cuda_assert_prints<T>::as_is, int>::type = 0>",
+    f"__host__ __device__ double {AS_NUMBER}(T value, int) {{ return static_cast<double>(value); }}",
+    "template <class T, typename std::enable_if<cuda_assert_prints<T>::as_float, int>::type = 0>",
+    f"__host__ __device__ double {AS_NUMBER}(T value, int) {{ return static_cast<float>(value); }}",
+    f'template <class T> __host__ __device__ double {AS_NUMBER}(const T&, long) {{ return __builtin_nan(""); }}',
+    "}",
+)
+_MOST_VALUES = 8
+_HALF_TO_FLOAT = {"half": "__half2float", "__half": "__half2float", "__nv_bfloat16": "__bfloat162float"}
+
+
+class Shown(NamedTuple):
+    label: str
+    conversion: str
+    argument: str
+
+
+def one_line(place: Place) -> str:
+    """The text without its comments and line breaks."""
+    code = place.anchor.source.code[place.start : place.end]
+    data = place.anchor.source.data[place.start : place.end]
+    kept, in_string = bytearray(), False
+    for masked, byte in zip(code, data, strict=True):
+        in_string ^= masked == '"'
+        if in_string or masked not in " \t\n\\":
+            kept.append(byte)
+        elif not kept.endswith(b" "):
+            kept += b" "
+    return kept.decode(errors="replace").strip()
+
+
+def shown_values(cx: Context, condition: Expr) -> list[Shown]:
+    changed = {
+        name.var or name.text for node in condition.walk() if _is_write(node) for name in node.kids[0].find(Name)
+    }
+    within = cx.unit.place(condition)
+    found: dict[str, Shown] = {}
+    for value in _operands(cx, condition, guarded=False):
+        place = cx.unit.spelled(value)
+        is_own = place and place.anchor is within.anchor and within.first <= place.first and place.last <= within.last
+        if place and is_own and changed.isdisjoint(name.var or name.text for name in value.find(Name)):
+            shown = _printed(cx, value, one_line(place))
+            found |= {shown.label: shown} if shown else {}
+    return list(found.values())[:_MOST_VALUES]
+
+
+def _is_write(node: Node) -> bool:
+    return isinstance(node, nodes.Assign) or (isinstance(node, nodes.Unary) and node.operator in ("++", "--"))
+
+
+def _operands(cx: Context, expr: Node, guarded: bool) -> Iterator[Expr]:
+    """`guarded` code may not have run when the condition fails, so it may go through no pointer."""
+    if isinstance(expr, Expr) and not isinstance(expr, nodes.Constant) and _is_plain_read(cx, expr, guarded, top=True):
+        yield expr
+    elif isinstance(expr, nodes.Call):
+        for argument in expr.arguments:  # One whose type we know: another may be a type, or a tensor.
+            yield from (value for value in _operands(cx, argument, guarded) if type_of(cx, value))
+    elif isinstance(expr, (nodes.Binary, nodes.Choice, nodes.Unary, nodes.Cast, nodes.Index)):
+        branches = isinstance(expr, nodes.Choice) or getattr(expr, "operator", "") in ("&&", "||")
+        if getattr(expr, "operator", "") != "..." and not (isinstance(expr, nodes.Unary) and expr.operator in "&*"):
+            for index, kid in enumerate([expr.index] if isinstance(expr, nodes.Index) else expr.kids):
+                yield from _operands(cx, kid, guarded or (branches and index > 0))
+
+
+def _is_plain_read(cx: Context, expr: Expr, guarded: bool, top: bool = False) -> bool:
+    """Whether evaluating it again calls nothing, changes nothing and cannot fault."""
+    if isinstance(expr, Name):
+        found = variable(cx, expr)
+        return not found or (found[1].kind not in ("alias", "type-parameter") and "pack" not in found[1].qualifiers)
+    if isinstance(expr, nodes.Member) and not expr.arrow:
+        return _is_plain_read(cx, expr.base, guarded)
+    if isinstance(expr, (nodes.Member, nodes.Index)) or (isinstance(expr, nodes.Unary) and expr.operator == "*"):
+        base = expr.kids[0]
+        assert isinstance(base, Expr)
+        through = type_of(cx, base)
+        is_this = isinstance(base, Name) and base.text == "this"
+        is_pointer = through is not None and through.kind in ("pointer", "array")
+        return is_this or (
+            is_pointer and not guarded and all(_is_plain_read(cx, k, guarded) for k in expr.kids if isinstance(k, Expr))
+        )
+    if isinstance(expr, nodes.Binary) and expr.operator in "+-*" and not top:
+        return all(_is_plain_read(cx, side, guarded) for side in (expr.left, expr.right))
+    return isinstance(expr, nodes.Number)
+
+
+def _printed(cx: Context, value: Expr, text: str) -> Shown | None:
+    of = type_of(cx, value)
+    if of is None or of.kind == "foreign":
+        others = [kid for kid in value.parent.kids if kid is not value] if value.parent else []
+        is_pointer = any(
+            isinstance(other, nodes.Number) and other.text.lower() in ("null", "nullptr") for other in others
+        )
+        return None if is_pointer or text == "this" else Shown(text, "%.15g", f"{AS_NUMBER}({text}, 0)")
+    if of.kind == "pointer":
+        return Shown(text, "%p", f"(const void*){text}")
+    if of.kind == "float":
+        return Shown(text, "%g", text)
+    if of.kind == "half":
+        return Shown(text, "%g", f"{_HALF_TO_FLOAT.get(of.name, 'static_cast<float>')}({text})")
+    if of.kind != "integer":
+        return None
+    written = variable(cx, value) if isinstance(value, Name) else None
+    is_builtin = written is None or (written[1].type is not None and written[1].type.name.text == of.name)
+    if of.bits > 32 or of.name == "enum" or (not is_builtin and of.name != "int"):
+        return (
+            Shown(text, "%lld", f"(long long){text}")
+            if of.signed
+            else Shown(text, "%llu", f"(unsigned long long){text}")
+        )
+    return Shown(text, "%d" if of.signed or of.bits < 32 else "%u", text)

@@ -1,0 +1,115 @@
+"""Adds a statement next to another, in the style of the lines around it."""
+
+from cuda_lsp.fixes.proposals import Replacement, insertion
+from cuda_lsp.fixes.style import Style, indent_at, line_end, line_start
+from cuda_lsp.syntax.brackets import opening_of
+from cuda_lsp.syntax.heads import is_macro_name, word_start
+from cuda_lsp.syntax.source import Directive, Place
+
+
+class Site:
+    """A statement as it is spelled, in a function or in a macro's definition."""
+
+    def __init__(self, place: Place, style: Style) -> None:
+        self._anchor = anchor = place.anchor
+        self._source = anchor.source
+        self._code = anchor.source.code
+        self._style = style
+        self._macro = anchor.macro if isinstance(anchor, Directive) else None
+        self._floor = anchor.start + (self._macro.offset if self._macro else 0)
+        self.start, self.end = place.start, place.end
+        following = self._next_token(self.end)
+        if self._code[self.end - 1] != ";" and following < anchor.end and self._code[following] == ";":
+            self.end = following + 1
+        self._before = self._previous_token_end(self.start)
+        self._ends_macro = self._macro is not None and self._next_token(self.end) >= anchor.end
+
+    def _next_token(self, at: int) -> int:
+        while at < self._anchor.end and self._code[at] in " \t\n\\":
+            at += 1
+        return at
+
+    def _previous_token_end(self, at: int) -> int:
+        """Directives are no tokens, in a function."""
+        while True:
+            while at > self._floor and self._code[at - 1] in " \t\n\\":
+                at -= 1
+            start = self._code.rfind("\n", 0, at) + 1
+            while self._code[: max(0, start - 1)][-4:].rstrip(" ").endswith("\\") and not self._macro:
+                start = self._code.rfind("\n", 0, start - 1) + 1
+            if self._macro or at <= self._floor or not self._code[start:at].lstrip().startswith("#"):
+                return at
+            at = start
+
+    @property
+    def _keyword(self) -> str:
+        """The word before it, or before the parentheses before it."""
+        end = self._before
+        if self._code[end - 1] == ")":
+            end = self._previous_token_end(max(self._floor, opening_of(self._code, end - 1)))
+        return self._code[word_start(self._code, end) : end]
+
+    @property
+    def is_statement(self) -> bool:
+        """Rather than an operand, or an argument of a macro."""
+        starts = self._before <= self._floor or self._code[self._before - 1] in ";{}:)" or self._keyword != ""
+        following = self._code[self._next_token(self.end) : self._anchor.end][:1]
+        ends = self._code[self.end - 1] in ";}" or self._ends_macro or following not in tuple("),.?:")
+        return starts and ends and self._keyword != "return"
+
+    @property
+    def _needs_braces(self) -> bool:
+        if self._before <= self._floor:
+            return self._ends_macro
+        return self._code[self._before - 1] not in ";{}:" and (
+            not is_macro_name(self._keyword) or "LOOP" in self._keyword
+        )
+
+    def add_after(self, statement: str) -> list[Replacement]:
+        """`statement` has its semicolon."""
+        if self._ends_macro and self._code[self.end - 1] not in ";}":  # The macro's user supplies the last one.
+            if self._needs_braces and self._before <= self._floor:
+                return [self._insert(self.start, "do { "), self._insert(self.end, f"; {statement} }} while (0)")]
+            return [self._insert(self.end, f"; {statement.removesuffix(';')}")]
+        lines = [(indent_at(self._source, self.start), statement)]
+        return self._wrapped([], lines) if self._needs_braces else [self._after(lines)]
+
+    def add_before(self, statement: str) -> list[Replacement]:
+        indent = indent_at(self._source, self.start)
+        gap = f"{self._break}{indent}" if self._starts_line else " "
+        added = [self._insert(self.start, statement + gap)]
+        return self._wrapped(added, []) if self._needs_braces else added
+
+    @property
+    def _starts_line(self) -> bool:
+        return not self._code[line_start(self._source, self.start) : self.start].strip()
+
+    @property
+    def _break(self) -> str:
+        return (" \\" if self._macro else "") + self._style.newline
+
+    def _insert(self, offset: int, text: str) -> Replacement:
+        return insertion(self._anchor, offset, text)
+
+    def _wrapped(self, inside: list[Replacement], lines: list[tuple[str, str]]) -> list[Replacement]:
+        """Give a bare body braces."""
+        on_head_line = self._before > self._floor and "#" not in self._code[self._before : self.start]
+        if not (self._starts_line and on_head_line):
+            tail = "".join(f" {text}" for _, text in lines)
+            return [self._insert(self.start, "{ "), *inside, self._insert(self.end, f"{tail} }}")]
+        head = opening_of(self._code, self._before - 1) if self._code[self._before - 1] == ")" else self._before
+        outer = indent_at(self._source, head)
+        opening = f"{self._break}{outer}{{" if self._style.brace_on_own_line else " {"
+        at = line_end(self._source, self._before) if self._style.brace_on_own_line and not self._macro else self._before
+        return [self._insert(at, opening), *inside, self._after([*lines, (outer, "}")])]
+
+    def _after(self, lines: list[tuple[str, str]]) -> Replacement:
+        end = line_end(self._source, self.end)
+        rest = self._code[self.end : end].strip()
+        if rest not in ("", "\\") or not self._starts_line:
+            return self._insert(self.end, "".join(f" {text}" for _, text in lines))
+        if self._macro and not rest:
+            return self._insert(self.end, "".join(f"{self._break}{indent}{text}" for indent, text in lines))
+        column = end - line_start(self._source, end) - 1
+        written = [f"{indent}{text} ".ljust(column) + "\\" if rest else indent + text for indent, text in lines]
+        return self._insert(end, "".join(self._style.newline + line for line in written))

@@ -1,0 +1,97 @@
+"""Includes and helper macros that a fix needs. Every fix in a file asks for the same edit, so it applies once."""
+
+import os
+from collections import Counter
+
+from cuda_lsp.fixes.proposals import Replacement, insertion
+from cuda_lsp.fixes.style import newline_of, prelude
+from cuda_lsp.model.includes import spelling
+from cuda_lsp.model.memo import query
+from cuda_lsp.model.project import Project
+from cuda_lsp.syntax.lexer import CHEVRONS
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Source
+
+_VENDORED = regex(
+    r"(?i)[\\/](?:third[_-]?party|3rd[_-]?party|extern(?:al)?s?|vendor(?:ed|s)?|_?deps|site-packages)[\\/]"
+)
+_ABOUT_CUDA = regex(r"cuda[A-Z]|__device__|__global__|__CUDACC__")
+_TORCH_HEADERS = ("torch/", "ATen/", "c10/", "THC/")
+
+
+def _at_top(project: Project, source: Source, lines: list[str]) -> Replacement:
+    end, newline = prelude(project, source).end, newline_of(project, source)
+    unfinished = end > 0 and source.code[end - 1] != "\n"
+    return insertion(source.top, end, newline * unfinished + "".join(line + newline for line in lines))
+
+
+@query
+def included_names(project: Project, source: Source) -> frozenset[str]:
+    """What the file and the project's headers in it include, as spelled."""
+    files = (source, *project.includes(source).closure(source))
+    return frozenset(written[0] for file in files for line in file.directives if (written := spelling(line)))
+
+
+def is_torch_code(project: Project, source: Source) -> bool:
+    return any(name.startswith(_TORCH_HEADERS) for name in included_names(project, source))
+
+
+@query
+def add_include(project: Project, source: Source, header: str) -> tuple[Replacement, ...]:
+    """`header` comes with its quotes or angle brackets. Nothing if the file starts by including it."""
+    present = any(
+        (written := spelling(line)) and written[0] == header[1:-1] for line in prelude(project, source).includes
+    )
+    return () if present else (_at_top(project, source, [f"#include {header}"]),)
+
+
+@query
+def add_helper(
+    project: Project, source: Source, name: str, lines: tuple[str, ...], first: tuple[str, ...] = ()
+) -> Replacement:
+    """Define a macro, in a header that other CUDA files share if there is one. `first` goes before its guard."""
+    home = _shared_header(project, source) or source
+    block = [*first, f"#ifndef {name}", *lines, "#endif"]
+    start = prelude(project, home).end
+    before = start > 0 and bool(home.data[:start].splitlines()[-1].strip())
+    after = bool(home.data[start : start + 200].partition(b"\n")[0].strip())
+    return _at_top(project, home, [""] * before + block + [""] * after)
+
+
+def _shared_header(project: Project, source: Source) -> Source | None:
+    headers = [header for header in _sure_headers(project, source) if _is_fit_home(project, header)]
+    if not headers:
+        return None
+    users = _header_users(project)
+    best = max(headers, key=lambda header: (users[header], header.path))
+    return best if users[best] > 1 else None
+
+
+def _is_fit_home(project: Project, header: Source) -> bool:
+    project.read_input("text", header)
+    root = project.host.root.rstrip(os.sep)
+    ours = header.path.startswith(root + os.sep) and not _VENDORED.search(header.path, len(root))
+    return (
+        ours
+        and header.path.endswith((".h", ".cuh", ".hpp"))
+        and (header.path.endswith(".cuh") or bool(_ABOUT_CUDA.search(header.code)))
+    )
+
+
+@query
+def _sure_headers(project: Project, source: Source) -> tuple[Source, ...]:
+    """Those that every build includes before the file's first line of code."""
+    found = [source]
+    for file in found:
+        direct = project.includes(file).direct(file)
+        fresh = (direct.get(line) for line in prelude(project, file).includes)
+        found += [header for header in dict.fromkeys(fresh) if header and header not in found and len(found) < 40]
+    return tuple(found[1:])
+
+
+@query
+def _header_users(project: Project) -> Counter[Source]:
+    """How many files with launches or device code are sure to include each header."""
+    files = {file for word in (CHEVRONS, "__global__", "assert") for file in project.search(word)}
+    users = (file for file in sorted(files, key=lambda file: file.path) if file.path.endswith((".cu", ".cuh")))
+    return Counter(header for file in users for header in _sure_headers(project, file))

@@ -1,0 +1,165 @@
+"""Rewrites an assert so that a failure says what was expected, and what was found."""
+
+from cuda_lsp.fixes.assert_values import AS_NUMBER, AS_NUMBER_DEFINITION, one_line, shown_values
+from cuda_lsp.fixes.proposals import Proposal, Replacement
+from cuda_lsp.fixes.support import add_helper
+from cuda_lsp.model import known
+from cuda_lsp.model.asserts import Assertion
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.memo import query
+from cuda_lsp.model.preprocessor import definitions, macro_vocabulary
+from cuda_lsp.model.project import Project
+from cuda_lsp.model.units import is_assert_with_message
+from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.brackets import closing, skip_space
+from cuda_lsp.syntax.macros import Macro
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Place, Source
+
+_TORCH = "CUDA_KERNEL_ASSERT_VERBOSE"
+_PRINT = "CUDA_ASSERT_PRINT"
+_HELPERS = {
+    known.OUR_ASSERT: (
+        "#include <stdio.h>",
+        "#ifdef __CUDA_ARCH__",
+        f'#define {_PRINT}(format, ...) (printf(format "\\n", __VA_ARGS__), false)',
+        "#else",
+        f'#define {_PRINT}(format, ...) (fprintf(stderr, format "\\n", __VA_ARGS__), false)',
+        "#endif",
+        f"#define {known.OUR_ASSERT}(condition, ...) assert((condition) || {_PRINT}(__VA_ARGS__))",
+    ),
+    _TORCH: (
+        "// For releases of PyTorch that lack it. In the others, -DC10_ENABLE_VERBOSE_ASSERT prints the values.",
+        f"#define {_TORCH}(condition, ...) CUDA_KERNEL_ASSERT(condition)",
+    ),
+    "CUDA_ASSERT_NUMBER": AS_NUMBER_DEFINITION,
+}
+_HOST_ONLY = frozenset(["fprintf", "throw", "abort", "exit", "cerr", "cout", "snprintf"])
+_STOPS = frozenset(["assert", "__trap", "__assert_fail", "trap", "asm"])
+_PERCENT = regex(r"\s*%\s*")
+
+
+def _literal(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("??", "?\\?")
+
+
+def _written(cx: Context, node: nodes.Node) -> Place | None:
+    place = cx.unit.spelled(node)
+    return place if place and place.anchor.source is cx.unit.source else None
+
+
+def _operand(condition: nodes.Expr, text: str) -> str:
+    """The condition, fit to stand before `&&`."""
+    loose = isinstance(condition, (nodes.Choice, nodes.Assign)) or getattr(condition, "operator", "") in ("||", ",")
+    return f"({text})" if loose and (text[0] != "(" or closing(text, 0) != len(text)) else text
+
+
+def plain_message(cx: Context, assertion: Assertion) -> Proposal | None:
+    place = _written(cx, assertion.condition)
+    if place is None:
+        return None
+    text = _literal(one_line(place))
+    if cx.unit.from_macro(assertion.call):  # The macro may paste it into a format.
+        text = _PERCENT.sub(" mod ", text)
+    replacement = Replacement(place, f'{_operand(assertion.condition, place.text)} && "Expected {text}"')
+    return Proposal("Add a plain message, which costs no registers", False, (replacement,))
+
+
+def with_values(cx: Context, assertion: Assertion) -> Proposal | None:
+    call, condition, message = assertion
+    whole, written = _written(cx, call), _written(cx, condition)
+    said = cx.unit.string(message) if isinstance(message, nodes.Text) else None if message else ""
+    if not (whole and written) or said is None or (message and message.is_within(condition)):
+        return None
+    values = shown_values(cx, condition)
+    switchable = cx.unit.partial and cx.unit.from_macro(call)
+    if not values or switchable or not (whole.anchor is written.anchor is cx.unit.anchor) or "#" in whole.text:
+        return None
+    test = one_line(written)
+    got = ", ".join(f"{_literal(value.label).replace('%', '%%')} = {value.conversion}" for value in values)
+    lead = f"{said + ': ' if said else ''}Expected {_literal(test)}".replace("%", "%%")
+    arguments = "".join(f", {value.argument}" for value in values)
+    form = _torch_form if call.name != "assert" else _plain_form
+    text, helpers, title = form(
+        cx, assertion._replace(message=None), whole, test, said, (f"{lead}, but got {got}", arguments)
+    )
+    helpers += ["CUDA_ASSERT_NUMBER"] * (AS_NUMBER in arguments)
+    support = (edit for name in helpers for edit in _helper(cx, name, whole))
+    return Proposal(title, False, (Replacement(whole, text), *support))
+
+
+_Rewrite = tuple[str, list[str], str]
+"""The new text, the helpers that it needs, and the fix's title."""
+
+
+def _plain_form(
+    cx: Context, assertion: Assertion, whole: Place, test: str, _: str, printed: tuple[str, str]
+) -> _Rewrite:
+    format, arguments = printed
+    statement = assertion.call.parent
+    in_block = isinstance(statement, nodes.Evaluate) and isinstance(statement.parent, nodes.Block)
+    for name, macro in _own_asserts(cx.project, cx.unit.source) if in_block else ():
+        pastes = macro is None or "#" in macro.body
+        visible = macro is None or definitions(cx.project, cx.unit.source, name, whole.start).possible
+        on_host = cx.function.space == "both" and macro and not macro.words.isdisjoint(("threadIdx", "blockIdx"))
+        if visible and not on_host and not (pastes and "%" in cx.unit.code(assertion.condition)):
+            ends_line = (
+                macro is None or b"\\n" in macro.directive.source.data[macro.directive.start : macro.directive.end]
+            )
+            newline = "" if ends_line else "\\n"
+            return f'{name}({test}, "{format}{newline}"{arguments})', [], f"Print the values with {name}"
+    return f'{known.OUR_ASSERT}({test}, "{format}"{arguments})', [known.OUR_ASSERT], "Print the values when it fails"
+
+
+def _torch_form(
+    cx: Context, assertion: Assertion, whole: Place, test: str, said: str, printed: tuple[str, str]
+) -> _Rewrite:
+    call, condition, _ = assertion
+    format, arguments = printed
+    if cx.function.space not in ("kernel", "device"):  # PyTorch's printf forms read blockIdx, which the host lacks.
+        text = f'CUDA_KERNEL_ASSERT(({test}) || {_PRINT}("{format}"{arguments}))'
+        return text, [known.OUR_ASSERT], "Print the values when it fails"
+    title = f"Print the values with {_TORCH} (build with -DC10_ENABLE_VERBOSE_ASSERT to see them)"
+    # A build without that flag shows only the condition, so the message stays in it.
+    kept = f'{_operand(condition, test)} && "{said}"' if said else test
+    if "%" not in cx.unit.code(condition) + kept:
+        return f'{_TORCH}({kept}, "{format}"{arguments})', [_TORCH], title
+    # The macro pastes the condition into its format, where a % would start a conversion.
+    label = said.replace("%", " percent") or _PERCENT.sub(" mod ", _literal(test))
+    flag = next(
+        name
+        for name in ("holds", "assertion_holds", "assertion_holds_")
+        if name not in cx.function.words or name[-1] == "_"
+    )
+    inner = f'const bool {flag} = static_cast<bool>({test}); {_TORCH}({flag} && "{label}", "{format}"{arguments});'
+    code = whole.anchor.source.code
+    return (
+        f"do {{ {inner} }} while (0){'' if code.startswith(';', skip_space(code, whole.end)) else ';'}",
+        [_TORCH],
+        title,
+    )
+
+
+def _helper(cx: Context, name: str, at: Place) -> list[Replacement]:
+    source = cx.unit.source
+    found = definitions(cx.project, source, name, at.start)
+    if found.possible and (found.defined or name == _TORCH):
+        return []
+    first = ("#include <c10/macros/Macros.h>",) if name == _TORCH else ()
+    return [add_helper(cx.project, source, name, _HELPERS[name], first)]
+
+
+@query
+def _own_asserts(project: Project, source: Source) -> tuple[tuple[str, Macro | None], ...]:
+    """The project's printf-style asserts that work on the device."""
+    configured = project.settings(source.path).assert_macros
+    found: list[tuple[str, Macro | None]] = []
+    names = sorted(name for name in project.includes(source).macro_names(source) if "ASSERT" in name.upper())
+    for name in dict.fromkeys((*configured, *names)):
+        possible = definitions(project, source, name).possible
+        printing = [macro for macro in possible if macro.variadic and len(macro.parameters or ()) in (2, 3)]
+        words = macro_vocabulary(project, source, name) if printing else frozenset()
+        fits = "printf" in words and words.isdisjoint(_HOST_ONLY) and not words.isdisjoint(_STOPS)
+        if name in configured or (fits and name not in known.NEVER_EXPANDED and is_assert_with_message(printing[0])):
+            found.append((name, max(possible, key=lambda macro: len(macro.body), default=None)))
+    return tuple(found)

@@ -1,0 +1,224 @@
+"""A function's control flow, with one step for each simple statement, condition and declared variable."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.heads import is_macro_name
+from cuda_lsp.syntax.nodes import Call, Expr, Lambda, Node
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.units import Function
+
+StepKind = Literal["plain", "branch", "switch", "entry", "return", "exit", "abort"]
+
+_ABORTS = regex(
+    r"(?i)(?:\w*_)?(?:abort|terminate|trap|unreachable|panic|fatal|throw|die|longjmp)(?:_\w*)?$"
+    r"|(?:AT|C10|TVM|FLASHINFER)_ERROR$|__assert_fail$|NOT_IMPLEMENTED$|mexErrMsg"
+)
+_EXITS = frozenset(["exit", "_exit", "_Exit", "quick_exit"])
+_ASSERTS = regex(r"(?i)\w*(?:assert|check|enforce)")
+
+
+class Step:
+    __slots__ = ("kind", "next", "node", "previous")
+
+    def __init__(self, kind: StepKind, node: Node | None, following: Iterable["Step"] = ()) -> None:
+        self.kind = kind
+        """`return` is the end of a function or of a stored lambda, and `exit` the program's normal end."""
+        self.node = node
+        """None for a mere junction. For the entry and the end of a stored lambda, the lambda."""
+        self.next = list(following)
+        """For a branch: where it goes if true, then if false."""
+        self.previous: list[Step] = []
+
+
+class _Targets(NamedTuple):
+    returns: Step
+    breaks: Step | None = None
+    continues: Step | None = None
+    switch: Step | None = None
+
+
+class Flow:
+    """A lambda that is handed to a call runs just before that call. One that is stored has a graph of its own."""
+
+    def __init__(self, function: Function) -> None:
+        self.steps: list[Step] = []
+        self._by_node: dict[Node, Step] = {}
+        self._labels: dict[str, Step] = {}
+        self._lambdas: dict[Node, list[Lambda]] = {}
+        for found in function.lambdas:
+            self._lambdas.setdefault(_owner(found), []).append(found)
+        self.end = self._step("return", None)
+        self.entry = self._step("entry", None, self._build(function.body, self.end, _Targets(self.end)))
+        for step in reachable([step for step in self.steps if step.kind == "entry"]):
+            for following in step.next:
+                following.previous.append(step)
+
+    def step_of(self, node: Node) -> Step | None:
+        """The step that evaluates a node."""
+        current: Node | None = node
+        while current is not None and current not in self._by_node:
+            current = current.parent
+        return self._by_node[current] if current else None
+
+    def _step(self, kind: StepKind, node: Node | None, *following: Step) -> Step:
+        step = Step(kind, node, following)
+        self.steps.append(step)
+        return step
+
+    def _evaluate(self, kind: StepKind, node: Node, targets: _Targets, *following: Step) -> Step:
+        """The step for a node, after the lambdas that run inside it."""
+        step = self._by_node[node] = self._step(kind, node, *following)
+        if node not in self._lambdas:
+            return step
+        start = self._step("plain", None)
+        for found in self._lambdas[node]:
+            if is_stored(found):
+                end = self._step("return", found)
+                self._step("entry", found, self._build(found.body, end, _Targets(end)))
+            elif not found.captures:
+                start.next.append(self._build(found.body, step, targets))
+            elif _runs_once(found):
+                start.next.append(self._build(found.body, step, _Targets(step)))
+            else:
+                start.next += [self._build(found.body, start, _Targets(start)), step]
+        start.next = start.next or [step]
+        return start
+
+    def _build(self, node: Node | None, after: Step, targets: _Targets) -> Step:
+        """The first step of a statement that goes on to `after`."""
+        match node:
+            case None:
+                return after
+            case nodes.Evaluate():
+                ending = ending_of(node.value)
+                return (
+                    self._evaluate(ending, node, targets) if ending else self._evaluate("plain", node, targets, after)
+                )
+            case nodes.Var() | Expr():
+                return self._evaluate("plain", node, targets, after)
+            case nodes.If():
+                arms = self._build(node.then, after, targets), self._build(node.otherwise, after, targets)
+                return self._build(node.init, self._evaluate("branch", node.condition, targets, *arms), targets)
+            case nodes.Loop():
+                return self._loop(node, after, targets)
+            case nodes.Switch():
+                return self._switch(node, after, targets)
+            case nodes.Jump():
+                jumps = {"return": targets.returns, "break": targets.breaks, "continue": targets.continues}
+                target = self._label(node.label) if node.label else jumps.get(node.keyword)
+                return self._evaluate("plain", node, targets, target or after)
+            case nodes.Try():
+                handlers = [self._build(block, after, targets) for block in node.kids]
+                return self._step("plain", None, *handlers)
+        for kid in reversed(node.kids):
+            after = self._build(kid, after, targets)
+        if isinstance(node, nodes.Label):
+            self._label(node.name).next = [after]
+        elif isinstance(node, nodes.Case) and targets.switch:
+            after = self._step("plain", node, after)
+            targets.switch.next.append(after)
+        return after
+
+    def _label(self, name: str) -> Step:
+        if name not in self._labels:
+            self._labels[name] = self._step("plain", None, self.end)
+        return self._labels[name]
+
+    def _loop(self, loop: nodes.Loop, after: Step, targets: _Targets) -> Step:
+        top = self._step("plain", None)
+        fixed = loop.condition.text if isinstance(loop.condition, nodes.Number) else ""
+        if loop.condition is None or fixed in ("1", "true"):
+            test = top
+        else:
+            test = after if fixed in ("0", "false") else self._evaluate("branch", loop.condition, targets, top, after)
+        again = self._build(loop.step, test, targets)
+        top.next = [self._build(loop.body, again, targets._replace(breaks=after, continues=again))]
+        return self._build(loop.init, test if loop.tests_first else top, targets)
+
+    def _switch(self, switch: nodes.Switch, after: Step, targets: _Targets) -> Step:
+        first = self._evaluate("switch", switch.value, targets)
+        step = self._by_node[switch.value]
+        body = self._build(switch.body, after, targets._replace(breaks=after, switch=step))
+        if not any(isinstance(case.node, nodes.Case) and case.node.value is None for case in step.next):
+            step.next.append(after)
+        if body not in step.next:  # Labels that a macro hides.
+            step.next += [start for kid in switch.body.kids if (start := self._by_node.get(kid))] or [body]
+        return self._build(switch.init, first, targets)
+
+
+def flow_of(function: Function) -> Flow:
+    found = function.facts.get(Flow)
+    if not isinstance(found, Flow):
+        found = function.facts[Flow] = Flow(function)
+    return found
+
+
+def reachable(starts: Iterable[Step], onward: Callable[[Step], Iterable[Step]] = lambda step: step.next) -> list[Step]:
+    """The starts, and every step that `onward` leads to, nearest first."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for step in found:
+        for following in onward(step):
+            if following not in seen:
+                seen.add(following)
+                found.append(following)
+    return found
+
+
+def _owner(expr: Node) -> Node:
+    """The node whose step evaluates an expression."""
+    while isinstance(expr.parent, Expr):
+        expr = expr.parent
+    return expr.parent if isinstance(expr.parent, (nodes.Evaluate, nodes.Jump, nodes.Var)) else expr
+
+
+def is_stored(found: Lambda) -> bool:
+    """Whether a lambda runs elsewhere than where it stands: later, or on the device."""
+    return found.device or not isinstance(found.parent, (Call, nodes.Opaque, nodes.Evaluate))
+
+
+def _runs_once(found: Lambda) -> bool:
+    call = found.parent
+    return not isinstance(call, Call) or call.callee is found or is_macro_name(call.name) or "ispatch" in call.name
+
+
+def ending_of(expr: Expr) -> Literal["exit", "abort"] | None:
+    """How a statement's expression ends the program or leaves by an exception, if it always does."""
+    while isinstance(expr, nodes.Binary) and expr.operator == "<<":
+        expr = expr.left
+    if isinstance(expr, nodes.Unary) and expr.operator == "throw":
+        return "abort"
+    if not isinstance(expr, Call):
+        return "abort" if isinstance(expr, nodes.Name) and _ABORTS.match(expr.text) else None
+    first = expr.arguments[0] if expr.arguments else None
+    while isinstance(first, nodes.Binary) and first.operator == "&&":
+        first = first.left
+    word = first.text if isinstance(first, (nodes.Name, nodes.Number)) else ""
+    if expr.name in _EXITS:
+        failure = "FAIL" in word or (word.isdigit() and word != "0") or isinstance(first, nodes.Unary)
+        return "abort" if failure or not _is_last_word(expr, word) else "exit"
+    never = word in ("false", "0") or (isinstance(first, nodes.Unary) and isinstance(first.operand, nodes.Text))
+    if (never and _ASSERTS.match(expr.name)) or word == "FATAL":
+        return "abort"
+    conditional = any(part in expr.name.upper().split("_") for part in ("IF", "ON", "UNLESS", "ASSERT", "NO", "EXPECT"))
+    return "abort" if _ABORTS.match(expr.name) and not conditional and isinstance(expr.callee, nodes.Name) else None
+
+
+def _is_last_word(call: Call, status: str) -> bool:
+    """`exit(status)` under a condition gives up; at the top of a function it ends a normal run."""
+    return status in ("0", "EXIT_SUCCESS") or call.enclosing(nodes.If) is None
+
+
+def conditions_around(node: Node) -> Iterator[tuple[Expr, bool]]:
+    """The conditions that led to a node, innermost first, each with the value that it had."""
+    child = node
+    for parent in node.ancestors():
+        if isinstance(parent, (nodes.If, nodes.Choice)) and child in (parent.then, parent.otherwise):
+            yield parent.condition, child is parent.then
+        elif isinstance(parent, nodes.Loop) and parent.condition and parent.tests_first and child is parent.body:
+            yield parent.condition, True
+        elif isinstance(parent, nodes.Binary) and parent.operator in ("&&", "||") and child is parent.right:
+            yield parent.left, parent.operator == "&&"
+        child = parent

@@ -1,0 +1,124 @@
+"""C++ integer arithmetic, with `long` of 64 bits. Whatever is undefined, as signed overflow is, is unknown."""
+
+import operator
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cuda_lsp.syntax.nodes import Binary, Choice, Expr, Number, Unary
+from cuda_lsp.syntax.patterns import regex
+
+
+class Int(NamedTuple):
+    value: int
+    bits: int = 32
+    signed: bool = True
+
+
+_LITERAL = regex(r"(?:(0x[0-9a-f]+|0b[01]+)|(0[0-7]*)|([1-9][0-9]{0,30}))([ulz]*)")
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_ARITHMETIC = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+}
+
+
+def convert(value: int, bits: int, signed: bool) -> Int:
+    if bits == 1:
+        return Int(int(value != 0), 1, False)
+    value &= (1 << bits) - 1
+    return Int(value - (1 << bits) if signed and value >> (bits - 1) else value, bits, signed)
+
+
+def literal(text: str) -> Int | None:
+    if text in ("true", "false"):
+        return Int(int(text == "true"), 1, False)
+    found = _LITERAL.fullmatch(text.lower().replace("'", ""))
+    if found is None:
+        return None
+    prefixed, octal, decimal, suffix = found.groups()
+    value = int(octal, 8) if octal else int(prefixed or decimal, 0)
+    for bits in (64,) if suffix.strip("u") else (32, 64):
+        for signed in (False,) if "u" in suffix else (True,) if decimal else (True, False):
+            if value < 1 << (bits - signed):
+                return Int(value, bits, signed)
+    return None
+
+
+def promoted(a: Int) -> Int:
+    return a if a.bits >= 32 else Int(a.value)
+
+
+def balanced(a: Int, b: Int) -> tuple[Int, Int]:
+    """Both, after the usual arithmetic conversions."""
+    a, b = promoted(a), promoted(b)
+    bits = max(a.bits, b.bits)
+    signed = all(x.signed for x in (a, b) if x.bits == bits)
+    return convert(a.value, bits, signed), convert(b.value, bits, signed)
+
+
+def _result(value: int, like: Int) -> Int | None:
+    result = convert(value, like.bits, like.signed)
+    return None if like.signed and result.value != value else result
+
+
+def unary(op: str, a: Int) -> Int | None:
+    if op == "!":
+        return convert(not a.value, 1, False)
+    a = promoted(a)
+    return a if op == "+" else _result(-a.value, a) if op == "-" else convert(~a.value, a.bits, a.signed)
+
+
+def binary(op: str, a: Int, b: Int) -> Int | None:
+    if op in ("<<", ">>"):
+        a = promoted(a)
+        if not 0 <= b.value < a.bits:
+            return None
+        return convert(a.value << b.value if op == "<<" else a.value >> b.value, a.bits, a.signed)
+    a, b = balanced(a, b)
+    if op in _COMPARISONS:
+        return convert(_COMPARISONS[op](a.value, b.value), 1, False)
+    if op in _ARITHMETIC:
+        return _result(_ARITHMETIC[op](a.value, b.value), a)
+    if op not in ("/", "%") or b.value == 0:
+        return None
+    quotient = abs(a.value) // abs(b.value) * (1 if (a.value < 0) == (b.value < 0) else -1)
+    return _result(quotient if op == "/" else a.value - quotient * b.value, a)
+
+
+def fold(expr: Expr, operand: Callable[[Expr], Int | None]) -> Int | None:
+    """The value of a literal or an operator, given how to evaluate its operands. None for any other node."""
+    if isinstance(expr, Number):
+        return literal(expr.text)
+    if isinstance(expr, Binary):
+        left = operand(expr.left)
+        if expr.operator in ("&&", "||"):
+            return _logical(expr.operator == "||", left, lambda: operand(expr.right))
+        right = operand(expr.right) if left else None
+        return binary(expr.operator, left, right) if left and right else None
+    if isinstance(expr, Unary) and expr.operator in ("+", "-", "~", "!"):
+        value = operand(expr.operand)
+        return value and unary(expr.operator, value)
+    if isinstance(expr, Choice) and (condition := operand(expr.condition)):
+        taken, other = (expr.then, expr.otherwise) if condition.value else (expr.otherwise, expr.then)
+        value = operand(taken)
+        alternative = operand(other) if value else None
+        return balanced(value, alternative)[0] if value and alternative and value[1:] != alternative[1:] else value
+    return None
+
+
+def _logical(deciding: bool, left: Int | None, evaluate_right: Callable[[], Int | None]) -> Int | None:
+    if left and bool(left.value) == deciding:
+        return convert(deciding, 1, False)
+    right = evaluate_right()
+    return convert(right.value, 1, False) if right and (left or bool(right.value) == deciding) else None

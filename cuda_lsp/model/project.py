@@ -1,0 +1,158 @@
+"""The files of one project, loaded as findings come to depend on them."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from cuda_lsp import switches
+from cuda_lsp.model.host import Host
+from cuda_lsp.model.includes import IncludeGraph
+from cuda_lsp.model.memo import Memo, query
+from cuda_lsp.settings import Settings
+from cuda_lsp.syntax.launches import OPENING
+from cuda_lsp.syntax.lexer import CHEVRONS, vocabulary, word_offsets
+from cuda_lsp.syntax.limits import LimitExceeded
+from cuda_lsp.syntax.source import Anchor, Piece, Source
+
+
+class Project(Memo):
+    """Not thread-safe. The functions of the model take it as their first argument."""
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything: settings or the list of files have changed."""
+        super().__init__()
+        self._sources: dict[str, Source | None] = {}
+        self._settings: dict[str, Settings] = {}
+        self._paths_by_word: dict[str, list[str]] = {}
+        """May list a file that has lost the word."""
+        self._indexed: set[str] = set()
+        self._last_indexed: Collection[Source] = ()
+        self._members: frozenset[str] | None = None
+        self._includes = IncludeGraph(self.host, self.source, self.settings)
+
+    def source(self, path: str) -> Source | None:
+        if path not in self._sources:
+            data = self.host.read(path)
+            self._sources[path] = None if data is None else Source(path, data)
+        return self._sources[path]
+
+    def settings(self, path: str) -> Settings:
+        if path not in self._settings:
+            self._settings[path] = self.host.settings(path)
+        return self._settings[path]
+
+    def includes(self, source: Source) -> IncludeGraph:
+        """The include graph, for questions about `source`. It holds until any file's directives change."""
+        self.read_input("directives")
+        self.read_input("includes", source)
+        return self._includes
+
+    def index(self, path: str) -> None:
+        """Learn which words a file holds. Its text is kept only if something else has needed it."""
+        if path not in self._indexed:
+            self._indexed.add(path)
+            source = self._sources.get(path)
+            table = self._paths_by_word
+            for word in vocabulary(source.code if source else self.host.read(path) or b""):
+                if word in table:
+                    table[word].append(path)
+                elif not word[0].isdigit():
+                    table[word] = [path]
+
+    def holding(self, word: str, sources: Collection[Source]) -> list[Source]:
+        """Those of some files that may hold a word, by path."""
+        self.read_input("holding", word)
+        if sources is not self._last_indexed:
+            self._last_indexed = sources
+            for source in sources:
+                self.index(source.path)
+        loaded = map(self._sources.get, self.indexed_paths(word))
+        return sorted((source for source in loaded if source and source in sources), key=lambda source: source.path)
+
+    def indexed_paths(self, word: str) -> list[str]:
+        return self._paths_by_word.get(word, [])
+
+    def search(self, word: str) -> list[Source]:
+        """The project's files that may hold a word. The first search reads them all."""
+        self.read_input("search", word)
+        if self._members is None:
+            self._members = frozenset(self.host.sources())
+            for path in self._members:
+                self.index(path)
+        paths = sorted(self._members.intersection(self.indexed_paths(word)))
+        return [source for path in paths if (source := self.source(path))]
+
+    def changed(self, path: str) -> None:
+        """Read a file again."""
+        if path not in self._sources and path not in self._indexed:
+            return
+        self.sweep()
+        source, data = self._sources.get(path), self.host.read(path)
+        if path not in self._sources:
+            self._learn(path, vocabulary(data or b""))
+        elif source is None or data is None or switches.disabled("incremental"):
+            self.reset()
+        elif data != source.data:
+            try:
+                self._update(source, data)
+            except LimitExceeded:
+                self.reset()
+
+    def _update(self, source: Source, data: bytes) -> None:
+        change = source.update(data)
+        self.change_input("text", source)
+        for name in change.names:
+            self.change_input("declared", name)
+        for word in change.words:
+            self.change_input("mention", (source, word))
+        if change.directives:
+            self._includes = IncludeGraph(self.host, self.source, self.settings)
+            self.change_input("directives")
+        if source.path in self._indexed:
+            self._learn(source.path, vocabulary(source.code) if change.directives else change.words)
+
+    def _learn(self, path: str, words: set[str]) -> None:
+        for word in words:
+            if not word[0].isdigit() and path not in (paths := self._paths_by_word.setdefault(word, [])):
+                paths.append(path)
+                self.change_input("search", word)
+                self.change_input("holding", word)
+
+
+@query
+def mentions(project: Project, source: Source, word: str) -> tuple[Anchor, ...]:
+    """The innermost declarations and the macro definitions of a file that hold a word, in order."""
+    project.read_input("mention", (source, word))
+    project.read_input("directives")
+    found: dict[Anchor, None] = {}
+    code = source.code
+    offsets = (match.start() for match in OPENING.finditer(code)) if word == CHEVRONS else word_offsets(code, word)
+    with suppress(LimitExceeded):  # That file's own check says so.
+        for offset in offsets:
+            directive = source.directive_before(offset)
+            if directive and offset < directive.end:
+                if directive.kind == "define":
+                    found[directive] = None
+            elif piece := source.piece_at(offset):
+                found[piece] = None
+    return tuple(found)
+
+
+def project_mentions(project: Project, word: str, near: Source) -> Iterator[Anchor]:
+    """Mentions anywhere, those in `near` first. Other files are read only if the caller goes on to them."""
+    yield from mentions(project, near, word)
+    for source in project.search(word):
+        if source is not near:
+            yield from mentions(project, source, word)
+
+
+def declaring(project: Project, source: Source, name: str) -> list[Piece]:
+    """The declarations in one file that may declare a name, in order."""
+    project.read_input("declared", name)
+    try:
+        return sorted(source.declared.get(name, ()), key=lambda piece: piece.start)
+    except LimitExceeded:
+        return []

@@ -1,0 +1,45 @@
+"""How a rule is run, and what it gives back."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from cuda_lsp.fixes.proposals import Proposal
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.project import Project
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax.source import Place, Source
+
+
+class Note(NamedTuple):
+    place: Place
+    message: str
+
+
+class Alarm(NamedTuple):
+    """A finding that follows its text through edits. Its messages hold no line numbers, which would go stale."""
+
+    rule: Rule
+    place: Place
+    message: str
+    notes: tuple[Note, ...] = ()
+    fixes: tuple[Proposal, ...] = ()
+
+
+class Check(NamedTuple):
+    """Looks at one function at a time. Its alarms are kept until something that it asked the model changes."""
+
+    rules: tuple[Rule, ...]
+    triggers: frozenset[str]
+    """It runs on functions that hold one of these words after expansion. Others need not even be parsed."""
+    run: Callable[[Context], Iterable[Alarm]]
+    more_triggers: Callable[[Project, Source], frozenset[str]] | None = None
+    """Words that depend on the file, such as the names of its launchers. Must be a query."""
+    heads: bool = False
+    """Whether it also runs on declarations that have no body."""
+
+
+class FileCheck(NamedTuple):
+    """For what no single function shows."""
+
+    rules: tuple[Rule, ...]
+    run: Callable[[Project, Source], Iterable[Alarm]]

@@ -1,0 +1,168 @@
+"""Launches that ask for too much dynamic shared memory, or for none."""
+
+from collections.abc import Iterator
+
+from cuda_lsp.fixes.proposals import Proposal
+from cuda_lsp.fixes.statements import Site
+from cuda_lsp.fixes.style import style_of
+from cuda_lsp.gpu.limits import DEFAULT_SHARED, Limits
+from cuda_lsp.gpu.targets import Target
+from cuda_lsp.model.callers import anchors_using
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.flow import conditions_around
+from cuda_lsp.model.footprint import Memory, footprint
+from cuda_lsp.model.launches import (
+    LAUNCH_WORDS,
+    Kernel,
+    Launch,
+    direct_launches,
+    kernel_name,
+    kernel_of,
+    launcher_names,
+    launches,
+)
+from cuda_lsp.model.reach import can_run, is_compared_first
+from cuda_lsp.model.shape import assumptions
+from cuda_lsp.model.targets import failure
+from cuda_lsp.model.units import functions
+from cuda_lsp.model.values import number
+from cuda_lsp.rules.check import Alarm, Check, Note
+from cuda_lsp.rules.memory_limits import part_notes
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax import nodes
+
+_EXAMPLE = """\
+__global__ void stage(float* v) {{
+  extern __shared__ float buffer[];
+  buffer[threadIdx.x] = v[threadIdx.x];
+}}
+
+cudaError_t run(float* v) {{
+{}  stage<<<1, 256, 64 * 1024>>>(v);
+  return cudaGetLastError();
+}}
+"""
+_ATTRIBUTE = "cudaFuncAttributeMaxDynamicSharedMemorySize"
+_BUDGET = "max-shared-memory-per-block"
+
+RULE = Rule(
+    "dynamic-shared-memory",
+    "error",
+    "A launch with more shared memory than the kernel may have, or with none for its `extern __shared__` array.",
+    """\
+Static and dynamic shared memory together may take 48 KiB. More needs an opt-in through `cudaFuncSetAttribute`, and
+never goes beyond the target's maximum; otherwise the launch is refused. A kernel that uses `extern __shared__` and is
+launched with no size reads and writes memory that it does not own. `max-shared-memory-per-block` sets a tighter budget.
+
+A missing opt-in is reported only if the project does nothing with the kernel but launch it.
+
+The fix adds the opt-in before the launch. It is safe: the launch could not succeed without it.""",
+    _EXAMPLE.format(""),
+    _EXAMPLE.format(f"  cudaFuncSetAttribute(stage, {_ATTRIBUTE}, 64 * 1024);\n"),
+)
+
+
+def _static(cx: Context, kernel: Kernel | None) -> Memory:
+    found = footprint(cx.project, *kernel) if kernel else None
+    return found.shared if found else Memory()
+
+
+def _used(static: Memory, dynamic: int) -> str:
+    parts = f" ({static.size} static, {dynamic} dynamic)" if static.size else ""
+    return f"{static.size + dynamic} bytes of shared memory{parts}"
+
+
+def _too_much(cx: Context, launch: Launch, kernel: Kernel | None, dynamic: int) -> Iterator[Alarm]:
+    def over(_: Target, limits: Limits) -> tuple[Memory, int] | None:
+        static = _static(cx, kernel)
+        return (
+            (static, limits.shared_per_block_optin) if static.size + dynamic > limits.shared_per_block_optin else None
+        )
+
+    place, static = cx.unit.place(launch.node), _static(cx, kernel)
+    # A launch under a condition may be meant for some of the targets only.
+    conditional = next(conditions_around(launch.node), None) is not None
+    budget = cx.project.settings(cx.unit.source.path).limits.get(_BUDGET)
+    if found := failure(cx.project, cx.unit.source, over, everywhere=conditional):
+        (static, limit), failed = found
+        message = f"{_used(static, dynamic)}; the limit is {limit} {failed.where}, even with the opt-in"
+        yield Alarm(RULE, place, f"{message}, so this launch is refused", part_notes(static))
+    elif budget is not None and static.size + dynamic > budget:
+        yield Alarm(RULE, place, f"{_used(static, dynamic)}; the budget is {budget} ({_BUDGET})", part_notes(static))
+    elif kernel and static.size <= DEFAULT_SHARED < static.size + dynamic and launch.form in ("chevrons", "api"):
+        granted = _granted(cx, kernel)
+        if granted == 0:
+            message = f"{_used(static, dynamic)}; the limit is {DEFAULT_SHARED} without cudaFuncSetAttribute"
+            yield Alarm(RULE, place, f"{message}, so this launch is refused", part_notes(static), _opt_in(cx, launch))
+        elif granted is not None and granted < dynamic:
+            message = f"{dynamic} bytes of dynamic shared memory; cudaFuncSetAttribute allows {granted}"
+            yield Alarm(RULE, place, f"{message}, so this launch is refused")
+
+
+def _granted(cx: Context, kernel: Kernel) -> int | None:
+    """The most that any opt-in gives this kernel: 0 if there is none, and None if we cannot tell."""
+    name, most = kernel.function.name, 0
+    for piece in anchors_using(cx.project, name, cx.unit.source):
+        users = functions(cx.project, piece)
+        if not users and "template" not in piece.code:
+            return None
+        for function in users:
+            user = cx if function is cx.function else Context(cx.project, function)
+            launched = {kernel_name(user, launch.kernel) for launch in direct_launches(user)}
+            sizes = {
+                kernel_name(user, call.arguments[0]): number(user, call.arguments[2])
+                for call in function.calls
+                if call.name == "cudaFuncSetAttribute"
+                and len(call.arguments) == 3
+                and _ATTRIBUTE in function.code(call)
+            }
+            for use in (use for use in function.free_names if use.text == name):
+                size = sizes.get(use, 0 if use in launched and not _is_shared_alias(use) else None)
+                if size is None:
+                    return None
+                most = max(most, size)
+    return most
+
+
+def _is_shared_alias(use: nodes.Name) -> bool:
+    """`auto kernel = f<T>;` may be handed to a helper that opts in, as well as launched."""
+    holder = use.enclosing(nodes.Var)
+    return holder is not None and any(not isinstance(other.parent, nodes.KernelCall) for other in holder.uses)
+
+
+def _opt_in(cx: Context, launch: Launch) -> tuple[Proposal, ...]:
+    function, statement = cx.function, launch.node.enclosing(nodes.Statement)
+    parts = [function.spelled(part) if part else None for part in (launch.kernel, launch.shared, statement)]
+    kernel, size, whole = (place if place and place.anchor is function.anchor else None for place in parts)
+    name = kernel_name(cx, launch.kernel)
+    declared = kernel_of(cx, launch)
+    if not (kernel and size and whole and name and declared) or function.on_device(launch.node):
+        return ()
+    deduced = len(name.parts[-1].arguments or ()) < sum(not var.init for var in declared.function.templates)
+    site = Site(whole, style_of(cx.project, function.anchor))
+    if deduced or not site.is_statement:
+        return ()
+    call = f"cudaFuncSetAttribute({kernel.text}, {_ATTRIBUTE}, {size.text});"
+    return (Proposal("Opt in to the larger shared memory", True, tuple(site.add_before(call))),)
+
+
+def _none_given(cx: Context, launch: Launch, kernel: Kernel | None) -> Iterator[Alarm]:
+    needs = kernel and "extern" in kernel.function.words and assumptions(cx.project, *kernel).dynamic_shared
+    if kernel and needs:
+        message = f"0 bytes of dynamic shared memory, but `{kernel.function.name}` uses `extern __shared__ {needs[0]}`"
+        note = Note(needs[1], "it has the size that the launch gives it")
+        yield Alarm(RULE, cx.unit.place(launch.node), f"{message}, and so touches memory that it does not own", (note,))
+
+
+def _check(cx: Context) -> Iterator[Alarm]:
+    for launch in launches(cx) if not cx.unit.partial else ():
+        dynamic = number(cx, launch.shared) if launch.shared else 0 if launch.complete else None
+        if dynamic is None or dynamic < 0:
+            continue
+        kernel = kernel_of(cx, launch)
+        for alarm in _too_much(cx, launch, kernel, dynamic) if dynamic else _none_given(cx, launch, kernel):
+            if can_run(cx, launch.node) and not (launch.shared and is_compared_first(cx, launch.node, launch.shared)):
+                yield alarm
+
+
+CHECKS = (Check((RULE,), LAUNCH_WORDS, _check, launcher_names),)

@@ -1,0 +1,117 @@
+"""Launch bounds that no SM can meet."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_lsp.fixes.proposals import Proposal, replace
+from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP, Limits, limits_for
+from cuda_lsp.gpu.targets import Target
+from cuda_lsp.model.bounds import Bounds, bounds_of
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.launches import LAUNCH_WORDS, Kernel, kernel_of, launcher_names, launches
+from cuda_lsp.model.layout import round_up
+from cuda_lsp.model.lookup import unit_of
+from cuda_lsp.model.reach import can_run
+from cuda_lsp.model.targets import Failure, failure
+from cuda_lsp.rules.check import Alarm, Check, Note
+from cuda_lsp.rules.rule import Rule
+
+RULE = Rule(
+    "launch-bounds-limit",
+    "warning",
+    "Launch bounds that ask for more threads or blocks than a target has room for.",
+    """\
+`__launch_bounds__(threads, blocks)` tells the compiler to keep registers low enough for so many resident blocks. When
+an SM cannot hold them, ptxas ignores the bound, and the tuning is lost. Threads count in whole warps, so `(200, 7)`
+overfills an SM of 1536. A bound of more than 1024 threads can never be met.
+
+PyTorch's `C10_LAUNCH_BOUNDS_*` are reported where they fall back to 256 threads, and where they still overfill the SM.
+With no target known, only what fails on every GPU is reported. A template is judged at the launch that fixes its
+arguments.
+
+The fix lowers the bound to what fits. It is unsafe, since it changes the registers that the kernel gets.""",
+    bad="__global__ void __launch_bounds__(512, 4) step(float* v) { v[threadIdx.x] += 1; }\n",
+    good="__global__ void __launch_bounds__(512, 3) step(float* v) { v[threadIdx.x] += 1; }\n",
+    flags=("--arch", "sm_86"),
+)
+
+
+class _Fault(NamedTuple):
+    bounds: Bounds
+    problem: str
+    allowed: int
+
+
+def _fault(bounds: Bounds | None, limits: Limits) -> _Fault | None:
+    if bounds is None:
+        return None
+    threads, blocks = bounds.refused_threads or bounds.threads, bounds.blocks
+    if threads and threads > MAX_THREADS_PER_BLOCK:
+        return _Fault(bounds, "block", MAX_THREADS_PER_BLOCK)
+    if threads and blocks and round_up(threads, WARP) * blocks > limits.threads_per_sm:
+        return _Fault(bounds, "threads", limits.threads_per_sm)
+    return _Fault(bounds, "blocks", limits.blocks_per_sm) if blocks and blocks > limits.blocks_per_sm else None
+
+
+def _judge(cx: Context, kernel: Kernel) -> tuple[_Fault, Failure] | None:
+    def fault(_: Target, limits: Limits) -> _Fault | None:
+        return _fault(bounds_of(cx.project, *kernel), limits)
+
+    return failure(cx.project, cx.unit.source, fault)
+
+
+def _message(fault: _Fault, failed: Failure) -> str:
+    threads, blocks, _, _, refused = fault.bounds
+    if refused:
+        return f"a bound of {refused} threads; the limit is {fault.allowed}, so PyTorch's macro silently uses {threads}"
+    if fault.problem == "block":
+        return (
+            f"a bound of {threads} threads per block; the limit is {fault.allowed} {failed.where}, so it cannot be met"
+        )
+    if fault.problem == "blocks":
+        return f"a bound of {blocks} blocks per SM; the limit is {fault.allowed} {failed.where}, so ptxas ignores it"
+    assert threads and blocks
+    whole = round_up(threads, WARP)
+    used = f"{whole * blocks} threads per SM ({blocks} blocks of {threads}{', in whole warps' * (whole != threads)})"
+    return f"a bound of {used}; the limit is {fault.allowed} {failed.where}, so ptxas ignores it"
+
+
+def _fix(cx: Context, fault: _Fault, failed: Failure) -> tuple[Proposal, ...]:
+    bounds = fault.bounds
+    if fault.problem == "block":
+        written, value, what = bounds.threads_written, MAX_THREADS_PER_BLOCK, "threads"
+    else:
+        every = [
+            limits for target in cx.project.settings(cx.unit.source.path).targets if (limits := limits_for(target))
+        ]
+        size = round_up(bounds.threads or WARP, WARP)
+        written, what = bounds.blocks_written, "blocks"
+        value = min(min(limits.threads_per_sm // size, limits.blocks_per_sm) for limits in every or [failed.limits])
+    place = unit_of(written).spelled(written) if written else None
+    own = place if place and place.anchor is cx.unit.anchor else None
+    return replace(f"Lower the bound to {value} {what}", False, own, str(value))
+
+
+def _at_kernel(cx: Context) -> Iterator[Alarm]:
+    function = cx.function
+    if function.bounds and (found := _judge(cx, Kernel(function))):
+        yield Alarm(RULE, function.place(function.bounds), _message(*found), fixes=_fix(cx, *found))
+
+
+def _at_launches(cx: Context) -> Iterator[Alarm]:
+    for launch in launches(cx):
+        kernel = kernel_of(cx, launch)
+        if kernel and kernel.bindings and (bounds := kernel.function.bounds):
+            found = _judge(cx, kernel)
+            if found and not _judge(cx, Kernel(kernel.function)) and can_run(cx, launch.node):
+                note = Note(kernel.function.place(bounds), "the bounds")
+                message = f"these template arguments give `{kernel.function.name}` {_message(*found)}"
+                yield Alarm(RULE, cx.unit.place(launch.node), message, (note,))
+
+
+CHECKS = (
+    Check(
+        (RULE,), frozenset(["__launch_bounds__", *(f"C10_LAUNCH_BOUNDS_{n}" for n in range(3))]), _at_kernel, heads=True
+    ),
+    Check((RULE,), LAUNCH_WORDS, _at_launches, launcher_names),
+)

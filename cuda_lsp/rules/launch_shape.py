@@ -1,0 +1,191 @@
+"""Grids and blocks that the GPU refuses, or that the kernel is not written for."""
+
+from collections.abc import Iterator
+from math import prod
+
+from cuda_lsp.gpu.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK, Limits
+from cuda_lsp.gpu.targets import Target
+from cuda_lsp.model.bounds import bounds_of
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.flow import conditions_around
+from cuda_lsp.model.launches import LAUNCH_WORDS, Kernel, Launch, kernel_of, launcher_names, launches
+from cuda_lsp.model.reach import can_run, is_compared_first
+from cuda_lsp.model.shape import assumptions
+from cuda_lsp.model.targets import failure
+from cuda_lsp.model.values import AXES, Dim3, dim3, volume
+from cuda_lsp.rules.check import Alarm, Check, Note
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax.nodes import Expr, Name
+
+
+def _example(kernel: str, configuration: str) -> str:
+    return (
+        f"{kernel}\n\ncudaError_t run(float* v) {{\n  step<<<{configuration}>>>(v);\n  return cudaGetLastError();\n}}\n"
+    )
+
+
+_PLAIN = "__global__ void step(float* v) { v[threadIdx.x] += 1; }"
+_BOUNDED = "__global__ void __launch_bounds__(128) step(float* v) { v[threadIdx.x] += 1; }"
+_STAGED = """\
+__global__ void step(float* v) {
+  __shared__ float slot[128];
+  slot[threadIdx.x] = v[threadIdx.x];
+  __syncthreads();
+  v[threadIdx.x] = slot[0];
+}"""
+
+BLOCK_SIZE = Rule(
+    "block-size-limit",
+    "error",
+    "A block with too many threads, in all or on one axis, or with an extent of 0.",
+    """\
+A block has at most 1024 threads, and at most (1024, 1024, 64) by axis. nvcc compiles a larger one without a word, and
+the GPU refuses the launch. `max-threads-per-block` and `max-thread-x`, `-y` and `-z` set tighter budgets.
+
+Values are followed through constants, macros, local variables, and a `dim3`'s constructor and members. A value that is
+not known is not judged, nor is a launch that a constant rules out.""",
+    _example(_PLAIN, "1, dim3(32, 32, 2)"),
+    _example(_PLAIN, "1, dim3(32, 32)"),
+)
+GRID_SIZE = Rule(
+    "grid-size-limit",
+    "error",
+    "A grid with an axis over its limit, or with an extent of 0.",
+    """\
+A grid has at most 2^31 - 1 blocks along x, and 65535 along y and z. An extent of 0, which a division that rounds down
+gives for a small input, is refused too.""",
+    _example(_PLAIN, "100 / 256, 256"),
+    _example(_PLAIN, "(100 + 255) / 256, 256"),
+)
+EXCEEDS_BOUNDS = Rule(
+    "launch-exceeds-bounds",
+    "error",
+    "A block that is larger than the kernel's launch bounds.",
+    """\
+The first number of `__launch_bounds__` is a promise, and the GPU refuses a launch that breaks it. The kernel may be in
+another file, and a template's bounds are worked out from the arguments of the launch.""",
+    _example(_BOUNDED, "1, 256"),
+    _example(_BOUNDED, "1, 128"),
+)
+SHAPE_MISMATCH = Rule(
+    "block-shape-mismatch",
+    "error",
+    "A block that disagrees with the shape that the kernel is written for.",
+    """\
+The launch succeeds, and the results are wrong. Two cases are reported. In one, every thread indexes a shared array by
+its `threadIdx`, with no test on the way, and the block is larger than the array. In the other, a CUB block primitive
+is declared for another number of threads than the block has; a reduction that is told how many threads hold a value is
+left alone.""",
+    _example(_STAGED, "1, 256"),
+    _example(_STAGED, "1, 128"),
+)
+
+_REFUSED = "so this launch is refused"
+
+
+def _shown(extents: Dim3) -> str:
+    parts = ["?" if extent is None else str(extent) for extent in extents]
+    while len(parts) > 1 and parts[-1] == "1":
+        parts.pop()
+    return " x ".join(parts)
+
+
+def _least_threads(block: Dim3) -> int:
+    return prod(extent for extent in block if extent is not None)
+
+
+def _threads(block: Dim3) -> str:
+    count = f"{'at least ' * (None in block)}{_least_threads(block)} threads per block"
+    return f"{count} ({_shown(block)})" if "x" in _shown(block) else count
+
+
+def _over(hardware: int, budget: int | None, name: str, used: int) -> str | None:
+    if used > hardware:
+        return f"the limit is {hardware} on any GPU, {_REFUSED}"
+    return f"the budget is {budget} ({name})" if budget is not None and used > budget else None
+
+
+def _block_faults(cx: Context, block: Dim3) -> Iterator[str]:
+    budgets = cx.project.settings(cx.unit.source.path).limits
+    name = "max-threads-per-block"
+    total = _over(MAX_THREADS_PER_BLOCK, budgets.get(name), name, _least_threads(block))
+    if total:
+        yield f"{_threads(block)}; {total}"
+    for axis, extent, most in zip(AXES, block, MAX_BLOCK, strict=True):
+        name = f"max-thread-{axis}"
+        if extent == 0:
+            yield f"the block's {axis} is 0 ({_shown(block)}); the least is 1, {_REFUSED}"
+        elif extent and (over := _over(most, budgets.get(name), name, extent)) and over != total:
+            yield f"{extent} threads along the block's {axis}; {over}"
+
+
+def _grid_faults(grid: Dim3) -> Iterator[str]:
+    for axis, extent, most in zip(AXES, grid, MAX_GRID, strict=True):
+        if extent == 0:
+            yield f"the grid's {axis} is 0 ({_shown(grid)}); the least is 1, {_REFUSED}"
+        elif extent and extent > most:
+            yield f"{extent} blocks along the grid's {axis}; the limit is {most} on any GPU, {_REFUSED}"
+
+
+def _declarations(cx: Context, expr: Expr) -> tuple[Note, ...]:
+    variables = dict.fromkeys(name.var for name in expr.find(Name) if name.var and name.var.kind == "variable")
+    return tuple(Note(cx.unit.place(var), f"`{var.name}` is declared here") for var in variables)
+
+
+def _exceeded_bounds(cx: Context, launch: Launch, kernel: Kernel, block: Dim3) -> Iterator[tuple[str, Note]]:
+    function = kernel.function
+    if function.bounds is None:
+        return
+
+    def too_small(_target: Target, _limits: Limits) -> int | None:
+        bounds = bounds_of(cx.project, *kernel)
+        return bounds.threads if bounds and bounds.threads and bounds.threads < _least_threads(block) else None
+
+    # A launch under a condition may be meant for some of the targets only.
+    conditional = function.partial or next(conditions_around(launch.node), None) is not None
+    if found := failure(cx.project, cx.unit.source, too_small, everywhere=conditional):
+        message = (
+            f"{_threads(block)}; the launch bounds of `{function.name}` allow {found[0]} {found[1].where}, {_REFUSED}"
+        )
+        yield message, Note(function.place(function.bounds), "the bounds")
+
+
+def _mismatches(cx: Context, kernel: Kernel, block: Dim3) -> Iterator[tuple[str, Note]]:
+    if "__shared__" not in kernel.function.words:
+        return
+    assumed, name = assumptions(cx.project, *kernel), kernel.function.name
+    overruns = {limit.array: limit for limit in assumed.indices if (block[limit.axis] or 0) > limit.most_threads}
+    for axis, _, array, extent, place in overruns.values():
+        used = f"{block[axis]} threads along {AXES[axis]}"
+        message = f"{used}, but `{name}` indexes `{array}`, of {extent} elements, by threadIdx.{AXES[axis]}"
+        yield f"{message}, so the last threads go past its end", Note(place, "every thread gets here")
+    for primitive in assumed.primitives:
+        if volume(block) not in (None, primitive.threads):
+            message = f"{_threads(block)}, but `{name}` uses a {primitive.name} for {primitive.threads}"
+            yield f"{message}, which gives wrong results", Note(primitive.place, "its storage")
+
+
+def _faults(cx: Context, launch: Launch) -> Iterator[tuple[Rule, Expr, str, tuple[Note, ...]]]:
+    if launch.grid:
+        for message in _grid_faults(dim3(cx, launch.grid)):
+            yield GRID_SIZE, launch.grid, message, _declarations(cx, launch.grid)
+    block = dim3(cx, launch.block)
+    if launch.block is None or (all(extent in (None, 1) for extent in block) and None in block):
+        return
+    for message in _block_faults(cx, block):
+        yield BLOCK_SIZE, launch.block, message, _declarations(cx, launch.block)
+    if kernel := kernel_of(cx, launch):
+        yield from (
+            (EXCEEDS_BOUNDS, launch.block, m, (note,)) for m, note in _exceeded_bounds(cx, launch, kernel, block)
+        )
+        yield from ((SHAPE_MISMATCH, launch.block, m, (note,)) for m, note in _mismatches(cx, kernel, block))
+
+
+def _check(cx: Context) -> Iterator[Alarm]:
+    for launch in launches(cx) if not cx.unit.partial else ():
+        for rule, value, message, notes in _faults(cx, launch):
+            if can_run(cx, launch.node) and not is_compared_first(cx, launch.node, value):
+                yield Alarm(rule, cx.unit.place(launch.node), message, notes)
+
+
+CHECKS = (Check((BLOCK_SIZE, GRID_SIZE, EXCEEDS_BOUNDS, SHAPE_MISMATCH), LAUNCH_WORDS, _check, launcher_names),)

@@ -1,0 +1,31 @@
+"""Every rule, and the checks behind them."""
+
+from cuda_lsp.rules import (
+    assert_message,
+    budgets,
+    dynamic_shared,
+    external,
+    launch_bounds,
+    launch_shape,
+    memory_limits,
+    unchecked_launch,
+)
+from cuda_lsp.rules.check import Check, FileCheck
+from cuda_lsp.rules.rule import Rule
+
+CHECKS: tuple[Check | FileCheck, ...] = (
+    *unchecked_launch.CHECKS,
+    *assert_message.CHECKS,
+    *launch_bounds.CHECKS,
+    *launch_shape.CHECKS,
+    *memory_limits.CHECKS,
+    *dynamic_shared.CHECKS,
+    *budgets.CHECKS,
+)
+RULES: dict[str, Rule] = {rule.name: rule for rule in (*(r for check in CHECKS for r in check.rules), *external.RULES)}
+
+
+def default_rules(preview: bool) -> frozenset[str]:
+    return frozenset(
+        name for name, rule in RULES.items() if rule.status == "on" or (preview and rule.status == "preview")
+    )

@@ -1,0 +1,231 @@
+"""Builds units from a declaration's expanded text."""
+
+from collections.abc import Mapping
+
+from cuda_lsp.syntax.brackets import closing, closing_angle, is_balanced, skip_space, split_commas
+from cuda_lsp.syntax.heads import Head, read_head
+from cuda_lsp.syntax.launches import OPENING
+from cuda_lsp.syntax.lexer import spaces, words
+from cuda_lsp.syntax.lower import declarations, expressions, statements
+from cuda_lsp.syntax.lower.names import type_name
+from cuda_lsp.syntax.lower.state import Lowering
+from cuda_lsp.syntax.macros import Macro
+from cuda_lsp.syntax.nodes import Block, Call, Expr, Name, Node, Opaque, Part, TypeRef, Var
+from cuda_lsp.syntax.parser import Tree, parse
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.recovery import parse_recovering
+from cuda_lsp.syntax.repair import Mark, repair
+from cuda_lsp.syntax.rope import Origins, Rope
+from cuda_lsp.syntax.split import Extent, split
+from cuda_lsp.syntax.units import RECORD, Function, Record, Unit
+
+_LOWERERS = (declarations, expressions, statements)  # Importing them registers their handlers.
+
+_BOUNDS = regex(r"\b(?:__launch_bounds__|C10_LAUNCH_BOUNDS_\d)\b")
+_CONTROL = regex(r"\s*(?:if|for|while|switch|do|else)\b")
+_NOT_THE_TYPE = regex(r"\b(?:static|const|inline|constexpr|consteval|extern|friend|__\w+__|[A-Z0-9]+_[A-Z0-9_]+)\b")
+_RETURNS_AT_ONCE = regex(r"\{\s*return\b")
+_TEMPLATE = regex(r"\s*template\s*<")
+_ACCESS = regex(r"\b(?:public|private|protected)\b")
+_KEYWORD = regex(r"\b(?:struct|class|union)\b")
+_LOCAL_NAME = regex(r"\b(\w+)\s*=(?!=)")
+_VALUE_ARGUMENTS = regex(r"\(\s*\d")
+_LEADING_MACROS = regex(r"(?:\s*[A-Z][A-Z0-9]*_[A-Z0-9_]+\b(?:\([^()]*\))?(?=\s+[A-Za-z_][\w:]*[\s<*&]+[\w*&]))+")
+_PREFIX = Rope.invented("   ")
+"""Room for `Lowering.arguments`."""
+
+
+def build(rope: Rope, origins: Origins, dispatchers: Mapping[str, Macro]) -> list[Unit]:
+    """One declaration may give several units, through macros; and none, if its brackets do not match yet."""
+    units: list[Unit] = []
+    extents = list(split(rope.text))
+    while extents:
+        extent = extents.pop(0)
+        part = rope.cut(extent.start, extent.end)
+        if extent.kind == "record":
+            units += _record(part, origins, extent)
+            extents[:0] = [member for member in extent.members if member.kind != "other"]
+        elif not is_balanced(part.text):
+            continue
+        elif _CONTROL.match(part.text) or (extent.kind == "other" and OPENING.search(part.text)):
+            units.append(build_statements(part, origins, dispatchers))
+        elif extent.kind == "function":
+            body = extent.body - extent.start
+            units.append(_function(part, origins, read_head(part.text[:body]), body, dispatchers))
+        elif (head := read_head(part.text)).kind == "function" and _is_prototype(part.text, head):
+            units.append(_function(part, origins, head, len(part.text), dispatchers))
+        else:
+            units.append(_variables(part, origins))
+    return units
+
+
+def build_statements(rope: Rope, origins: Origins, dispatchers: Mapping[str, Macro]) -> Function:
+    """Statements outside any function, or a macro's body, as a function with no name."""
+    whole = Rope.join([Rope.invented("(){"), rope, Rope.invented(";}")])
+    return _function(whole, origins, Head("function", parameters=(0, 2)), 2, dispatchers)
+
+
+def parse_expression(text: str) -> Expr:
+    """An expression that stands in no file, such as an expanded `#if` condition."""
+    repaired = repair(Rope.counted(f"   ({text})"), 0)
+    items = Lowering(repaired).arguments(3, len(repaired.text)).items
+    return items[0] if len(items) == 1 else Opaque(0, 0)
+
+
+def _is_prototype(text: str, head: Head) -> bool:
+    return (
+        not _VALUE_ARGUMENTS.match(text, head.parameters[0])
+        and not {"dim3", "typedef", "constexpr"}.intersection(text[: head.at].split())
+        and not text.startswith("*", skip_space(text, head.parameters[0] + 1))
+    )
+
+
+def _template(rope: Rope, head: Head) -> Rope:
+    return Rope.join([_PREFIX, rope.cut(*head.template)]) if head.template else _PREFIX
+
+
+def _function(rope: Rope, origins: Origins, head: Head, body: int, dispatchers: Mapping[str, Macro]) -> Function:
+    """The parser sees only the template's and the function's parameters, and the body."""
+    text = rope.text
+    before = text[head.template[1] if head.template else head.start : head.at]
+    wants_type = "constexpr" in before or _RETURNS_AT_ONCE.match(text, body)
+    returned = _NOT_THE_TYPE.sub(spaces, before).strip() if wants_type and "(" not in before else ""
+    parts = [
+        _template(rope, head),
+        Rope.invented(f"{returned if returned.replace(' ', '').isidentifier() else 'void'} f"),
+    ]
+    parts += [rope.cut(*head.parameters), _bounds(rope, head, body)]
+    start = sum(len(part.text) for part in parts)
+    parts.append(rope.cut(body) if body < len(text) else Rope.invented("{}"))
+    repaired, root, clean = parse_recovering(repair(Rope.join(parts), start, dispatchers), start)
+
+    function = Function(repaired.rope, origins)
+    function.name, function.clean, function.specialized = head.name, clean, head.specialized
+    function.owners += head.qualifier
+    function.specifiers = f"{before} {text[head.parameters[1] : head.colon if head.colon > 0 else body]}"
+    function.initializers = text[head.colon + 1 : body] if head.colon > 0 else ""
+    if head.name:
+        whole = Unit(rope, origins)
+        function.name_place = whole.place(Node(head.at, head.at + len(head.name)))
+    cx = Lowering(repaired)
+    _lower_signature(cx, function, root, start)
+    if body < len(text):
+        cx.in_function = True
+        function.body = _body(cx, root, start)
+    _adopt(function, [*function.templates, *function.parameters, function.bounds, function.body])
+    function.calls, function.kernel_calls, function.lambdas = cx.calls, cx.kernel_calls, cx.lambdas
+    function.variables, function.free_names = cx.variables, cx.free_names
+    outer_templates = words(text[head.start : head.template[0]]) if head.template else set()
+    function.shadowed = _dispatched(function, dispatchers) | outer_templates
+    return function
+
+
+def _bounds(rope: Rope, head: Head, body: int) -> Rope:
+    """The launch bounds, as an attribute whose one argument is the call that was written."""
+    found = _BOUNDS.search(rope.text, head.start, body)
+    if not found:
+        return Rope.invented("")
+    opening = skip_space(rope.text, found.end())
+    called = rope.text.startswith("(", opening)
+    call = rope.cut(found.start(), closing(rope.text, opening) if called else found.end())
+    return Rope.join([Rope.invented(" __pragma("), call, Rope.invented(")" if called else "())")])
+
+
+def _lower_signature(cx: Lowering, function: Function, root: Tree, body: int) -> None:
+    tree = root.named_children[0] if root.named_child_count else root
+    if tree.type == "template_declaration":
+        function.templates = declarations.parameters(cx, tree.child_by_field_name("parameters"), "value-parameter")
+        tree = tree.named_children[-1]
+    signature, returned = tree.child_by_field_name("declarator"), tree.child_by_field_name("type")
+    if tree.type != "function_definition" or signature is None or returned is None:
+        function.clean = False
+        return
+    if cx.spelling(returned) != "void":
+        function.returns = TypeRef(type_name(cx, returned))
+    declared = declarations.parameters(cx, signature.child_by_field_name("parameters"))
+    function.parameters = [var for var in declared if var.name or not _is_void(var)]
+    for mark in cx.marks(signature.end_byte, body):
+        if mark.word == "__pragma":
+            function.bounds = _bounds_call(cx, mark)
+
+
+def _is_void(var: Var) -> bool:
+    return var.type is not None and var.type.name.text == "void" and not var.type.derived
+
+
+def _bounds_call(cx: Lowering, mark: Mark) -> Call | None:
+    text = cx.repaired.rope.text
+    start = text.index("(", mark.start) + 1
+    opening = text.index("(", start)
+    name = Name(start, opening, (Part(text[start:opening].strip()),))
+    return Call(start, mark.end - 1, name, cx.arguments(opening, mark.end - 1, text).items)
+
+
+def _body(cx: Lowering, root: Tree, start: int) -> Block:
+    tree = root.descendant_for_byte_range(start, len(cx.text))
+    if tree is None or tree.type != "compound_statement":  # The head has thrown the parser off.
+        root = parse("f()".ljust(start) + cx.text[start:])
+        tree = root.descendant_for_byte_range(start, len(cx.text)) or root
+    lowered = statements.statement(cx, tree)
+    return lowered if isinstance(lowered, Block) else Block(lowered.start, lowered.end, [lowered])
+
+
+def _dispatched(function: Function, dispatchers: Mapping[str, Macro]) -> frozenset[str]:
+    names: set[str] = set()
+    for call in function.calls if dispatchers else ():
+        if macro := dispatchers.get(call.name):
+            assigned = set(_LOCAL_NAME.findall(macro.body))
+            passed = zip(macro.parameters or (), call.arguments, strict=False)
+            names |= assigned | {value.text for name, value in passed if name in assigned and isinstance(value, Name)}
+    return frozenset(names)
+
+
+def _adopt(unit: Unit, kids: list[Node | None]) -> None:
+    Node.__init__(unit, 0, unit.end, kids)
+
+
+def _variables(rope: Rope, origins: Origins) -> Unit:
+    unseen = _LEADING_MACROS.match(rope.text)
+    rope = Rope.join([_PREFIX, rope.cut(unseen.end() if unseen else 0), Rope.invented(";")])
+    template = _TEMPLATE.match(rope.text)
+    repaired = repair(rope, closing_angle(rope.text, template.end() - 1) if template else 0)
+    unit, cx = Unit(repaired.rope, origins), Lowering(repaired)
+    root = parse(repaired.text)
+    tree = root.named_children[0] if root.named_child_count else root
+    if tree.type == "template_declaration":
+        unit.templates = declarations.parameters(cx, tree.child_by_field_name("parameters"), "value-parameter")
+        tree = tree.named_children[-1]
+    unit.clean, cx.in_function = not root.has_error and not unseen, True
+    declared = [] if root.has_error else [kid for kid in cx.node(tree).kids if isinstance(kid, Var)]
+    _adopt(unit, [*declared])
+    return unit
+
+
+def _record(rope: Rope, origins: Origins, extent: Extent) -> list[Unit]:
+    """The record itself, and what its declaration declares besides: `typedef struct {...} Name;`."""
+    body, tail = extent.body - extent.start, extent.tail - extent.start
+    head = read_head(rope.text[:body])
+    keyword = _KEYWORD.search(rope.text, head.template[1] if head.template else head.start)
+    if keyword is None:
+        return []
+    end = head.colon if head.colon > 0 else body
+    bases = split_commas(rope.text, end + 1, body) if head.colon > 0 else []
+    listed = ",".join(_ACCESS.sub(spaces, rope.text[first:last]) for first, last in bases)
+    # Read as a function whose parameters are the bases.
+    parts = [_template(rope, head), Rope.invented(f"void f({listed}){{}}")]
+    start = sum(len(part.text) for part in parts)
+    attributes = [rope.cut(keyword.end(), end), rope.cut(tail)]
+    repaired = repair(Rope.join([*parts, *attributes]), start)
+    root = parse(repaired.text[:start])
+    cx, signature = Lowering(repaired), Function(repaired.rope, origins)
+    _lower_signature(cx, signature, root, start - 2)
+
+    record = Record(repaired.rope, origins)
+    record.keyword, record.name, record.specialized = head.kind, head.name, head.specialized
+    record.templates, record.clean = signature.templates, not root.has_error and "virtual" not in repaired.text
+    record.bases = [var.type for var in signature.parameters if var.type]
+    record.alignment = declarations.alignment(cx, cx.marks(start, len(repaired.text)))
+    if not rope.text[tail:].strip(" \t\n;"):
+        return [record]
+    prefix = rope.cut(head.start, keyword.start())
+    return [record, _variables(Rope.join([prefix, Rope.invented(f"{RECORD} "), rope.cut(tail)]), origins)]

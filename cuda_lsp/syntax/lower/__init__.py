@@ -1,0 +1,1 @@
+"""Turns tree-sitter's tree into ours."""

@@ -1,0 +1,178 @@
+"""Variables, parameters, aliases, enums and local structs."""
+
+from cuda_lsp.syntax.lower.names import base_type, declarator, type_descriptor, type_name
+from cuda_lsp.syntax.lower.state import Lowering, lowers
+from cuda_lsp.syntax.nodes import (
+    Binary,
+    Construct,
+    Declare,
+    Expr,
+    Name,
+    Node,
+    Number,
+    Opaque,
+    Part,
+    TypeRef,
+    Var,
+    VarKind,
+)
+from cuda_lsp.syntax.parser import Tree
+from cuda_lsp.syntax.repair import Mark
+
+_SPECIFIERS = ("storage_class_specifier", "type_qualifier")
+_ALIGNMENTS = ("__align__", "__builtin_align__", "alignas")
+
+
+@lowers("declaration", "field_declaration", "type_definition")
+def declaration(cx: Lowering, tree: Tree) -> Declare:
+    kind: VarKind = "alias" if tree.type == "type_definition" else "variable"
+    specifier = tree.child_by_field_name("type")
+    found = _definition(cx, specifier) if specifier else []
+    base = base_type(cx, tree)
+    words = frozenset(cx.spelling(child) for child in tree.children if child.type in _SPECIFIERS)
+    if tree.type == "field_declaration" and any(child.type == "bitfield_clause" for child in tree.children):
+        words |= {"bit-field"}
+    declarators = tree.children_by_field_name("declarator")
+    shared_marks = cx.marks(tree.start_byte, declarators[0].start_byte) if declarators else []
+    for item in declarators:
+        value = tree.child_by_field_name("value") or tree.child_by_field_name("default_value")
+        if item.type == "init_declarator":
+            value = item.child_by_field_name("value")
+            item = item.child_by_field_name("declarator") or item
+        variables = declare(cx, kind, base, item, value)
+        following = item.next_sibling
+        marks = shared_marks + cx.marks(item.end_byte, following.start_byte if following else tree.end_byte)
+        for var in variables:
+            var.qualifiers |= words | {mark.word for mark in marks}
+            var.alignment = alignment(cx, marks)
+        found += variables
+    return Declare(tree.start_byte, tree.end_byte, found)
+
+
+def alignment(cx: Lowering, marks: list[Mark]) -> Expr | None:
+    """What the attributes ask for; `Opaque` for one that changes the layout in another way."""
+    for mark in marks:
+        text = cx.repaired.rope.text[mark.start : mark.end]
+        if mark.word in _ALIGNMENTS and "(" in text:
+            items = cx.mark_arguments(mark).items
+            return items[0] if items else None
+        if any(word in text for word in ("align", "packed", "vector_size")):
+            return Opaque(mark.start, mark.end)
+    return None
+
+
+def declare(cx: Lowering, kind: VarKind, base: TypeRef, item: Tree | None, value: Tree | None) -> list[Var]:
+    shape = declarator(cx, item)
+    init = cx.optional(value)
+    if shape.parameters is not None:
+        if kind != "variable" or not cx.in_function:
+            shape = shape._replace(derived=(*shape.derived, "()"))
+        else:
+            init = cx.arguments(shape.parameters.start_byte, shape.parameters.end_byte)
+    if shape.name is not None and shape.name.type == "structured_binding_declarator":
+        found = [Var(*name.byte_range, kind, cx.spelling(name), None, None) for name in shape.name.named_children[1:]]
+        first = shape.name.named_children[0]
+        found.insert(0, Var(*first.byte_range, kind, cx.spelling(first), None, Opaque(*first.byte_range, [init])))
+    else:
+        start, end = shape.name.byte_range if shape.name else (base.start, base.end)
+        found = [Var(start, end, kind, cx.spelling(shape.name), TypeRef(base.name, shape.derived, base.const), init)]
+    for var in found:
+        var.qualifiers = frozenset(["pack"] if shape.is_pack else [])
+        cx.declare(var)
+    return found
+
+
+def parameters(cx: Lowering, tree: Tree | None, kind: VarKind = "parameter") -> list[Var]:
+    found: list[Var] = []
+    for item in tree.named_children if tree else ():
+        if item.type in ("parameter_declaration", "optional_parameter_declaration", "variadic_parameter_declaration"):
+            default = item.child_by_field_name("default_value")
+            found += declare(cx, kind, base_type(cx, item), item.child_by_field_name("declarator"), default)
+        elif item.type != "ERROR":
+            found.append(_type_parameter(cx, item))
+    return found
+
+
+def _type_parameter(cx: Lowering, tree: Tree) -> Var:
+    if tree.type == "template_template_parameter_declaration":
+        tree = tree.named_children[-1]
+    default = tree.child_by_field_name("default_type")
+    name = next((child for child in tree.named_children if child != default), None)
+    init = TypeRef(type_name(cx, default)) if default else None
+    var = Var(tree.start_byte, tree.end_byte, "type-parameter", cx.spelling(name), None, init)
+    var.qualifiers = frozenset(["pack"] if tree.type.startswith("variadic") else [])
+    cx.declare(var)
+    return var
+
+
+@lowers("alias_declaration")
+def _alias(cx: Lowering, tree: Tree) -> Node:
+    name, target = tree.child_by_field_name("name") or tree, tree.child_by_field_name("type")
+    var = Var(
+        name.start_byte,
+        name.end_byte,
+        "alias",
+        cx.spelling(name),
+        type_descriptor(cx, target) if target else None,
+        None,
+    )
+    cx.declare(var)
+    return Declare(tree.start_byte, tree.end_byte, [var])
+
+
+@lowers("enum_specifier", "struct_specifier", "class_specifier", "union_specifier")
+def _type_alone(cx: Lowering, tree: Tree) -> Node:
+    return Declare(tree.start_byte, tree.end_byte, _definition(cx, tree))
+
+
+def _definition(cx: Lowering, tree: Tree) -> list[Var]:
+    """What a type specifier with a body declares."""
+    body, tag = tree.child_by_field_name("body"), tree.child_by_field_name("name")
+    if body is None:
+        return []
+    name = cx.spelling(tag) or f"struct@{tree.start_byte}"
+    if tree.type == "enum_specifier":
+        return _enum(cx, tree, name, body)
+    record = Var(tree.start_byte, tree.end_byte, "struct", name, None, None)
+    record.alignment = alignment(cx, cx.marks(tree.start_byte + 1, body.start_byte))
+    simple = all(child.type == "field_declaration" for child in body.named_children)
+    simple = simple and not any(child.type == "base_class_clause" for child in tree.children)
+    record.qualifiers = frozenset([tree.type.removesuffix("_specifier"), *([] if simple else ["opaque"])])
+    cx.declare(record)
+    with cx.scope():
+        outer, cx.in_function, count = cx.in_function, False, len(cx.variables)
+        for child in body.named_children:
+            if child.type == "field_declaration":
+                record.fields += [var for var in declaration(cx, child).kids if isinstance(var, Var)]
+        cx.in_function = outer
+        del cx.variables[count:]
+    return [record]
+
+
+def _enum(cx: Lowering, tree: Tree, name: str, body: Tree) -> list[Var]:
+    base = tree.child_by_field_name("base")
+    underlying = TypeRef(type_name(cx, base) if base else Name(body.start_byte, body.start_byte, (Part("enum"),)))
+    enum = Var(tree.start_byte, tree.end_byte, "alias", name, underlying, None)
+    scoped = any(child.type in ("class", "struct") for child in tree.children)
+    enum.qualifiers = frozenset(["enum", *(["scoped"] if scoped else [])])
+    cx.declare(enum)
+    # Each counts from the last explicit value, so that a long enum makes no long chain.
+    anchor, distance = None, 0
+    for item in body.named_children:
+        label, start, end = cx.spelling(item.child_by_field_name("name")), item.start_byte, item.end_byte
+        value = explicit = cx.optional(item.child_by_field_name("value"))
+        if value is None:
+            value = Number(start, end, str(distance))
+            if anchor:
+                value = Binary(start, end, "+", Name(start, end, (Part(anchor.name),), anchor), value)
+        var = Var(start, end, "enumerator", label, underlying, value)
+        anchor, distance = (var, 1) if explicit else (anchor, distance + 1)
+        enum.fields.append(var)
+        if not scoped:
+            cx.declare(var)
+    return [enum] if scoped else [enum, *enum.fields]
+
+
+@lowers("argument_list", "initializer_list")
+def _items(cx: Lowering, tree: Tree) -> Node:
+    return Construct(tree.start_byte, tree.end_byte, None, [cx.expr(item) for item in tree.named_children])

@@ -1,0 +1,107 @@
+"""Names, types and declarators."""
+
+from typing import NamedTuple
+
+from cuda_lsp.syntax.lower.state import Lowering, lowers
+from cuda_lsp.syntax.nodes import Derivation, Expr, Extent, Name, Node, Part, TypeRef
+from cuda_lsp.syntax.parser import Tree
+
+_TEMPLATES = ("template_function", "template_type", "template_method")
+_TAGGED = ("struct_specifier", "class_specifier", "union_specifier", "enum_specifier")
+_NAMES = ("identifier", "field_identifier", "type_identifier", "primitive_type", "qualified_identifier")
+
+
+@lowers("identifier", "type_identifier", "this")
+def _identifier(cx: Lowering, tree: Tree) -> Node:
+    start, end = tree.start_byte, tree.end_byte
+    if start in cx.repaired.holes:
+        return cx.hole(start, cx.repaired.holes[start])
+    return cx.name(start, end, (Part(cx.text[start:end]),))
+
+
+@lowers("qualified_identifier", "template_function", "template_type", "dependent_name")
+def _qualified(cx: Lowering, tree: Tree) -> Node:
+    return cx.name(tree.start_byte, tree.end_byte, parts(cx, tree))
+
+
+def parts(cx: Lowering, tree: Tree) -> tuple[Part, ...]:
+    found: list[Part] = []
+    rest: Tree | None = tree
+    while rest is not None and rest.type == "qualified_identifier":
+        scope = rest.child_by_field_name("scope")
+        found.append(_part(cx, scope) if scope else Part(""))
+        rest = rest.child_by_field_name("name")
+    return (*found, _part(cx, rest) if rest else Part("?"))
+
+
+def _part(cx: Lowering, tree: Tree) -> Part:
+    if tree.type in ("dependent_name", "dependent_type") and tree.named_child_count:
+        tree = tree.named_children[0]
+    if tree.type not in _TEMPLATES:
+        return Part(cx.spelling(tree))
+    arguments = tree.child_by_field_name("arguments")
+    lowered = tuple(cx.expr(argument) for argument in arguments.named_children) if arguments else ()
+    return Part(cx.spelling(tree.child_by_field_name("name")), lowered)
+
+
+@lowers("type_descriptor")
+def type_descriptor(cx: Lowering, tree: Tree) -> TypeRef:
+    base = base_type(cx, tree)
+    base.derived = declarator(cx, tree.child_by_field_name("declarator")).derived
+    base.start, base.end = tree.start_byte, tree.end_byte
+    return base
+
+
+def base_type(cx: Lowering, owner: Tree) -> TypeRef:
+    """The type that a declaration, a parameter or a type descriptor starts with."""
+    const = any(child.type == "type_qualifier" and cx.spelling(child) == "const" for child in owner.children)
+    return TypeRef(type_name(cx, owner.child_by_field_name("type") or owner), (), const)
+
+
+def type_name(cx: Lowering, tree: Tree) -> Name:
+    start, end, kind = tree.start_byte, tree.end_byte, tree.type
+    if kind in _TAGGED and (tag := tree.child_by_field_name("name")):
+        return type_name(cx, tag)
+    if kind == "dependent_type" and tree.named_child_count:
+        return type_name(cx, tree.named_children[-1])
+    if kind in ("type_identifier", "identifier", "qualified_identifier", "template_type"):
+        return cx.name(start, end, parts(cx, tree))
+    if kind == "decltype" and tree.named_child_count:
+        return Name(start, end, (Part("decltype", (cx.expr(tree.named_children[0]),)),))
+    if kind in _TAGGED:
+        tag_var = cx.lookup(f"struct@{start}")
+        return Name(start, end, (Part(tag_var.name if tag_var else "?"),), tag_var)
+    return Name(start, end, (Part(" ".join(word for word in cx.text[start:end].split() if word != "const")),))
+
+
+class Declarator(NamedTuple):
+    name: Tree | None
+    derived: tuple[Derivation, ...]
+    parameters: Tree | None = None
+    """Of a declarator that tree-sitter takes for a function's, as it does `dim3 block(N, M)`."""
+    is_pack: bool = False
+
+
+def declarator(cx: Lowering, tree: Tree | None) -> Declarator:
+    derived: list[Derivation] = []
+    parameters, is_pack = None, False
+    while tree is not None and (kind := tree.type.removeprefix("abstract_")) not in _NAMES:
+        inner = tree.child_by_field_name("declarator")
+        if kind == "pointer_declarator":
+            derived.append("*")
+        elif kind in ("array_declarator", "new_declarator"):
+            size: Expr | None = cx.optional(tree.child_by_field_name("size") or tree.child_by_field_name("length"))
+            derived.append(Extent(size))
+        elif kind == "function_declarator":
+            if inner is not None and inner.type == "identifier":
+                parameters = tree.child_by_field_name("parameters")
+            else:
+                derived.append("()")
+        elif kind == "structured_binding_declarator":
+            break
+        else:
+            derived += ["&"] if kind == "reference_declarator" else []
+            is_pack = is_pack or kind == "variadic_declarator"
+            inner = inner or next(iter(tree.named_children), None)
+        tree = inner
+    return Declarator(tree, tuple(derived), parameters, is_pack)

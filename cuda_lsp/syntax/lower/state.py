@@ -1,0 +1,124 @@
+"""What lowering one declaration keeps track of."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from cuda_lsp.syntax import limits
+from cuda_lsp.syntax.brackets import previous_token_end
+from cuda_lsp.syntax.nodes import Call, Construct, Expr, KernelCall, Lambda, Name, Node, Opaque, Part, Var
+from cuda_lsp.syntax.parser import Tree, parse
+from cuda_lsp.syntax.patterns import WORD
+from cuda_lsp.syntax.repair import Mark, Repaired
+
+Handler = Callable[["Lowering", Tree], Node]
+HANDLERS: dict[str, Handler] = {}
+
+
+H = TypeVar("H", bound=Handler)
+
+
+def lowers(*kinds: str) -> Callable[[H], H]:
+    def register(handler: H) -> H:
+        HANDLERS.update(dict.fromkeys(kinds, handler))
+        return handler
+
+    return register
+
+
+class Lowering:
+    def __init__(self, repaired: Repaired) -> None:
+        self.repaired = repaired
+        self.text = repaired.text
+        self.in_function = False
+        self.calls: list[Call] = []
+        self.kernel_calls: list[KernelCall] = []
+        self.lambdas: list[Lambda] = []
+        self.variables: list[Var] = []
+        self.free_names: list[Name] = []
+        self.merging = False
+        """Inside an `#if`, whose arms may each declare the same variable."""
+        self._visible: dict[str, Var] = {}
+        self._shadowed: list[tuple[str, Var | None]] = []
+        self._scope_start = 0
+        self._depth = 0
+
+    def node(self, tree: Tree) -> Node:
+        self._depth += 1
+        if self._depth > limits.NESTING:
+            raise limits.LimitExceeded(f"code nests deeper than {limits.NESTING} levels")
+        handler = HANDLERS.get(tree.type)
+        result = handler(self, tree) if handler else self.opaque(tree)
+        self._depth -= 1
+        return result
+
+    def expr(self, tree: Tree | None) -> Expr:
+        result = self.node(tree) if tree else Opaque(0, 0)
+        return result if isinstance(result, Expr) else Opaque(result.start, result.end, [result])
+
+    def optional(self, tree: Tree | None) -> Expr | None:
+        return self.expr(tree) if tree else None
+
+    def opaque(self, tree: Tree) -> Opaque:
+        return Opaque(tree.start_byte, tree.end_byte, [self.node(child) for child in tree.named_children])
+
+    def hole(self, start: int, end: int) -> Opaque:
+        found = WORD.finditer(self.repaired.rope.text, start, end)
+        return Opaque(start, end, [self.name(*word.span(), (Part(word[0]),)) for word in found])
+
+    def spelling(self, tree: Tree | None) -> str:
+        return self.text[tree.start_byte : tree.end_byte] if tree else ""
+
+    def name(self, start: int, end: int, parts: tuple[Part, ...]) -> Name:
+        var = self._visible.get(parts[0].text)
+        name = Name(start, end, parts, var)
+        (var.uses if var else self.free_names).append(name)
+        return name
+
+    def lookup(self, text: str) -> Var | None:
+        return self._visible.get(text)
+
+    def declare(self, var: Var) -> None:
+        if self.merging and any(name == var.name for name, _ in self._shadowed[self._scope_start :]):
+            var.qualifiers |= {"redeclared"}
+            self._visible[var.name].qualifiers |= {"redeclared"}
+        self._shadowed.append((var.name, self._visible.get(var.name)))
+        self._visible[var.name] = var
+        self.variables.append(var)
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        outer, self._scope_start = self._scope_start, len(self._shadowed)
+        yield
+        while len(self._shadowed) > self._scope_start:
+            name, var = self._shadowed.pop()
+            if var:
+                self._visible[name] = var
+            else:
+                del self._visible[name]
+        self._scope_start = outer
+
+    def marks(self, start: int, end: int) -> list[Mark]:
+        """The blanked qualifiers and attributes in a range, and just before it."""
+        marks = self.repaired.marks
+        if not marks:
+            return marks
+        first = previous_token_end(self.text, start)
+        return marks[bisect_left(marks, (first,)) : bisect_left(marks, (end,))]
+
+    def arguments(self, start: int, end: int, text: str | None = None) -> Construct:
+        """Parse `(a, b)` afresh as expressions, where tree-sitter took it for something else or never saw it."""
+        inside = (text or self.text)[start + 1 : end - 1]
+        root = parse("_=".ljust(start) + "{" + inside + "};")
+        items = root.named_descendant_for_byte_range(start, end)
+        if root.has_error or items is None or items.type != "initializer_list":
+            return Construct(start, end, None, [self.hole(start, end)])
+        outer, self.text = self.text, text or self.text
+        lowered = [self.expr(item) for item in items.named_children]
+        self.text = outer
+        return Construct(start, end, None, lowered)
+
+    def mark_arguments(self, mark: Mark) -> Construct:
+        text = self.repaired.rope.text
+        return self.arguments(text.index("(", mark.start), mark.end, text)

@@ -1,0 +1,185 @@
+"""Parsed declarations, and the way back from their nodes to the files."""
+
+from functools import cached_property
+from typing import Literal
+
+from cuda_lsp.syntax.heads import is_macro_name
+from cuda_lsp.syntax.lexer import vocabulary, words
+from cuda_lsp.syntax.nodes import Block, Call, Construct, Expr, KernelCall, Lambda, Name, Node, Text, TypeRef, Var
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.rope import NOWHERE, Origins, Rope
+from cuda_lsp.syntax.source import Anchor, Piece, Place, Source
+
+Space = Literal["kernel", "device", "both", "host", "unknown"]
+RECORD = "__cuda_lsp_record"
+"""The type of the variables and aliases that are declared after a record's closing brace."""
+
+_STRING_PART = regex(r'"[ ]*"|\w+')
+_RAW = regex(r"([^(]*)\((?s:(.*))\)\1")
+_HARMLESS = regex(r"API|EXPORT|INLINE|EXTERN|STATIC|HOST|NODISCARD|UNUSED")
+
+
+class Unit(Node):
+    """The root of a tree: one declaration, after expansion and repair. Its kids are what it declares."""
+
+    def __init__(self, rope: Rope, origins: Origins) -> None:
+        super().__init__(0, len(rope.text))
+        self.rope = rope
+        self.origins = origins
+        self.anchor: Anchor = origins.anchor
+        self.source: Source = origins.anchor.source
+        self.piece = self.anchor if isinstance(self.anchor, Piece) else None
+        """None for the body of a macro that was parsed alone."""
+        self.owners: tuple[str, ...] = self.piece.owners if self.piece else ()
+        """The namespaces and classes that it belongs to."""
+        self.templates: list[Var] = []
+        self.shadowed: frozenset[str] = frozenset()
+        """Names that are declared where we do not parse: in a dispatch macro, or in an outer template's head."""
+        self.clean = True
+        """Whether all of it parsed. What did not is `Opaque`."""
+        self.partial = False
+        """Whether we had to choose among `#if` arms or definitions of a macro, so that other builds differ."""
+
+    def code(self, node: Node) -> str:
+        """The node's expanded text without white space: a key for comparing, not for showing."""
+        return "".join(self.rope.text[node.start : node.end].split())
+
+    def _edges(self, node: Node) -> tuple[int, int]:
+        origins = self.rope.origins
+        inside = range(node.start, min(node.end, len(origins)))
+        first = next((origins[at] for at in inside if origins[at] != NOWHERE), 0)
+        return first, next((origins[at] for at in reversed(inside) if origins[at] != NOWHERE), first)
+
+    def place(self, node: Node) -> Place:
+        """Where the node stands in this declaration: for what a macro produced, the macro's call."""
+        first, last = (self.origins.used(origin) for origin in self._edges(node))
+        return Place(self.anchor, min(first.first, last.first), max(first.last, last.last))
+
+    def spelled(self, node: Node) -> Place | None:
+        """The text that is exactly this node, here or in a macro's definition. None if it is pieced together.
+
+        A macro call counts as the node if it expands to just that. Only such a place is safe to replace or to copy.
+        """
+        first, last = self._edges(node)
+        place = self.place(node)
+        if self._is_whole(node, place) and self.origins.used(first).first <= self.origins.used(last).first:
+            return place
+        macro = self.origins.macro(first)
+        if macro and macro is self.origins.macro(last) and first <= last:
+            return Place(macro.definition, first - macro.base, last + 1 - macro.base)
+        return None
+
+    def _is_whole(self, node: Node, place: Place) -> bool:
+        """Whether the text next to the node, parentheses apart, comes from outside `place`."""
+        text, origins = self.rope.text, self.rope.origins
+        for neighbours in (range(node.start - 1, -1, -1), range(node.end, len(text))):
+            origin = next((origins[at] for at in neighbours if text[at] not in " \t\n()" and origins[at] >= 0), None)
+            if (
+                origin is not None
+                and place.first <= self.origins.used(origin).first
+                and (self.origins.used(origin).last <= place.last)
+            ):
+                return False
+        return True
+
+    def show(self, node: Node) -> str:
+        """The node on one line, for a message: in the user's spelling where there is one."""
+        place = self.spelled(node)
+        text = place.text if place and place.anchor is self.anchor else self.rope.text[node.start : node.end]
+        text = " ".join(text.split())
+        return text if len(text) <= 80 else text[:77] + "..."
+
+    def from_macro(self, node: Node) -> bool:
+        return self.origins.macro(self._edges(node)[0]) is not None
+
+    def string(self, node: Text) -> str | None:
+        """What stands between the quotes, escapes as written. None if a macro that we cannot see is part of it."""
+        parts = []
+        for found in _STRING_PART.finditer(self.rope.text, node.start, node.end):
+            if found[0] == "R":
+                continue
+            if found[0][0] != '"':
+                return None
+            origins = self.rope.origins[found.start() + 1 : found.end() - 1]
+            places = (self.origins.spelled(origin) for origin in origins if origin != NOWHERE)
+            text = bytes(place.anchor.source.data[place.start] for place in places).decode(errors="replace")
+            raw = _RAW.fullmatch(text) if self.rope.text.endswith("R", 0, found.start()) else None
+            parts.append(raw[2].replace("\\", "\\\\") if raw else text)
+        return "".join(parts)
+
+
+class Record(Unit):
+    """The head of a struct, class or union. Its members are the pieces in `piece.members`."""
+
+    def __init__(self, rope: Rope, origins: Origins) -> None:
+        super().__init__(rope, origins)
+        self.keyword = ""
+        self.name = ""
+        self.bases: list[Expr] = []
+        self.alignment: Expr | None = None
+        self.specialized = False
+
+
+class Function(Unit):
+    def __init__(self, rope: Rope, origins: Origins) -> None:
+        super().__init__(rope, origins)
+        self.name = ""
+        """Empty for statements outside any function."""
+        self.name_place = Place(self.anchor, 0, 0)
+        self.specifiers = ""
+        """The head's text but for the template, the name and the parameters; the return type is in it."""
+        self.returns: TypeRef | None = None
+        """Only of a `constexpr` function, or of one that returns at once."""
+        self.specialized = False
+        self.initializers = ""
+        """A constructor's, as text."""
+        self.bounds: Call | None = None
+        """`__launch_bounds__(...)`, or one of PyTorch's macros for it."""
+        self.parameters: list[Var] = []
+        self.body: Block | None = None
+        self.calls: list[Call] = []
+        """These five lists cover lambdas too. A call comes after the calls in its arguments."""
+        self.kernel_calls: list[KernelCall] = []
+        self.lambdas: list[Lambda] = []
+        self.variables: list[Var] = []
+        self.free_names: list[Name] = []
+        """Names that are not declared in the function."""
+        self.facts: dict[object, object] = {}
+        """For the model to keep what depends on this tree alone."""
+
+    @property
+    def qualified(self) -> str:
+        return "::".join((*self.owners, self.name))
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Every word of the expanded text: a cheap way to rule a function out."""
+        return vocabulary(self.rope.text)
+
+    @cached_property
+    def space(self) -> Space:
+        """Where it runs. Unknown if its head has a macro that we cannot see."""
+        found = words(self.specifiers)
+        macros = [word for word in found if is_macro_name(word)]
+        if "__global__" in found or any(word.endswith("_GLOBAL") for word in macros):
+            return "kernel"
+        if any((word.startswith("KOKKOS_") and word.endswith("FUNCTION")) or word.endswith("_HD") for word in macros):
+            return "both"
+        if "__device__" in found or any("DEVICE" in word for word in macros):
+            return "both" if "__host__" in found or any("HOST" in word for word in macros) else "device"
+        if not self.name or any("_" in word and not _HARMLESS.search(word) for word in macros):
+            return "unknown"
+        return "host"
+
+    def on_device(self, node: Node) -> bool:
+        """Whether the node may run on the device."""
+        if self.space in ("kernel", "device", "both"):
+            return True
+        return bool(self.lambdas) and any(isinstance(up, Lambda) and up.device for up in node.ancestors())
+
+
+def initial_items(var: Var) -> list[Expr]:
+    """The `a, b` of `T x(a, b)` and `T x{a, b}`, or the `a` of `T x = a`."""
+    if type(var.init) is Construct and var.init.type is None:
+        return var.init.items
+    return [var.init] if var.init else []
