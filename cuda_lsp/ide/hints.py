@@ -1,0 +1,69 @@
+"""Inlay hints in `<<<...>>>`."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from cuda_lsp.ide.subjects import Site, anchor_at, functions_at, sites_in
+from cuda_lsp.ide.wording import extents
+from cuda_lsp.model.project import Project
+from cuda_lsp.model.values import agreed, dim3, number
+from cuda_lsp.syntax.brackets import previous_token_end, skip_space
+from cuda_lsp.syntax.launches import OPENING
+from cuda_lsp.syntax.nodes import Expr, KernelCall
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Place, Source
+
+_POSITIONS = ("grid", "block", "shared", "stream")
+_SPELLED_OUT = regex(r"(?:dim3)?[\s({]*\d+[uUlL]*(?:\s*,\s*\d+[uUlL]*)*[\s)}]*")
+
+
+class Hint(NamedTuple):
+    offset: int
+    kind: Literal["name", "value"]
+    label: str
+
+
+def hints(project: Project, source: Source, start: int, end: int) -> list[Hint]:
+    """Those between two offsets."""
+    openings = (found.start() for found in OPENING.finditer(source.code, start, end))
+    by_anchor = {anchor_at(source, offset): offset for offset in (start, *openings)}
+    functions = (function for offset in by_anchor.values() for function in functions_at(project, source, offset))
+    labels: dict[tuple[int, Literal["name", "value"]], list[str | None]] = {}
+    for site in (site for function in functions for site in sites_in(project, function)):
+        for offset, kind, label in _labels(site):
+            labels.setdefault((offset, kind), []).append(label)
+    # A dispatch macro repeats a launch, perhaps with other values each time.
+    found = (Hint(*key, label) for key, each in labels.items() if (label := agreed(each)))
+    return sorted(hint for hint in found if start <= hint.offset <= end)
+
+
+def _labels(site: Site) -> Iterator[tuple[int, Literal["name", "value"], str | None]]:
+    node = site.launch.node
+    # With one item, a macro that we cannot see stands for several.
+    if not (isinstance(node, KernelCall) and site.chevrons and len(node.configuration) > 1):
+        return
+    by_place: dict[Place, list[tuple[str, Expr]]] = {}
+    for position, item in zip(_POSITIONS, node.configuration, strict=False):
+        by_place.setdefault(_with_parentheses(site.cx.unit.place(item)), []).append((position, item))
+    for place, items in by_place.items():
+        yield place.start, "name", f"{', '.join(position for position, _ in items)}:"
+        values = [_value(site, *item) for item in items]
+        is_news = set(values) != {"?"} and not _SPELLED_OUT.fullmatch(place.text)
+        yield place.end, "value", f"= {', '.join(values)}" if is_news else None
+
+
+def _value(site: Site, position: str, item: Expr) -> str:
+    if position in ("grid", "block"):
+        return extents(dim3(site.cx, item))
+    size = number(site.cx, item) if position == "shared" else None
+    return "?" if size is None else str(size)
+
+
+def _with_parentheses(place: Place) -> Place:
+    """Parentheses have no node, so a node's range may leave out those at its edges."""
+    code, first, last = place.anchor.code, place.first, place.last
+    while code.endswith("(", 0, before := previous_token_end(code, first)):
+        first = before - 1
+    while code.startswith(")", after := skip_space(code, last)):
+        last = after + 1
+    return Place(place.anchor, first, last)

@@ -1,0 +1,87 @@
+"""From launches to kernels and back, and lists of kernels."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_lsp.engine.kernels import kernels_in, launches_of
+from cuda_lsp.ide.subjects import declared_kernel_at, definition_of, sites_at, touches
+from cuda_lsp.model.callers import anchors_using
+from cuda_lsp.model.launches import kernel_of
+from cuda_lsp.model.memo import query
+from cuda_lsp.model.project import Project
+from cuda_lsp.model.units import functions
+from cuda_lsp.syntax.heads import is_macro_name
+from cuda_lsp.syntax.source import Place, Source
+from cuda_lsp.syntax.units import Function
+
+
+class Symbol(NamedTuple):
+    name: str
+    container: str
+    place: Place
+    """Of the name."""
+    whole: Place
+
+
+class Lens(NamedTuple):
+    place: Place
+    launches: tuple[Place, ...]
+
+
+def launched_at(project: Project, source: Source, offset: int) -> list[Function]:
+    """The kernels of the launches that are there."""
+    sites = sites_at(project, source, offset)
+    named = (site for site in sites if touches(site.kernel_place or site.head, offset))
+    return list(dict.fromkeys(kernel.function for site in named if (kernel := kernel_of(*site))))
+
+
+def kernels_at(project: Project, source: Source, offset: int) -> list[Function]:
+    """Those that are declared or launched there."""
+    declared = declared_kernel_at(project, source, offset)
+    return [definition_of(project, declared)] if declared else launched_at(project, source, offset)
+
+
+@query
+def launch_places(project: Project, kernel: Function) -> tuple[Place, ...]:
+    """A macro that launches the kernel several times is one place."""
+    return tuple(dict.fromkeys(shape.place for shape in launches_of(project, kernel)))
+
+
+def file_symbols(project: Project, source: Source) -> list[Symbol]:
+    return [_symbol(kernel) for kernel in project.keep(_kernels, source)]
+
+
+def lenses(project: Project, source: Source) -> tuple[Lens, ...]:
+    return project.keep(_lenses, source)
+
+
+def project_symbols(project: Project, wanted: str) -> Iterator[Symbol | None]:
+    """The kernels whose names have the letters of `wanted` in order. None marks progress, so that a caller can stop."""
+    last = wanted.rpartition(":")[2]
+    for home in project.search("__global__")[:1]:
+        for piece in anchors_using(project, "__global__", home):
+            yield None
+            if piece.kind != "record" and (_matches(piece.head.name, last) or is_macro_name(piece.head.name)):
+                kernels = (found for found in functions(project, piece) if found.space == "kernel" and found.body)
+                yield from (_symbol(kernel) for kernel in kernels if _matches(kernel.qualified, wanted))
+
+
+@query
+def _kernels(project: Project, source: Source) -> tuple[Function, ...]:
+    project.read_input("text", source)
+    return tuple(kernels_in(project, source))
+
+
+@query
+def _lenses(project: Project, source: Source) -> tuple[Lens, ...]:
+    return tuple(Lens(kernel.name_place, launch_places(project, kernel)) for kernel in _kernels(project, source))
+
+
+def _symbol(kernel: Function) -> Symbol:
+    whole = Place(kernel.anchor, 0, kernel.anchor.size)
+    return Symbol(kernel.name, "::".join(kernel.owners), kernel.name_place, whole)
+
+
+def _matches(name: str, wanted: str) -> bool:
+    letters = iter(name.lower())
+    return all(letter in letters for letter in wanted.lower() if letter != " ")

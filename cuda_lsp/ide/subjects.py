@@ -1,0 +1,86 @@
+"""The kernel or the launches that a place in a file is about."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.launches import Launch, launches
+from cuda_lsp.model.lookup import with_bodies
+from cuda_lsp.model.project import Project
+from cuda_lsp.model.units import functions
+from cuda_lsp.syntax.launches import Chevrons, chevrons_at
+from cuda_lsp.syntax.nodes import KernelCall
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Anchor, Place, Source
+from cuda_lsp.syntax.units import Function
+
+_CALLEE = regex(r"[\w:]*")
+
+
+class Site(NamedTuple):
+    cx: Context
+    launch: Launch
+
+    @property
+    def chevrons(self) -> Chevrons | None:
+        """With offsets into the declaration, if they are written there and not in a macro that it uses."""
+        node, function = self.launch.node, self.cx.function
+        if not isinstance(node, KernelCall):
+            return None
+        opening = function.origins.spelled(function.rope.origins[node.chevrons])
+        return chevrons_at(opening.anchor.code, opening.first) if opening.anchor is function.anchor else None
+
+    @property
+    def head(self) -> Place:
+        """Up to the `>>>`, or else the name of the function or macro that launches. The arguments are clangd's."""
+        place = self.cx.unit.place(self.launch.node)
+        if chevrons := self.chevrons:
+            return place._replace(last=chevrons.after)
+        callee = _CALLEE.match(place.anchor.code, place.first)
+        return place._replace(last=callee.end()) if callee else place
+
+    @property
+    def kernel_place(self) -> Place | None:
+        """Where the kernel is named. None if only a macro's definition or a wrapper names it."""
+        kernel = self.launch.kernel
+        place = self.cx.unit.spelled(kernel) if kernel else None
+        return place if place and place.anchor is self.cx.unit.anchor else None
+
+
+def touches(place: Place | None, offset: int) -> bool:
+    return place is not None and place.start <= offset <= place.end
+
+
+def anchor_at(source: Source, offset: int) -> Anchor | None:
+    directive = source.directive_before(offset)
+    if directive and offset < directive.end:
+        return directive if directive.kind == "define" else None
+    piece = source.piece_at(offset)
+    return piece if piece and piece.kind != "record" else None
+
+
+def functions_at(project: Project, source: Source, offset: int) -> list[Function]:
+    anchor = anchor_at(source, offset)
+    project.includes(source).macros(source)  # This reads the definitions, which a macro's body is parsed from.
+    return functions(project, anchor) if anchor else []
+
+
+def sites_in(project: Project, function: Function) -> Iterator[Site]:
+    cx = Context(project, function)
+    return (Site(cx, launch) for launch in (launches(cx) if function.body else ()))
+
+
+def sites_at(project: Project, source: Source, offset: int) -> list[Site]:
+    """Several where one macro launches more than once."""
+    sites = (site for function in functions_at(project, source, offset) for site in sites_in(project, function))
+    return [site for site in sites if touches(site.head, offset) or touches(site.kernel_place, offset)]
+
+
+def declared_kernel_at(project: Project, source: Source, offset: int) -> Function | None:
+    """The definition or prototype whose name is there."""
+    kernels = (function for function in functions_at(project, source, offset) if function.space == "kernel")
+    return next((kernel for kernel in kernels if touches(kernel.name_place, offset)), None)
+
+
+def definition_of(project: Project, kernel: Function) -> Function:
+    return next(iter(with_bodies(project, [kernel])), kernel)

@@ -1,0 +1,141 @@
+"""Code actions and commands: fix one finding or all, suppress one, explain a rule."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import attrs
+from lsprotocol import types
+from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
+
+from cuda_lsp.engine.suppression import suppression_edit
+from cuda_lsp.findings import Finding
+from cuda_lsp.fixes.apply import first_fixes
+from cuda_lsp.ide.manual import rule_page
+from cuda_lsp.rules.registry import RULES
+from cuda_lsp.server.documents import Document
+from cuda_lsp.server.edits import all_safe_edits, workspace_edit
+from cuda_lsp.server.session import Session
+from cuda_lsp.workspace.options import unknown_rule
+
+QUICK_FIX, FIX_ALL, OUR_FIX_ALL = "quickfix", "source.fixAll", "source.fixAll.cuda-lsp"
+EXPLAIN_COMMAND, FIX_ALL_COMMAND = "cuda-lsp.explain", "cuda-lsp.fixAll"
+
+_FIX_ALL_TITLE = "Apply all safe cuda-lsp fixes in this file"
+_MOST_FINDINGS = 50
+"""A selection of a whole file must not become a menu of thousands."""
+
+
+@attrs.frozen
+class _Origin:
+    """What an action that is resolved later was made for."""
+
+    uri: str
+    version: int
+
+
+@attrs.frozen
+class _ManualParams:
+    rule: str
+
+
+def register(session: Session) -> None:
+    options = types.CodeActionOptions([QUICK_FIX, FIX_ALL, OUR_FIX_ALL], resolve_provider=True)
+    session.handle(types.TEXT_DOCUMENT_CODE_ACTION, code_actions, options)
+    session.handle(types.CODE_ACTION_RESOLVE, resolve)
+    session.handle_custom("cuda-lsp/manual", _ManualParams, lambda _, params: _manual(params.rule))
+
+    @session.client.command(FIX_ALL_COMMAND)
+    def fix_all(uri: str) -> None:
+        if edits := all_safe_edits(session, session.documents.get(uri)):
+            params = types.ApplyWorkspaceEditParams(workspace_edit(session, edits), _FIX_ALL_TITLE)
+            session.client.ask(types.WORKSPACE_APPLY_EDIT, params)
+
+    @session.client.command(EXPLAIN_COMMAND)
+    def explain(rule: str) -> str:
+        page = _manual(rule)
+        if session.client.capability("window.show_document.support"):
+            file = Path(_pages().name, f"{rule}.md")
+            file.write_text(page, encoding="utf-8")
+            session.client.ask(types.WINDOW_SHOW_DOCUMENT, types.ShowDocumentParams(file.as_uri(), take_focus=True))
+        else:
+            session.client.show(page, types.MessageType.Info)
+        return page
+
+
+def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
+    document, only = session.documents.get(params.text_document.uri), params.context.only
+    findings = session.check(document).findings
+    actions: list[types.CodeAction] = []
+    if _is_wanted(QUICK_FIX, only):
+        actions += _quick_fixes(session, document, _in_range(findings, document, params.range))
+    if _is_wanted(OUR_FIX_ALL, only) and first_fixes(findings, unsafe=False):
+        kind = FIX_ALL if _is_wanted(FIX_ALL, only) else OUR_FIX_ALL
+        action = types.CodeAction(_FIX_ALL_TITLE, kind)
+        # Editors ask for actions at each move of the cursor, and fixing a whole file is too much work for that.
+        if only or "edit" not in (
+            session.client.capability("text_document.code_action.resolve_support.properties") or ()
+        ):
+            action.edit = workspace_edit(session, all_safe_edits(session, document))
+        else:
+            action.data = attrs.asdict(_Origin(document.uri, document.version))
+        actions.append(action)
+    return actions
+
+
+def resolve(session: Session, action: types.CodeAction) -> types.CodeAction:
+    if action.data is not None:
+        origin: _Origin = session.client.protocol.structure(action.data, _Origin, "data of a code action")
+        document = session.documents.get(origin.uri)
+        if document.version != origin.version:
+            raise JsonRpcContentModified("the document has changed since this action was offered")
+        action.edit = workspace_edit(session, all_safe_edits(session, document))
+    return action
+
+
+def _is_wanted(kind: str, only: Sequence[str] | None) -> bool:
+    return not only or any(not wanted or f"{kind}.".startswith(f"{wanted}.") for wanted in only)
+
+
+def _in_range(findings: Sequence[Finding], document: Document, range: types.Range) -> list[Finding]:
+    """Those that the range touches; failing that, those on its lines, for users who do not aim with a mouse."""
+    lines = document.text.offset(range.start.line, 0), document.text.offset(range.end.line, 2**31)
+    for start, end in (document.offset(range.start), document.offset(range.end)), lines:
+        if found := [finding for finding in findings if finding.start <= end and start <= finding.end]:
+            return found[:_MOST_FINDINGS]
+    return []
+
+
+def _quick_fixes(session: Session, document: Document, findings: Sequence[Finding]) -> list[types.CodeAction]:
+    """All fixes first, then the ways to live with a finding."""
+    fixes: list[types.CodeAction] = []
+    others, explained = [], set()
+    for finding, encoded in zip(findings, session.publisher.encoder.findings(document, findings), strict=True):
+        diagnostics = [session.client.protocol.structure(json.loads(encoded), types.Diagnostic, "diagnostic")]
+        fixes += _fixes(session, finding, diagnostics)
+        edit = workspace_edit(session, [suppression_edit(document.path, document.text.data, finding)])
+        others.append(types.CodeAction(f"Suppress {finding.rule} here", QUICK_FIX, diagnostics, edit=edit))
+        if finding.rule not in explained:
+            explained.add(finding.rule)
+            command = types.Command(f"Explain {finding.rule}", EXPLAIN_COMMAND, arguments=[finding.rule])
+            others.append(types.CodeAction(command.title, QUICK_FIX, diagnostics, command=command))
+    return fixes + others
+
+
+def _fixes(session: Session, finding: Finding, diagnostics: list[types.Diagnostic]) -> Iterator[types.CodeAction]:
+    for rank, fix in enumerate(finding.fixes):
+        edit = workspace_edit(session, fix.edits)
+        yield types.CodeAction(fix.title, QUICK_FIX, diagnostics, is_preferred=rank == 0 and fix.safe, edit=edit)
+
+
+def _manual(rule: str) -> str:
+    if message := unknown_rule(rule, all_allowed=False):
+        raise JsonRpcInvalidParams(message)
+    return rule_page(RULES[rule])
+
+
+@cache
+def _pages() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="cuda-lsp-")

@@ -1,0 +1,75 @@
+"""The work that no request asked for."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from lsprotocol import types
+
+from cuda_lsp.server.session import Session
+from cuda_lsp.server.watching import Poller
+
+_QUIET_SECONDS = 0.1
+"""After an edit, all but its own diagnostics waits this long, so that the next keystroke finds the server free."""
+
+_REFRESHES = {
+    "workspace.inlay_hint.refresh_support": types.WORKSPACE_INLAY_HINT_REFRESH,
+    "workspace.code_lens.refresh_support": types.WORKSPACE_CODE_LENS_REFRESH,
+}
+
+
+class Chores:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._poller = Poller()
+
+    @property
+    def is_indexed(self) -> bool:
+        return self._session.indexer.is_done
+
+    def pause(self) -> float | None:
+        """The seconds until `step` has something to do, or None if it has nothing."""
+        due = min((due for due, _ in self._agenda()), default=None)
+        return None if due is None else max(0, due - time.monotonic())
+
+    def step(self) -> None:
+        """Do one short piece of work, if any is due."""
+        now = time.monotonic()
+        if chore := next((chore for due, chore in self._agenda() if due <= now), None):
+            chore()
+
+    def publish_edited(self) -> None:
+        while self._session.publisher.edited:
+            self._session.publisher.publish_edited()
+
+    def _agenda(self) -> Iterator[tuple[float, Callable[[], None]]]:
+        """Each chore with the time from which it may run, the most urgent first."""
+        session = self._session
+        quiet = session.last_edit + _QUIET_SECONDS
+        if session.publisher.edited:
+            yield 0, session.publisher.publish_edited
+            return
+        if session.publisher.doubtful:
+            yield quiet, session.publisher.settle_doubt
+        if session.views_due is not None:
+            yield max(quiet, session.views_due), self._refresh_views
+        if not session.indexer.is_done:
+            yield quiet, session.indexer.step
+        if session.must_poll:
+            yield max(quiet, self._poller.due), self._poll
+
+    def _refresh_views(self) -> None:
+        client = self._session.client
+        self._session.views_due = None
+        if not any(self._session.documents):
+            return
+        for capability, method in _REFRESHES.items():
+            if client.capability(capability):
+                client.ask(method, None)
+        if client.capability("experimental.targetsChanged"):
+            client.protocol.notify_encoded("cuda-lsp/targetsChanged", "{}")
+
+    def _poll(self) -> None:
+        workspace = self._session.workspace
+        sources = (path for root in self._session.indexer.members for path in workspace.layout.project_tree(root).files)
+        if changed := self._poller.changes(workspace.layout.files.consulted | workspace.missed, sources):
+            self._session.files_changed(changed)

@@ -1,0 +1,61 @@
+"""Findings as LSP diagnostics. The JSON is written directly, since this runs after each keystroke."""
+
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+
+from cuda_lsp.findings import Finding, Related, Report, Severity
+from cuda_lsp.server.documents import Document, Documents
+from cuda_lsp.server.text import Text
+
+SOURCE = "cuda-lsp"
+
+_SEVERITIES = {"error": 1, "warning": 2, "info": 3}
+_TOP = '{"start":{"line":0,"character":0},"end":{"line":0,"character":0}}'
+
+
+class Encoder:
+    def __init__(self, documents: Documents, with_related: bool) -> None:
+        self._documents = documents
+        self._with_related = with_related
+
+    def report(self, document: Document, report: Report) -> str:
+        """A JSON array. What kept the file from being checked in full stands at its top."""
+        problems = (f'{{"range":{_TOP},{_details(None, "warning", problem)}}}' for problem in report.problems)
+        return f"[{','.join([*problems, *self.findings(document, report.findings)])}]"
+
+    def findings(self, document: Document, findings: Iterable[Finding]) -> list[str]:
+        text = document.text
+        return [
+            f'{{"range":{_range(text, start, end)},{_details(rule, severity, message)}'
+            f"{self._related(related) if related else ''}}}"
+            for _, start, end, rule, severity, message, related, *_ in findings
+        ]
+
+    def _related(self, related: tuple[Related, ...]) -> str:
+        if not self._with_related:
+            return ""
+        documents = self._documents
+        items = [
+            f'{{"location":{{"uri":{_quote(documents.uri(path))},"range":{_range(documents.text(path), start, end)}}},'
+            f'"message":{_quote(message)}}}'
+            for path, start, end, message in related
+        ]
+        return f',"relatedInformation":[{",".join(items)}]'
+
+
+def _range(text: Text, start: int, end: int) -> str:
+    (line, column), (end_line, end_column) = text.position(start), text.position(end)
+    return f'{{"start":{{"line":{line},"character":{column}}},"end":{{"line":{end_line},"character":{end_column}}}}}'
+
+
+@lru_cache(maxsize=4096)
+def _details(rule: str | None, severity: Severity, message: str) -> str:
+    code = {"code": rule} if rule else {}
+    fields = {"severity": _SEVERITIES[severity], **code, "source": SOURCE, "message": message}
+    return json.dumps(fields, separators=(",", ":"))[1:-1]
+
+
+@lru_cache(maxsize=4096)
+def _quote(text: str) -> str:
+    return json.dumps(text)

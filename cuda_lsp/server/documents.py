@@ -1,0 +1,103 @@
+"""The open documents, and the translation between the core's paths and offsets and the protocol's URIs and ranges."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from lsprotocol import types
+from pygls import uris
+from pygls.exceptions import JsonRpcInvalidParams
+
+from cuda_lsp.server.text import Text, as_utf8
+from cuda_lsp.syntax.text import Unit
+
+_CUDA_LANGUAGES = ("cuda", "cuda-cpp")
+_SOURCE_NAME = re.compile(r"\.(cuh?|c|cc|cpp|cxx|h|hh|hpp|hxx)$")
+
+
+class Span(Protocol):
+    @property
+    def path(self) -> str: ...
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+class Document:
+    def __init__(self, item: types.TextDocumentItem, path: str, unit: Unit) -> None:
+        self.uri = item.uri
+        self.path = path
+        self.version = item.version
+        self.is_cuda = item.language_id in _CUDA_LANGUAGES
+        self.text = Text(as_utf8(item.text), unit)
+
+    def offset(self, position: types.Position) -> int:
+        return self.text.offset(position.line, position.character)
+
+
+def file_path(uri: str) -> str | None:
+    path = uris.to_fs_path(uri)
+    return os.path.abspath(path) if path else None
+
+
+class Documents:
+    def __init__(self, unit: Unit, read: Callable[[str], bytes]) -> None:
+        self.unit = unit
+        self._read = read
+        self._by_uri: dict[str, Document] = {}
+        self._by_path: dict[str, Document] = {}
+        self._last_closed: Text | None = None
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(self._by_uri.values())
+
+    def open(self, item: types.TextDocumentItem, folder: str) -> Document:
+        """A document that is no file, such as an untitled one, is taken to lie in `folder`."""
+        document = Document(item, file_path(item.uri) or self._invent_path(item, folder), self.unit)
+        self._by_uri[item.uri] = self._by_path[document.path] = document
+        return document
+
+    def close(self, document: Document) -> None:
+        del self._by_uri[document.uri], self._by_path[document.path]
+
+    def find(self, uri: str) -> Document | None:
+        """Clients differ in which characters they escape, sometimes from one message to the next."""
+        return self._by_uri.get(uri) or self._by_path.get(file_path(uri) or "")
+
+    def get(self, uri: str) -> Document:
+        if document := self.find(uri):
+            return document
+        raise JsonRpcInvalidParams(f"{uri} is not open")
+
+    def at(self, path: str) -> Document | None:
+        return self._by_path.get(path)
+
+    def uri(self, path: str) -> str:
+        if document := self._by_path.get(path):
+            return document.uri
+        return uris.from_fs_path(os.fsencode(path).decode(errors="replace")) or ""
+
+    def text(self, path: str) -> Text:
+        if document := self._by_path.get(path):
+            return document.text
+        data = self._read(path)
+        if self._last_closed is None or self._last_closed.data != data:
+            self._last_closed = Text(data, self.unit)
+        return self._last_closed
+
+    def range(self, span: Span) -> types.Range:
+        text = self.text(span.path)
+        return types.Range(types.Position(*text.position(span.start)), types.Position(*text.position(span.end)))
+
+    def location(self, span: Span) -> types.Location:
+        return types.Location(self.uri(span.path), self.range(span))
+
+    def _invent_path(self, item: types.TextDocumentItem, folder: str) -> str:
+        name = re.sub(r"[^\w.-]+", "-", item.uri)[-100:]
+        if not _SOURCE_NAME.search(name):
+            name += ".cu" if item.language_id in _CUDA_LANGUAGES else ".cpp"
+        while (path := os.path.join(folder, name)) in self._by_path or os.path.lexists(path):
+            name = f"_{name}"
+        return path

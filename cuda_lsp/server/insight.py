@@ -1,0 +1,62 @@
+"""Hover, inlay hints and targets: what the server knows about a place, for the user to read."""
+
+import attrs
+from lsprotocol import types
+
+from cuda_lsp.gpu.limits import KNOWN_TARGETS
+from cuda_lsp.ide import hints, hover
+from cuda_lsp.ide.subjects import declared_kernel_at
+from cuda_lsp.server.documents import file_path
+from cuda_lsp.server.session import Session
+
+
+@attrs.frozen
+class _TargetsParams:
+    textDocument: types.TextDocumentIdentifier
+
+
+def register(session: Session) -> None:
+    session.handle(types.TEXT_DOCUMENT_HOVER, describe)
+    session.handle(types.TEXT_DOCUMENT_INLAY_HINT, inlay_hints)
+    session.handle_custom("cuda-lsp/targets", _TargetsParams, targets)
+
+
+def describe(session: Session, params: types.HoverParams) -> types.Hover | None:
+    document = session.documents.get(params.text_document.uri)
+    if not (view := session.view("hover", document)):
+        return None
+    offset = document.offset(params.position)
+    if declared_kernel_at(*view, offset):
+        session.require_index()
+    found = hover.hover(*view, offset, session.compiler.results)
+    formats = session.client.capability("text_document.hover.content_format") or [types.MarkupKind.Markdown]
+    kind = types.MarkupKind.Markdown if types.MarkupKind.Markdown in formats else types.MarkupKind.PlainText
+    return found and types.Hover(types.MarkupContent(kind, found.markdown), session.documents.range(found.place))
+
+
+def inlay_hints(session: Session, params: types.InlayHintParams) -> list[types.InlayHint]:
+    document = session.documents.get(params.text_document.uri)
+    view = session.view("inlay-hints", document)
+    found = hints.hints(*view, document.offset(params.range.start), document.offset(params.range.end)) if view else []
+    return [
+        types.InlayHint(
+            types.Position(*document.text.position(offset)),
+            label,
+            types.InlayHintKind.Parameter if kind == "name" else None,
+            padding_left=kind == "value",
+            padding_right=kind == "name",
+        )
+        for offset, kind, label in found
+    ]
+
+
+def targets(session: Session, params: _TargetsParams) -> dict[str, object]:
+    """A client may ask before it has opened the document."""
+    uri = params.textDocument.uri
+    document = session.documents.find(uri)
+    settings = session.workspace.settings(document.path if document else file_path(uri) or session.default_folder)
+    return {
+        "targets": [target.name for target in settings.targets],
+        "origin": settings.targets_origin,
+        "known": [target.name for target in KNOWN_TARGETS],
+    }

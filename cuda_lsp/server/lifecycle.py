@@ -1,0 +1,39 @@
+"""From `initialize` to `exit`."""
+
+from contextlib import ExitStack, suppress
+from typing import BinaryIO
+
+from lsprotocol import types
+from pygls.io_ import StdoutWriter
+
+from cuda_lsp.server import actions, insight, navigation, pulling, sync
+from cuda_lsp.server.chores import Chores
+from cuda_lsp.server.client import Client
+from cuda_lsp.server.documents import file_path
+from cuda_lsp.server.loop import Loop
+from cuda_lsp.server.options import SECTION
+from cuda_lsp.server.session import Session
+from cuda_lsp.server.transport import Inbox
+
+
+def run(inbox: Inbox, writer: BinaryIO) -> int:
+    client = Client()
+    client.protocol.set_writer(StdoutWriter(writer))
+    loop = Loop(client, inbox)
+    cleanup = ExitStack()
+
+    @client.feature(types.INITIALIZE)
+    def initialize(params: types.InitializeParams) -> None:
+        session = Session(client, inbox)
+        cleanup.callback(session.compiler.stop)
+        for features in (sync, pulling, actions, insight, navigation):
+            features.register(session)
+        uris = [folder.uri for folder in params.workspace_folders or ()] or [client.workspace.root_uri or ""]
+        session.set_folders(list(filter(None, map(file_path, uris))))
+        if settings := params.initialization_options:
+            session.configure(settings.get(SECTION, settings) if isinstance(settings, dict) else settings)
+        loop.chores = Chores(session)
+
+    with cleanup, suppress(SystemExit, KeyboardInterrupt):
+        loop.run()
+    return client.protocol.exit_status

@@ -1,0 +1,81 @@
+"""Keeps the client's diagnostics current, by push or by pull as it prefers."""
+
+import json
+from collections.abc import Callable
+
+from lsprotocol import types
+
+from cuda_lsp.findings import Report
+from cuda_lsp.server.client import Client
+from cuda_lsp.server.diagnostics import Encoder
+from cuda_lsp.server.documents import Document, Documents
+from cuda_lsp.server.protocol import Encoded
+
+
+class Publisher:
+    """Changes only mark documents. The checking waits until no more edits are queued."""
+
+    def __init__(self, client: Client, documents: Documents, check: Callable[[Document], Report]) -> None:
+        self.pulls = client.capability("text_document.diagnostic") is not None
+        self.encoder = Encoder(documents, _takes_related(client))
+        self.edited: dict[Document, None] = {}
+        """Those that are owed diagnostics for their new version, the latest last."""
+        self.doubtful: dict[Document, None] = {}
+        """Those whose diagnostics may have changed with another file or a setting."""
+        self._client = client
+        self._documents = documents
+        self._check = check
+        self._sent: dict[Document, str] = {}
+
+    def doubt_all(self) -> None:
+        self.doubtful = dict.fromkeys(self._documents)
+
+    def mark_edited(self, document: Document) -> None:
+        self.doubt_all()
+        del self.doubtful[document]
+        if not self.pulls:
+            self.edited.pop(document, None)
+            self.edited[document] = None
+
+    def forget(self, document: Document) -> None:
+        self.edited.pop(document, None)
+        self._sent.pop(document, None)
+        self.doubt_all()
+        if not self.pulls:
+            self._client.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, []))
+
+    def publish_edited(self) -> None:
+        document, _ = self.edited.popitem()
+        self.doubtful.pop(document, None)
+        self._push(document, self._encode(document))
+
+    def settle_doubt(self) -> None:
+        document, _ = self.doubtful.popitem()
+        if self.pulls and document not in self._sent:
+            return
+        items = self._encode(document)
+        if items == self._sent.get(document):
+            return
+        if not self.pulls:
+            self._push(document, items)
+        elif self._client.capability("workspace.diagnostics.refresh_support"):
+            self.doubtful.clear()  # The client pulls for them all.
+            self._client.ask(types.WORKSPACE_DIAGNOSTIC_REFRESH, None)
+
+    def pull(self, document: Document) -> Encoded:
+        self.doubtful.pop(document, None)
+        self._sent[document] = items = self._encode(document)
+        return Encoded(f'{{"kind":"full","items":{items}}}')
+
+    def _encode(self, document: Document) -> str:
+        return self.encoder.report(document, self._check(document))
+
+    def _push(self, document: Document, items: str) -> None:
+        self._sent[document] = items
+        params = f'{{"uri":{json.dumps(document.uri)},"version":{document.version},"diagnostics":{items}}}'
+        self._client.protocol.notify_encoded(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+
+
+def _takes_related(client: Client) -> bool:
+    """Few clients declare it for pulls, and one that knows nothing of the field ignores it."""
+    return client.capability("text_document.publish_diagnostics.related_information") is not False

@@ -1,0 +1,22 @@
+"""Diagnostics for clients that ask for them."""
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from cuda_lsp.server.protocol import Encoded
+from cuda_lsp.server.session import Session
+
+
+def register(session: Session) -> None:
+    if session.publisher.pulls:
+        options = types.DiagnosticOptions(
+            inter_file_dependencies=True, workspace_diagnostics=False, identifier="cuda-lsp"
+        )
+        session.handle(types.TEXT_DOCUMENT_DIAGNOSTIC, pull, options)
+
+
+def pull(session: Session, params: types.DocumentDiagnosticParams) -> Encoded:
+    if session.inbox.holds(types.TEXT_DOCUMENT_DIAGNOSTIC, params.text_document.uri):
+        code = types.LSPErrorCodes.ServerCancelled
+        raise JsonRpcException("a later request takes its place", code, {"retriggerRequest": False})
+    return session.publisher.pull(session.documents.get(params.text_document.uri))

@@ -1,0 +1,107 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
+from pygls.uris import to_fs_path
+
+from cuda_lsp.fixes.apply import apply_edits
+from cuda_lsp.server.edits import line_edits
+from tests.support.lsp import CHECK_MACRO, MODERN, SERVER, UNCHECKED, extended, until
+
+ASSERT = "__global__ void guard(int i, int n) { assert(i < n); }\n"
+SEVERAL = ASSERT + UNCHECKED + "void again(float* x) {\n    /* é😀 */ if (x) scale<<<1, 32>>>(x);\n}\n"
+
+
+def titled(actions, start):
+    return next(action for action in actions if action.title.startswith(start))
+
+
+@pytest.mark.parametrize("capabilities", [MODERN, {}], ids=["versioned", "plain"])
+async def test_a_quick_fix_clears_its_finding(unstarted, capabilities):
+    editor = await unstarted.start(capabilities)
+    buffer = editor.open("a.cu", CHECK_MACRO + UNCHECKED.replace("(x);\n}", "(x); /* é😀 */\n}"))
+    fix, *_ = await buffer.actions("scale<<<")
+    assert (fix.kind, fix.is_preferred) == ("quickfix", True)
+    assert list(fix.diagnostics) == await buffer.diagnostics()
+    assert bool(fix.edit.document_changes) == bool(capabilities)
+    buffer.apply(fix.edit)
+    assert "    scale<<<1, 256>>>(x); /* é😀 */\n    CHECK(cudaGetLastError());\n}" in buffer.text
+    assert await buffer.rules() == []
+
+
+async def test_actions_are_for_the_finding_under_the_cursor_or_on_its_line(editor):
+    buffer = editor.open("a.cu", UNCHECKED)
+    assert await buffer.actions("    scale<<<", ["quickfix"])
+    assert not await buffer.actions("void run", ["quickfix"])
+    assert not await buffer.actions("scale<<<", ["refactor"])
+
+
+async def test_an_unsafe_fix_is_offered_singly(editor):
+    buffer = editor.open("a.cu", ASSERT)
+    actions = await buffer.actions("assert")
+    assert all(action.kind == "quickfix" and not action.is_preferred for action in actions)
+    buffer.apply(actions[0].edit)
+    assert "i = %d" in buffer.text
+    assert await buffer.rules() == []
+
+
+@pytest.mark.parametrize("kind", ["source.fixAll", "source.fixAll.cuda-lsp"])
+async def test_fix_all_does_what_the_command_line_does(editor, kind):
+    buffer = editor.open("a.cu", SEVERAL)
+    (action,) = await buffer.actions("__global__", [kind])
+    assert action.kind == kind
+    assert await buffer.rules() == ["assert-without-message", "unchecked-launch", "unchecked-launch"]
+    buffer.apply(action.edit)
+    assert await buffer.rules() == ["assert-without-message"]
+    subprocess.run([SERVER, "--check", "--fix", "--no-cache"], cwd=editor.root, capture_output=True, check=True)
+    assert buffer.text == (editor.root / "a.cu").read_text()
+
+
+async def test_fix_all_is_worked_out_late_where_the_client_can_ask_for_it(unstarted):
+    resolving = {"codeAction": {"dataSupport": True, "resolveSupport": {"properties": ["edit"]}}}
+    editor = await unstarted.start(extended(MODERN, textDocument=resolving))
+    buffer = editor.open("a.cu", UNCHECKED)
+    (action,) = await buffer.actions("__global__")
+    assert action.edit is None
+    buffer.apply((await editor.client.code_action_resolve_async(action)).edit)
+    assert await buffer.rules() == []
+    with pytest.raises(JsonRpcContentModified):
+        await editor.client.code_action_resolve_async(action)
+
+
+async def test_the_fix_all_command_has_the_client_apply_the_edit(editor):
+    buffer = editor.open("a.cu", UNCHECKED)
+    await editor.run("cuda-lsp.fixAll", buffer.uri)
+    buffer.apply(*await until(lambda: editor.requested_edits))
+    assert await buffer.rules() == []
+
+
+def test_fixes_that_took_several_rounds_touch_only_the_lines_that_differ():
+    old, new = "a\r\nb é\r\nc\r\nd".encode(), "0\r\na\r\nB é\r\nc\r\nd\r\ne".encode()
+    edits = line_edits("a.cu", old, new)
+    assert [old[edit.start : edit.end].decode() for edit in edits] == ["", "b é\r\n", "d"]
+    assert apply_edits(old, edits) == new
+
+
+async def test_a_finding_can_be_suppressed(editor):
+    buffer = editor.open("a.cu", UNCHECKED)
+    buffer.apply(titled(await buffer.actions("scale<<<"), "Suppress unchecked-launch").edit)
+    assert "    // cuda-lsp: ignore[unchecked-launch]\n    scale<<<" in buffer.text
+    assert await buffer.rules() == []
+
+
+async def test_a_rule_is_explained_in_a_message(editor):
+    buffer = editor.open("a.cu", UNCHECKED)
+    command = titled(await buffer.actions("scale<<<"), "Explain unchecked-launch").command
+    assert "cudaGetLastError" in await editor.run(command.command, *command.arguments)
+    assert "cudaGetLastError" in await editor.shown("unchecked-launch")
+    with pytest.raises(JsonRpcInvalidParams, match="did you mean 'unchecked-launch'"):
+        await editor.run("cuda-lsp.explain", "../unchecked-launch")
+
+
+async def test_a_rule_is_explained_in_a_document_where_the_client_can_show_one(unstarted):
+    editor = await unstarted.start(extended(MODERN, window={"showDocument": {"support": True}}))
+    page = await editor.run("cuda-lsp.explain", "unchecked-launch")
+    (shown,) = await until(lambda: editor.client.shown_documents)
+    assert Path(to_fs_path(shown.uri)).read_text() == page
