@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from cuda_lsp.batch.results import shown
 from cuda_lsp.workspace.disk import reason
 from cuda_lsp.workspace.layout import Layout
+from cuda_lsp.workspace.roots import built_from
 
 
 def fallback_roots(paths: Sequence[str]) -> list[str]:
-    """The folders named. Files that are named under the current folder get what `--check .` would give them."""
+    """The folders named. A file that is named gets the project around the current folder."""
     folders = [path for path in paths if os.path.isdir(path)]
-    return folders if len(folders) == len(paths) == 1 else [*folders, os.getcwd()]
+    return folders if len(folders) == len(paths) == 1 else [*folders, built_from(os.getcwd())]
 
 
 def discover(paths: Sequence[str], layout: Layout, force_exclude: bool) -> tuple[list[str], list[str]]:

@@ -27,6 +27,17 @@ def is_crowded(folder: str) -> bool:
     return folder in (os.path.dirname(folder), os.path.expanduser("~"), "/tmp", "/var/tmp", *temporary)
 
 
+def built_from(folder: str) -> str:
+    """The nearest folder with a build file, or the top of a nest of them; else `folder` itself."""
+    found = None
+    for above in ancestors(folder):
+        if not is_crowded(above) and any(os.path.isfile(os.path.join(above, name)) for name in _BUILD_FILES):
+            found = above
+        elif found:
+            break
+    return found or folder
+
+
 class Roots:
     def __init__(self, has_settings: Callable[[str], bool], folders: Sequence[str]) -> None:
         self._has_settings = has_settings
@@ -50,7 +61,4 @@ class Roots:
         for named in self._folders:
             if is_inside(folder, named) and not is_crowded(named):
                 return named
-        for above in ancestors(folder):
-            if not is_crowded(above) and any(os.path.isfile(os.path.join(above, name)) for name in _BUILD_FILES):
-                return above
-        return folder
+        return built_from(folder)

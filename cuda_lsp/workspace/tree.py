@@ -31,6 +31,8 @@ class Tree:
         """Those of `files` that are symbolic links."""
         self.unreadable: dict[str, OSError] = {}
         self._ignores: dict[str, Sequence[Globs]] = {}
+        self._generated: set[str] = set()
+        self._deep = deep
         inherited = _inherited_ignores(top, root)
         unwanted = _skipped(top, inherited)
         pending: list[tuple[str, Sequence[Globs]]] = [(top, () if unwanted else inherited)]
@@ -38,6 +40,7 @@ class Tree:
             folder, ignores = pending.pop()
             entries = self._entries(folder)
             if folder != top and _is_generated(entries):
+                self._generated.add(folder)
                 continue
             if ".gitignore" in entries and not (unwanted and folder == top):
                 ignores = (*_read_ignores(folder, ".gitignore"), *ignores)
@@ -54,9 +57,8 @@ class Tree:
         for folder in ancestors(os.path.dirname(path)):
             if folder in self._ignores:
                 ignores = self._ignores[folder]
-                if not is_folder:
-                    return not _ignored(path, False, ignores)
-                return not (_skipped(below, ignores) or _ignored(path, False, ignores) or os.path.lexists(below))
+                pruned = is_folder and (not self._deep or below in self._generated or _skipped(below, ignores))
+                return not (pruned or _ignored(path, False, ignores))
             below, is_folder = folder, True
         return False
 

@@ -30,10 +30,12 @@ def test_the_table_and_the_json(tmp_path):
 
 def test_registers_from_nvcc(nvcc, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(nvcc.path.parent), prepend=os.pathsep)
-    write(tmp_path, {"include/heavy.cuh": REGISTER_LIMIT.good.split("cudaError_t")[0]})
-    write(tmp_path, {"src/a.cu": '#include "heavy.cuh"\ncudaError_t' + REGISTER_LIMIT.bad.split("cudaError_t")[1]})
+    kernel, launch = REGISTER_LIMIT.bad.split("cudaError_t")
+    write(tmp_path, {"include/heavy.cuh": kernel, "src/a.cu": f'#include "heavy.cuh"\ncudaError_t{launch}'})
     write(tmp_path, {"src/b.cu": "// cuda-lsp: ignore[register-spill]\n" + REGISTER_SPILL.bad.replace("mix", "other")})
-    assert places(tmp_path, "--arch", "80", env={"CUDA_LSP_ENABLE": "nvcc"}) == [("src/a.cu", 3, "register-limit")]
+    assert places(tmp_path, "--arch", "80", "src/a.cu", "src/b.cu", env={"CUDA_LSP_ENABLE": "nvcc"}) == [
+        ("src/a.cu", 3, "register-limit")
+    ]
     (target,) = report(tmp_path, "--kernels", "--nvcc", "--arch", "80", "src/b.cu")[0]["targets"]
     assert (target["registers"], target["occupancy"], target["limited_by"]) == (64, 0.5, ["registers"])
     assert target["spill_store_bytes"] > 0
