@@ -114,7 +114,7 @@ def _plain_form(
 def _torch_form(
     cx: Context, assertion: Assertion, whole: Place, test: str, said: str, printed: tuple[str, str]
 ) -> _Rewrite:
-    call, condition, _ = assertion
+    condition = assertion.condition
     format, arguments = printed
     if cx.function.space not in ("kernel", "device"):  # PyTorch's printf forms read blockIdx, which the host lacks.
         text = f'CUDA_KERNEL_ASSERT(({test}) || {_PRINT}("{format}"{arguments}))'

@@ -3,10 +3,14 @@
 from cuda_lsp.rules import (
     assert_message,
     budgets,
+    device,
     dynamic_shared,
     external,
+    kokkos,
     launch_bounds,
     launch_shape,
+    launch_use,
+    memory,
     memory_limits,
     unchecked_launch,
 )
@@ -21,6 +25,10 @@ CHECKS: tuple[Check | FileCheck, ...] = (
     *memory_limits.CHECKS,
     *dynamic_shared.CHECKS,
     *budgets.CHECKS,
+    *memory.CHECKS,
+    *device.CHECKS,
+    *kokkos.CHECKS,
+    *launch_use.CHECKS,
 )
 RULES: dict[str, Rule] = {rule.name: rule for rule in (*(r for check in CHECKS for r in check.rules), *external.RULES)}
 

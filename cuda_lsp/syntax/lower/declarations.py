@@ -71,10 +71,10 @@ def declare(cx: Lowering, kind: VarKind, base: TypeRef, item: Tree | None, value
             init = cx.arguments(shape.parameters.start_byte, shape.parameters.end_byte)
     if shape.name is not None and shape.name.type == "structured_binding_declarator":
         found = [Var(*name.byte_range, kind, cx.spelling(name), None, None) for name in shape.name.named_children[1:]]
-        first = shape.name.named_children[0]
+        first = next(iter(shape.name.named_children), shape.name)
         found.insert(0, Var(*first.byte_range, kind, cx.spelling(first), None, Opaque(*first.byte_range, [init])))
     else:
-        start, end = shape.name.byte_range if shape.name else (base.start, base.end)
+        start, end = (base.start, base.end) if shape.name is None else shape.name.byte_range
         found = [Var(start, end, kind, cx.spelling(shape.name), TypeRef(base.name, shape.derived, base.const), init)]
     for var in found:
         var.qualifiers = frozenset(["pack"] if shape.is_pack else [])
