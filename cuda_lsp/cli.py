@@ -5,7 +5,8 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, NoReturn
 
 from cuda_lsp import __version__, switches
@@ -32,8 +33,9 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """With no `argv`, the process is ours."""
     try:
-        return _run(sys.argv[1:] if argv is None else argv)
+        return _run(sys.argv[1:] if argv is None else argv, own_process=argv is None)
     except CommandError as error:
         complain(str(error))
         return 2
@@ -118,7 +120,7 @@ def _switches_help() -> str:
     return "\n".join(lines)
 
 
-def _run(argv: Sequence[str]) -> int:
+def _run(argv: Sequence[str], own_process: bool) -> int:
     for mistake in switches.mistakes():
         raise CommandError(mistake)
     parser = build_parser()
@@ -132,12 +134,23 @@ def _run(argv: Sequence[str]) -> int:
         write_output(_manual(arguments), arguments.output)
         return 0
     if any(getattr(arguments, name) for name in _CHECKING):
-        return _check(arguments)
+        with _few_collections() if own_process else nullcontext():
+            return _check(arguments)
     if vars(arguments) | {"stdio": False, "clientProcessId": None} != vars(parser.parse_args([])):
         raise CommandError("these flags need --check; the language server takes its settings from files and the editor")
     from cuda_lsp.server.main import serve
 
     return serve()
+
+
+@contextmanager
+def _few_collections() -> Iterator[None]:
+    """The analysis keeps most of the objects that it makes. Collecting them, above all on exit, only takes time."""
+    gc.set_threshold(500_000, 50, 100)
+    try:
+        yield
+    finally:
+        gc.freeze()
 
 
 def _unknown_flag(word: str, parser: argparse.ArgumentParser) -> str:
@@ -161,8 +174,6 @@ def _manual(arguments: argparse.Namespace) -> str:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    # The analysis keeps most of the small objects that it makes, so frequent collections find nothing.
-    gc.set_threshold(100_000, 20, 100)
     from cuda_lsp.batch.command import Command, Request
     from cuda_lsp.batch.run import Means
 

@@ -1,5 +1,6 @@
 """Checks one file, in this process or in a worker."""
 
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +11,10 @@ from cuda_lsp.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from cuda_lsp.workspace.ptxas import Usage
+
+
+_MAX_OBJECTS = 2_500_000
+"""The analysis keeps what it has learned, for the next file. This many objects take about 250 MB."""
 
 
 class Task(NamedTuple):
@@ -28,12 +33,15 @@ class Checker:
         self.workspace = Workspace(task.overrides, from_flags=True)
         self.workspace.set_folders(task.folders)
         self._told: set[str] = set()
+        self._objects_before = self._objects_at_rest = sys.getallocatedblocks()
+        self._most_for_a_file = 0
 
     def __reduce__(self) -> tuple[type["Checker"], tuple[Task]]:
         """Where there is no fork, each worker starts afresh."""
         return Checker, (self.task,)
 
     def check(self, path: str) -> Outcome:
+        self._bound_memory()
         try:
             outcome = self._check(path)
         except Exception as error:
@@ -45,6 +53,15 @@ class Checker:
         missed, self.workspace.missed = self.workspace.missed, set()
         notices = (*outcome.notices, *(text for text in self.workspace.take_messages() if text not in outcome.errors))
         return outcome._replace(notices=notices, consulted=tuple(consulted), missed=tuple(missed))
+
+    def _bound_memory(self) -> None:
+        objects = sys.getallocatedblocks()
+        # What one file needs, the next is likely to need too: dropping that would save nothing.
+        self._most_for_a_file = max(self._most_for_a_file, objects - self._objects_before)
+        if objects - self._objects_at_rest > max(_MAX_OBJECTS, 2 * self._most_for_a_file):
+            self.workspace.release()
+            objects = self._objects_at_rest = sys.getallocatedblocks()
+        self._objects_before = objects
 
     def _check(self, path: str) -> Outcome:
         if not self.workspace.texts.holds_cuda(path):

@@ -1,5 +1,6 @@
 """The files, buffers and settings of any number of projects. Both front ends check through it."""
 
+import gc
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -75,6 +76,12 @@ class Workspace:
                 project.reset()
         if path not in self.texts.buffers:
             self._text_changed(path)
+
+    def release(self) -> None:
+        """Give back the memory of all that has been analysed. Nothing but the speed of later checks changes."""
+        for project in self._projects.values():
+            project.reset()
+        gc.collect()
 
     def take_messages(self) -> list[str]:
         """What has been found wrong with settings and build files since the last call."""

@@ -1,7 +1,9 @@
+import itertools
 import os
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
@@ -30,6 +32,17 @@ def test_workers_give_the_findings_of_one_process(tmp_path):
     plain = report(write(tmp_path, FILES), "--no-cache", env={"CUDA_LSP_DISABLE": "parallel,fallback"})
     assert len(plain) == len(FILES)
     assert report(tmp_path, "--jobs", "5") == report(tmp_path) == plain
+
+
+def test_giving_memory_back_changes_no_finding(tmp_path, monkeypatch):
+    paths = [str(write(tmp_path, FILES) / name) for name in FILES]
+    plain = check_files(Checker(Task({})), paths, Means(jobs=1, cache=False)).diagnostics
+    monkeypatch.setattr("cuda_lsp.batch.checker._MAX_OBJECTS", 0)
+    monkeypatch.setattr(sys, "getallocatedblocks", itertools.count().__next__)
+    checker = Checker(Task({}))
+    with mock.patch.object(checker.workspace, "release", wraps=checker.workspace.release) as release:
+        assert check_files(checker, paths, Means(jobs=1, cache=False)).diagnostics == plain
+    assert release.called
 
 
 @needs_fork
