@@ -50,7 +50,7 @@ OPTIONS = {
     "select": Option(
         "The rules to run, in place of the default ones. `ALL` stands for every rule.", _RULES, '["unchecked-launch"]'
     ),
-    "extend-select": Option("Rules to run as well.", _RULES, '["index-overflow"]'),
+    "extend-select": Option("Rules to run as well.", _RULES, '["ALL"]'),
     "ignore": Option("Rules not to run.", _RULES, '["assert-without-message"]'),
     "preview": Option("Also run the rules that are in preview.", {"type": "boolean"}, "true"),
     "severity": Option(

@@ -1,5 +1,6 @@
 import itertools
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -43,6 +44,26 @@ def test_giving_memory_back_changes_no_finding(tmp_path, monkeypatch):
     with mock.patch.object(checker.workspace, "release", wraps=checker.workspace.release) as release:
         assert check_files(checker, paths, Means(jobs=1, cache=False)).diagnostics == plain
     assert release.called
+
+
+def test_a_crash_on_one_file_stops_nothing_else(tmp_path, switch):
+    switch(CUDA_LSP_DISABLE="")
+    paths = [str(write(tmp_path, FILES) / name) for name in FILES][:2]
+    checker = Checker(Task({}))
+    with mock.patch.object(checker.workspace, "check", side_effect=[KeyError("x"), checker.workspace.check(paths[1])]):
+        summary = check_files(checker, paths, Means(jobs=1))
+    assert [error.endswith("00.cu: internal error: KeyError: 'x'") for error in summary.errors] == [True]
+    assert [each.path for each in summary.diagnostics] == paths[1:]
+
+
+@needs_fork
+def test_a_long_run_shows_progress_on_a_terminal(tmp_path):
+    ours, theirs = pty.openpty()
+    write(tmp_path, dict(list(FILES.items())[:4]))
+    environment = {**os.environ, "TERM": "xterm"}
+    subprocess.run([sys.executable, "-c", SLOW_COMMAND], cwd=tmp_path, stderr=theirs, env=environment)
+    assert b" of 4 files" in os.read(ours, 4096)
+    os.close(ours), os.close(theirs)
 
 
 @needs_fork
