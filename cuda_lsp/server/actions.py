@@ -67,7 +67,7 @@ def register(session: Session) -> None:
 
 def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
     document, only = session.documents.get(params.text_document.uri), params.context.only
-    findings = session.check(document).findings
+    findings = session.publisher.report(document).findings
     actions: list[types.CodeAction] = []
     if _is_wanted(QUICK_FIX, only):
         actions += _quick_fixes(session, document, _in_range(findings, document, params.range))

@@ -33,7 +33,7 @@ def workspace_edit(session: Session, edits: Iterable[Edit]) -> types.WorkspaceEd
 
 def all_safe_edits(session: Session, document: Document) -> list[Edit]:
     """What `--fix` would do to the document, and to the headers that its fixes touch."""
-    first_round = merge(first_fixes(session.check(document).findings, unsafe=False))
+    first_round = merge(first_fixes(session.publisher.report(document).findings, unsafe=False))
     if not first_round:
         return []
     edits: list[Edit] = []

@@ -1,6 +1,7 @@
 """pygls's protocol, mended: every request gets an answer, nothing piles up, and the text is ours to keep."""
 
 import json
+from concurrent.futures import Future
 from typing import Any
 
 from cattrs import transform_error
@@ -52,8 +53,11 @@ class Protocol(LanguageServerProtocol):
             self._server.report_server_error(error, JsonRpcException)
             if "id" in message and "result" not in message and "error" not in message:
                 self.refuse(request_id({"method": "", **message}), error)
-        else:
+            return
+        if "id" in message:
             self.handle_message(structured)
+        else:  # `handle_message` would take longer to tell a notification than we take to apply an edit.
+            self._handle_notification(structured.method, structured.params)
 
     def refuse(self, request: int | str | None, error: JsonRpcException) -> None:
         details = {"code": error.code, "message": error.message} | ({"data": error.data} if error.data else {})
@@ -101,6 +105,12 @@ class Protocol(LanguageServerProtocol):
             super()._execute_handler(msg_id, *arguments, **keywords)
         finally:
             self._request_futures.pop(msg_id, None)  # pygls would keep one for each notification.
+
+    def _send_handler_result(self, future: Future[Any], *, msg_id: int | str) -> None:
+        if isinstance(error := future.exception(), JsonRpcException):
+            self.refuse(msg_id, error)  # It is meant, and deserves no traceback in the log.
+        else:
+            super()._send_handler_result(future, msg_id=msg_id)
 
     def _send_response(self, msg_id: int | str, result: Any = None, error: types.ResponseError | None = None) -> None:
         if isinstance(result, Encoded):

@@ -26,8 +26,16 @@ class Publisher:
         self._documents = documents
         self._check = check
         self._sent: dict[Document, str] = {}
+        self._reports: dict[Document, Report] = {}
+
+    def report(self, document: Document) -> Report:
+        """Kept until anything changes, since editors ask for code actions at each move of the cursor."""
+        if document not in self._reports:
+            self._reports[document] = self._check(document)
+        return self._reports[document]
 
     def doubt_all(self) -> None:
+        self._reports.clear()
         self.doubtful = dict.fromkeys(self._documents)
 
     def mark_edited(self, document: Document) -> None:
@@ -59,6 +67,7 @@ class Publisher:
         if not self.pulls:
             self._push(document, items)
         elif self._client.capability("workspace.diagnostics.refresh_support"):
+            self._sent[document] = items
             self.doubtful.clear()  # The client pulls for them all.
             self._client.ask(types.WORKSPACE_DIAGNOSTIC_REFRESH, None)
 
@@ -68,7 +77,7 @@ class Publisher:
         return Encoded(f'{{"kind":"full","items":{items}}}')
 
     def _encode(self, document: Document) -> str:
-        return self.encoder.report(document, self._check(document))
+        return self.encoder.report(document, self.report(document))
 
     def _push(self, document: Document, items: str) -> None:
         self._sent[document] = items

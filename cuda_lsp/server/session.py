@@ -45,7 +45,7 @@ class Session:
         self.inbox = inbox
         self.workspace = Workspace()
         self.documents = Documents(client.unit, self._read)
-        self.publisher = Publisher(client, self.documents, self.check)
+        self.publisher = Publisher(client, self.documents, self._check)
         self.indexer = Indexer(client, self.workspace)
         self.compiler = Compiler(client, inbox, self.workspace, self.publisher.doubt_all)
         self.options = Options({})
@@ -57,7 +57,7 @@ class Session:
         self.client_watches = bool(client.capability("workspace.did_change_watched_files.dynamic_registration"))
 
     def handle(self, method: str, handler: Handler, options: object = None) -> None:
-        def run(params: object) -> object:
+        def run(params: Any) -> object:  # Were it `object`, pygls would pass itself first.
             try:
                 return handler(self, params)
             except LimitExceeded:
@@ -86,15 +86,6 @@ class Session:
         # Once found, CUDA code is not looked for again: that would scan the whole text at each keystroke.
         document.is_cuda = document.is_cuda or self.workspace.texts.holds_cuda(document.path)
         return document.is_cuda and not self.workspace.layout.is_excluded(document.path)
-
-    def check(self, document: Document) -> Report:
-        report = Report()
-        if self.is_ours(document):
-            self.indexer.add(document.path)
-            report = self.compiler.with_findings(document.path, self.workspace.check(document.path))
-        for message in self.workspace.take_messages():
-            self.client.show(message)
-        return report
 
     def view(self, feature: Feature, document: Document) -> View | None:
         """None if the feature is switched off, or the document is none of our business."""
@@ -152,6 +143,15 @@ class Session:
         for path in paths:
             self.workspace.file_changed(path)
         self._surroundings_changed()
+
+    def _check(self, document: Document) -> Report:
+        report = Report()
+        if self.is_ours(document):
+            self.indexer.add(document.path)
+            report = self.compiler.with_findings(document.path, self.workspace.check(document.path))
+        for message in self.workspace.take_messages():
+            self.client.show(message)
+        return report
 
     def _surroundings_changed(self) -> None:
         self.publisher.doubt_all()

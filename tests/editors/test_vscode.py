@@ -21,7 +21,7 @@ from tests.support.wheels import missing
 
 pytestmark = pytest.mark.xdist_group("vscode")
 
-SECONDS = 120
+SECONDS = int(os.environ.get("PATIENCE", 120))
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-quic"]
 SETTINGS = {
     "workbench.startupEditor": "none",
@@ -110,7 +110,16 @@ def code_server(browser, tmp_path_factory):
     """The command that runs code-server with the extension installed."""
     program, folder = from_conda_forge("code-server", ">=4.91"), tmp_path_factory.mktemp("vscode")
     build_extension(folder / "cuda-lsp.vsix", program)
-    command = [program, "--config", folder / "config.yaml", "--extensions-dir", folder / "extensions"]
+    # The program is a script that would run whatever Node.js is on the PATH, which may be too old.
+    entry = program.parents[1] / "share" / "code-server" / "out" / "node" / "entry.js"
+    command = [
+        program.with_name("node"),
+        entry,
+        "--config",
+        folder / "config.yaml",
+        "--extensions-dir",
+        folder / "extensions",
+    ]
     run(*command, "--user-data-dir", folder / "data", "--install-extension", folder / "cuda-lsp.vsix")
     return command
 
@@ -122,6 +131,7 @@ def serving(command, log, path):
     environment = {name: value for name, value in os.environ.items() if name not in hidden}
     # An empty gallery keeps it from asking the network for extensions.
     environment |= {"PATH": os.pathsep.join(map(str, path)), "EXTENSIONS_GALLERY": "{}"}
+    environment["VSCODE_CLI"] = "1"  # Or it would take its PATH from a login shell.
     flags = ["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-telemetry", "--disable-update-check"]
     with log.open("w") as output:
         process = subprocess.Popen([*command, *flags], stdout=output, stderr=output, env=environment, process_group=0)

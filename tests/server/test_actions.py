@@ -2,7 +2,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.uris import to_fs_path
 
 from cuda_lsp.fixes.apply import apply_edits
@@ -66,7 +66,7 @@ async def test_fix_all_is_worked_out_late_where_the_client_can_ask_for_it(unstar
     assert action.edit is None
     buffer.apply((await editor.client.code_action_resolve_async(action)).edit)
     assert await buffer.rules() == []
-    with pytest.raises(JsonRpcContentModified):
+    with pytest.raises(JsonRpcException, match="has changed"):
         await editor.client.code_action_resolve_async(action)
 
 

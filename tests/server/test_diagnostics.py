@@ -15,6 +15,16 @@ void run() { k<<<1, THREADS>>>(); if (cudaGetLastError()) abort(); }
 """
 
 
+def summary(diagnostics):
+    return [(found.code, found.range, found.message) for found in diagnostics]
+
+
+async def hints_and_outline(buffer):
+    client, whole = buffer.editor.client, types.Range(types.Position(0, 0), buffer.position(len(buffer.text)))
+    hints = await client.text_document_inlay_hint_async(types.InlayHintParams(buffer.id, whole))
+    return hints, await client.text_document_document_symbol_async(types.DocumentSymbolParams(buffer.id))
+
+
 async def test_they_follow_open_change_and_close(editor):
     buffer = editor.open("a.cu", UNCHECKED)
     (found,) = await buffer.diagnostics()
@@ -64,9 +74,10 @@ async def test_any_series_of_edits_gives_the_findings_of_a_fresh_open(editor):
             start = chance.randrange(len(buffer.text))
             buffer.splice(start, min(start + chance.choice([0, 0, 1, 5]), len(buffer.text)), chance.choice(fragments))
         fresh = editor.open(f"untitled:fresh{number}", buffer.text)
-        edited, opened = ([(d.code, d.range) for d in await each.diagnostics()] for each in (buffer, fresh))
+        edited, opened = summary(await buffer.diagnostics()), summary(await fresh.diagnostics())
         assert edited == opened
         seen.add(repr(edited))
+        assert await hints_and_outline(buffer) == await hints_and_outline(fresh)
         fresh.close()
         if number % 5 == 4:
             buffer.splice(0, len(buffer.text), text)

@@ -143,6 +143,11 @@ class Editor:
         self.root = root
         self.client = make_test_lsp_client()
         self.published, self.registrations, self.requested_edits = [], [], []
+        # lsprotocol would take any action that has a command for a bare command.
+        converter = self.client.protocol._converter
+        converter.register_structure_hook(
+            types.Command | types.CodeAction, lambda action, _: converter.structure(action, types.CodeAction)
+        )
         features = self.client.protocol.fm.features
         features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = self.published.append
         features[types.CLIENT_REGISTER_CAPABILITY] = lambda params: self.registrations.extend(params.registrations)
