@@ -1,5 +1,12 @@
 """Faults in code that runs on the device."""
 
 from cuda_lsp.rules.check import Check, FileCheck
+from cuda_lsp.rules.device import assert_effect, barriers, index_overflow, misaligned, printf_format
 
-CHECKS: tuple[Check | FileCheck, ...] = ()
+CHECKS: tuple[Check | FileCheck, ...] = (
+    *barriers.CHECKS,
+    *printf_format.CHECKS,
+    *assert_effect.CHECKS,
+    *index_overflow.CHECKS,
+    *misaligned.CHECKS,
+)

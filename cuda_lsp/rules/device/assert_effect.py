@@ -1,0 +1,107 @@
+"""Device asserts that do work, which a release build drops."""
+
+from collections.abc import Iterator
+
+from cuda_lsp.model import known
+from cuda_lsp.model.asserts import runs_on_device
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.preprocessor import definitions
+from cuda_lsp.model.values import number
+from cuda_lsp.rules.check import Alarm, Check
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.brackets import closing
+from cuda_lsp.syntax.lexer import words
+from cuda_lsp.syntax.macros import Macro
+from cuda_lsp.syntax.nodes import Call, Name, Node
+from cuda_lsp.syntax.patterns import regex
+
+_EXAMPLE = """\
+#include <cassert>
+
+__global__ void claim(int* next, int slots) {{
+  {}
+}}
+"""
+RULE = Rule(
+    "assert-side-effect",
+    "warning",
+    "An assignment, an increment or an atomic inside a device `assert`.",
+    """\
+`NDEBUG` removes an `assert` with all that is in it, so the release build does something else than the one that was
+tested. An assignment may also be a mistyped `==`. Do the work in a statement of its own, and assert on its result.
+
+The project's own asserts count if they hand their condition to `assert` and to nothing else. Left alone: PyTorch's
+`CUDA_KERNEL_ASSERT`, which stays on under `NDEBUG`; code under an `#ifndef NDEBUG`; and an atomic that adds 0.""",
+    _EXAMPLE.format('assert(atomicAdd(next, 1) < slots && "no slot is left");'),
+    _EXAMPLE.format('int slot = atomicAdd(next, 1);\n  assert(slot < slots && "no slot is left");'),
+)
+
+_ASSERTS = frozenset(["assert", known.OUR_ASSERT])
+_ATOMIC = regex(
+    r"atomic(?:Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)(?:_block|_system)?$|(?:gpu|fast|unsafe)Atomic[A-Z]"
+    r"|(?:(?:__nv_)?atomic_)?(?:fetch_(?:add|sub|and|or|xor|min|max|inc|dec)|compare_exchange)|atomic_exchange"
+)
+_ASSERT_CALL = regex(r"\bassert\s*\(")
+_QUOTED = regex(r"#\s*\w+")
+
+
+def _only_asserts(macro: Macro) -> bool:
+    """Whether the macro's first argument is evaluated inside an `assert` and nowhere else."""
+    found = _ASSERT_CALL.search(macro.body)
+    if not found or not macro.parameters:
+        return False
+    end = closing(macro.body, found.end() - 1)
+    inside, outside = macro.body[found.end() : end], macro.body[: found.start()] + " " + macro.body[end:]
+    return macro.parameters[0] in words(inside) and macro.parameters[0] not in words(_QUOTED.sub("", outside))
+
+
+def _is_removed(cx: Context, call: Call) -> bool:
+    if call.name in known.NEVER_EXPANDED:
+        return call.name in _ASSERTS
+    possible = definitions(cx.project, cx.unit.source, call.name).possible
+    return bool(possible) and all(_only_asserts(macro) for macro in possible)
+
+
+def _effect(cx: Context, node: Node) -> str | None:
+    match node:
+        case nodes.Assign() if not isinstance(node.parent, nodes.Construct):
+            return "assignment"
+        case nodes.Unary(operator="++" | "--"):
+            return "increment" if node.operator == "++" else "decrement"
+        case Call() if _ATOMIC.match(node.name):
+            only_reads = (
+                node.name in ("atomicAdd", "atomicOr") and node.arguments and number(cx, node.arguments[-1]) == 0
+            )
+            return None if only_reads else "atomic"
+    return None
+
+
+def _is_for_debugging(cx: Context, call: Call) -> bool:
+    source, start = cx.unit.source, cx.unit.place(call).start
+    arm = source.arm_at(start)
+    while arm and "DEBUG" not in arm.argument:
+        arm = arm.previous or arm.outer
+    kept_on = any(line.kind == "undef" and line.argument == "NDEBUG" for line in source.directives)
+    return arm is not None or kept_on
+
+
+def _check(cx: Context) -> Iterator[Alarm]:
+    if not cx.function.clean or (cx.function.space == "host" and not cx.function.lambdas):
+        return
+    for call in cx.function.calls:
+        if not (call.arguments and isinstance(call.callee, Name) and _is_removed(cx, call)):
+            continue
+        home = call.enclosing(nodes.Lambda)
+        for node in call.arguments[0].walk():
+            effect = _effect(cx, node) if node.enclosing(nodes.Lambda) is home else None
+            if effect and runs_on_device(cx, call) and not _is_for_debugging(cx, call):
+                message = (
+                    f"the {effect} `{cx.unit.show(node)}` is inside `{call.name}`, which `NDEBUG` removes, "
+                    "so a release build does not do it"
+                )
+                yield Alarm(RULE, cx.unit.place(call), message)
+                break
+
+
+CHECKS = (Check((RULE,), _ASSERTS, _check),)

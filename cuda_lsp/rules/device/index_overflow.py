@@ -1,0 +1,161 @@
+"""Indices that wrap in 32 bits before they are widened."""
+
+from collections.abc import Iterator
+
+from cuda_lsp.fixes.proposals import Proposal, Replacement
+from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.inference import decayed, type_of, variable_type
+from cuda_lsp.model.resolve import named_type
+from cuda_lsp.model.types import Type
+from cuda_lsp.model.values import number
+from cuda_lsp.rules.check import Alarm, Check
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.nodes import Binary, Expr, Member, Name, Node, Var
+from cuda_lsp.syntax.units import initial_items
+
+_EXAMPLE = """\
+__global__ void clear(float* v, size_t n) {{
+  size_t i = {}blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) v[i] = 0;
+}}
+"""
+RULE = Rule(
+    "index-overflow",
+    "warning",
+    "A 32-bit product of `blockIdx` or `gridDim` that is widened to 64 bits only afterwards.",
+    """\
+`blockIdx` and `gridDim` have 32 bits, and so has their product with another such number. It wraps before it is assigned
+to a 64-bit variable or added to a pointer, so a large array is indexed wrongly. The rule is off by default, since that
+takes billions of elements, which many kernels never see.
+
+Left alone: an index that stays in 32 bits, a plain subscript, and a product that the limits of a launch keep small,
+such as `blockIdx.y * blockDim.y`.
+
+The fix widens a factor first. It is safe: only a result that wrapped changes.""",
+    _EXAMPLE.format(""),
+    _EXAMPLE.format("(size_t)"),
+    flags=("--select", "index-overflow"),
+    status="off",
+)
+
+_GRID = frozenset(["blockIdx", "gridDim"])
+_MOST_BLOCKS_X, _MOST_BLOCKS_YZ = 2**31 - 1, 65535
+_LEVELS = 12
+
+
+def _definition(cx: Context, expr: Expr) -> Expr | None:
+    """The value of a local variable that never changes."""
+    var = expr.var if isinstance(expr, Name) else None
+    items = initial_items(var) if var and var.kind == "variable" and cx.writes.is_stable(var) else []
+    return items[0] if len(items) == 1 else None
+
+
+def _grows_with_grid(cx: Context, expr: Expr, levels: int = 4) -> bool:
+    if isinstance(expr, Member):
+        return isinstance(expr.base, Name) and expr.base.text in _GRID
+    if isinstance(expr, Binary):
+        return expr.operator in ("+", "*") and any(
+            _grows_with_grid(cx, side, levels) for side in (expr.left, expr.right)
+        )
+    inner = expr.operand if isinstance(expr, nodes.Cast) else _definition(cx, expr)
+    return inner is not None and levels > 0 and _grows_with_grid(cx, inner, levels - 1)
+
+
+def _largest(cx: Context, expr: Expr, levels: int = _LEVELS) -> int:
+    if (value := number(cx, expr)) is not None:
+        return abs(value)
+    match expr:
+        case Member(base=Name(text="threadIdx" | "blockDim")):
+            return MAX_THREADS_PER_BLOCK
+        case Member(base=Name(text="blockIdx" | "gridDim")):
+            return _MOST_BLOCKS_X if expr.name == "x" else _MOST_BLOCKS_YZ
+        case Binary(operator="+" | "*" | "/" | "%" | ">>") if levels:
+            left, right = (_largest(cx, side, levels - 1) for side in (expr.left, expr.right))
+            return {"+": left + right, "*": left * right, "%": min(left, right)}.get(expr.operator, left)
+    inner = expr.operand if isinstance(expr, nodes.Cast) else _definition(cx, expr)
+    found = type_of(cx, expr)
+    return _largest(cx, inner, levels - 1) if inner and levels else 2 ** (found.bits if found and found.bits else 32)
+
+
+def _is_wide(found: Type | None) -> bool:
+    return found is not None and found.kind == "integer" and found.bits == 64
+
+
+def _widened_to(cx: Context, product: Expr) -> Type | None:
+    """The 64-bit integer or the pointer that a product ends up in, through sums and products."""
+    node: Node = product
+    while True:
+        found: Type | None = None
+        match parent := node.parent:
+            case Binary(operator="+" | "-" | "*"):
+                other = type_of(cx, parent.left if node is parent.right else parent.right)
+                if other and other.kind == "pointer":
+                    return other
+            case nodes.Cast():
+                found = type_of(cx, parent)
+                return found if _is_wide(found) else None
+            case nodes.Call(callee=Name() as callee, arguments=[_]):
+                return found if _is_wide(found := named_type(cx, callee)) else None
+            case nodes.Construct(type=None, items=[_]):
+                pass
+            case nodes.Index(parent=nodes.Unary(operator="&")) if node is parent.index:
+                found = type_of(cx, parent.base)
+                return found if found and found.kind == "pointer" else None
+            case nodes.Assign(operator="=" | "+=" | "-=") if node is parent.value:
+                found = decayed(type_of(cx, parent.target))
+                return found if _is_wide(found) or (found and found.kind == "pointer") else None
+            case Var():
+                return found if _is_wide(found := variable_type(cx, parent)) else None
+            case _:
+                return None
+        node = parent
+
+
+def _products(cx: Context) -> Iterator[Binary]:
+    """The outermost ones of 32 bits."""
+    pending: list[Node] = [cx.function]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Binary) and node.operator == "*" and _grows_with_grid(cx, node):
+            found = type_of(cx, node)
+            if found and found.kind == "integer" and found.bits == 32:
+                if _largest(cx, node) >= 2 ** (32 - found.signed):
+                    yield node
+                continue
+        pending += reversed(node.kids)
+
+
+def _first_factors(cx: Context, expr: Expr) -> Iterator[Expr]:
+    """The operands to widen, so that no part of an expression that grows with the grid is left in 32 bits."""
+    if not (isinstance(expr, Binary) and expr.operator in ("+", "*")):
+        yield expr
+        return
+    sides = [side for side in (expr.left, expr.right) if _grows_with_grid(cx, side)]
+    inner = [side for side in sides if isinstance(side, Binary)]
+    for side in inner or sides[:1]:
+        yield from _first_factors(cx, side)
+
+
+def _widen(cx: Context, product: Binary, to: Type) -> tuple[Proposal, ...]:
+    usual = "int64_t" if "int64_t" in cx.function.words else "size_t"
+    name = usual if to.kind == "pointer" else to.name if to.name != "enum" else usual
+    form = "static_cast<{}>({})" if "static_cast" in cx.function.words else "({}){}"
+    places = [cx.unit.spelled(factor) for factor in _first_factors(cx, product)]
+    own = [place for place in places if place and place.anchor is cx.unit.anchor]
+    if len(own) < len(places):
+        return ()
+    edits = tuple(Replacement(place, form.format(name, place.text)) for place in own)
+    return (Proposal(f"Multiply as {name}", True, edits),)
+
+
+def _check(cx: Context) -> Iterator[Alarm]:
+    for product in _products(cx) if cx.function.clean else ():
+        if to := _widened_to(cx, product):
+            fate = "added to a pointer" if to.kind == "pointer" else f"widened to `{to.name}`"
+            message = f"`{cx.unit.show(product)}` is multiplied in 32 bits and can wrap before it is {fate}"
+            yield Alarm(RULE, cx.unit.place(product), message, fixes=_widen(cx, product, to))
+
+
+CHECKS = (Check((RULE,), _GRID, _check),)

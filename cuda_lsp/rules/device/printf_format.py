@@ -1,0 +1,218 @@
+"""Formats of device `printf`, and of asserts that print."""
+
+from collections.abc import Iterator
+
+from cuda_lsp.fixes.assert_values import one_line
+from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
+from cuda_lsp.model.asserts import runs_on_device
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.formats import PRINTER_WORDS, Conversion, Format, Printer, prints, read_format
+from cuda_lsp.model.inference import decayed, type_of
+from cuda_lsp.model.memo import query
+from cuda_lsp.model.project import Project
+from cuda_lsp.model.resolve import members
+from cuda_lsp.model.types import Type
+from cuda_lsp.rules.check import Alarm, Check
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.brackets import skip_space
+from cuda_lsp.syntax.nodes import Call, Expr
+from cuda_lsp.syntax.source import Source
+
+_EXAMPLE = """\
+#include <cstdio>
+
+__global__ void report(long long rows) {{
+  printf("rows = {}\\n", rows);
+}}
+"""
+RULE = Rule(
+    "printf-format",
+    "warning",
+    "A format of device `printf`, or of an assert that prints, which does not fit its arguments.",
+    """\
+A wrong format prints wrong values just when they are needed, and nvcc sees none that a build compiles out. Reported:
+
+- a conversion for another type or size than its argument's, and too many or too few arguments;
+- a stray `%`, also in the condition of an assert that pastes it into its format, as PyTorch's do;
+- a size that the device lacks: it knows `h`, `l` and `ll`, but not `z`, `t`, `j`, `hh` or `L`;
+- more than 32 arguments, the most that the device takes.
+
+The project's own asserts count if they hand a format to `printf`, or are named in the setting `assert-macros`. A
+difference in sign alone is left alone, as is an argument whose type is not known.
+
+A fix that corrects a size or doubles a `%` is safe. One that prints another kind of value, adds a conversion or moves a
+condition into a variable is unsafe, since the argument may be what is wrong.""",
+    _EXAMPLE.format("%d"),
+    _EXAMPLE.format("%lld"),
+)
+
+MOST_ARGUMENTS = 32
+_KINDS = {
+    **dict.fromkeys("cdiouxX", "integer"),
+    **dict.fromkeys("eEfFgGaA", "float"),
+    **dict.fromkeys("ps", "pointer"),
+}
+_DEVICE_SIZES = ("", "h", "l", "ll")
+_SIZE_FOR_LACKING = {"hh": "", "L": ""}
+_TO_FLOAT = {"half": "__half2float", "__half": "__half2float", "__nv_bfloat16": "__bfloat162float"}
+
+
+def _check(cx: Context) -> Iterator[Alarm]:
+    if cx.function.space == "host" and not cx.function.lambdas:
+        return
+    for call, printer in prints(cx) if cx.function.clean else ():
+        alarms = [*_pasted(cx, call, printer), *_misfits(cx, call, printer)] if cx.function.on_device(call) else []
+        if alarms and runs_on_device(cx, call) and not _is_for_the_host(call):
+            yield from alarms
+
+
+def _is_for_the_host(call: Call) -> bool:
+    return any(isinstance(up, Call) and ("ON_HOST" in up.name or up.name.startswith("NV_")) for up in call.ancestors())
+
+
+def _pasted(cx: Context, call: Call, printer: Printer) -> Iterator[Alarm]:
+    for argument in (call.arguments[at] for at in printer.pasted):
+        place = cx.unit.spelled(argument)
+        if place and "%" in one_line(place).replace("%%", ""):
+            message = (
+                f"`{call.name}` pastes `{cx.unit.show(argument)}` into its format, where the `%` starts a conversion "
+                "and garbles the message"
+            )
+            yield Alarm(RULE, cx.unit.place(call), message, fixes=_hoisted(cx, call, argument))
+
+
+def _hoisted(cx: Context, call: Call, condition: Expr) -> tuple[Proposal, ...]:
+    whole, written = cx.unit.spelled(call), cx.unit.spelled(condition)
+    name = next((name for name in ("holds", "assertion_holds") if name not in cx.function.words), None)
+    if not (whole and written and name and isinstance(call.parent, nodes.Evaluate)) or cx.unit.from_macro(call):
+        return ()
+    if condition is not call.arguments[0] or written.anchor is not whole.anchor:
+        return ()
+    code = whole.anchor.source.code
+    closing = f"; }} while (0){'' if code.startswith(';', skip_space(code, whole.end)) else ';'}"
+    edits = (
+        Replacement(whole._replace(last=whole.first), f"do {{ const bool {name} = ({one_line(written)}); "),
+        Replacement(written, name),
+        Replacement(whole._replace(first=whole.last), closing),
+    )
+    return (Proposal("Test the condition outside the macro", False, edits),)
+
+
+def _misfits(cx: Context, call: Call, printer: Printer) -> Iterator[Alarm]:
+    values = call.arguments[printer.position + 1 :]
+    at = cx.unit.place(call)
+    if len(values) + printer.own_values > MOST_ARGUMENTS:
+        own = f", with the {printer.own_values} that `{call.name}` adds" if printer.own_values else ""
+        message = f"{len(values) + printer.own_values} arguments{own}; the device prints at most {MOST_ARGUMENTS}"
+        yield Alarm(RULE, at, f"{message}, so split the call")
+    format = read_format(cx.unit, call.arguments[printer.position])
+    if format is None:
+        return
+    conversions = format.conversions()
+    wanted = sum(1 + conversion.options.count("*") for conversion in conversions)
+    # In "100% done", `% d` is a conversion, but hardly a meant one.
+    strays = [c for c in conversions if c.letter not in _KINDS or (c.options == " " and wanted > len(values))]
+    if any("$" in conversion.options for conversion in conversions):
+        yield Alarm(RULE, at, "device `printf` does not know numbered arguments, such as `%1$d`")
+    elif strays:
+        yield from (_stray(cx, call, format, stray) for stray in strays)
+    elif wanted != len(values):
+        outcome = "what is missing prints as garbage" if wanted > len(values) else "the rest is not printed"
+        message = f"the format takes {wanted} argument{'s' * (wanted != 1)}, but gets {len(values)}; {outcome}"
+        yield Alarm(RULE, at, message, fixes=_completed(cx, format, values[wanted:]))
+    else:
+        remaining = iter(values)
+        for conversion in conversions:
+            for width in [next(remaining) for _ in range(conversion.options.count("*"))]:
+                if (found := _passed_type(cx, width)) and not _fits(Conversion("", "", "d", 0, 0), found):
+                    yield Alarm(RULE, at, f"the `*` in `{conversion.text}` takes an `int`, but {_is(cx, width, found)}")
+            yield from _mismatch(cx, call, format, conversion, next(remaining))
+
+
+def _stray(cx: Context, call: Call, format: Format, stray: Conversion) -> Alarm:
+    shown = stray.text if stray.letter.isascii() and stray.letter.isalnum() else "%"
+    message = f"`{shown}` in this format is no conversion that the device can print; write `%%` for a percent sign"
+    meant_as_text = not stray.letter.isalpha() or stray.options.endswith(" ")
+    fixes = _rewritten(cx, format, stray.start, stray.start + 1, "%%", meant_as_text)
+    return Alarm(RULE, cx.unit.place(call), message, fixes=fixes)
+
+
+def _rewritten(cx: Context, format: Format, start: int, end: int, text: str, safe: bool) -> tuple[Proposal, ...]:
+    """Not in a macro's definition, whose other uses may pass other types."""
+    place = format.place(start, end)
+    return replace(f"Write {text}", safe, place, text) if place and place.anchor is cx.unit.anchor else ()
+
+
+def _completed(cx: Context, format: Format, extra: list[Expr]) -> tuple[Proposal, ...]:
+    endings = [_ending(found, "") if (found := _passed_type(cx, value)) else None for value in extra]
+    end = len(format.text.removesuffix("\\n"))
+    place = format.place(end - 1, end) if end and not format.text[:end].endswith("\\") else None
+    if not extra or None in endings or place is None or place.anchor is not cx.unit.anchor:
+        return ()
+    added = "".join(f" %{ending}" for ending in endings)
+    return replace("Print the other arguments too", False, place._replace(first=place.last), added)
+
+
+def _passed_type(cx: Context, value: Expr) -> Type | None:
+    if isinstance(value, nodes.Member) and (owner := type_of(cx, value.base)):
+        fields = members(cx, (owner.element if value.arrow else None) or owner, nodes.Part(value.name))
+        if any(isinstance(field, nodes.Var) and "bit-field" in field.qualifiers for _, field in fields):
+            return None
+    found = decayed(type_of(cx, value))
+    return None if found is None or found.kind in ("foreign", "void") else found
+
+
+def _fits(conversion: Conversion, found: Type) -> bool:
+    kind = _KINDS[conversion.letter]
+    if conversion.letter == "s":
+        return found.kind == "pointer" and (found.element is None or (found.element.size or 1) == 1)
+    if kind == "float" or found.kind not in ("integer", "pointer"):
+        return kind == found.kind
+    return (found.size == 8) == (kind == "pointer" or conversion.size in ("l", "ll"))
+
+
+def _ending(found: Type, letter: str) -> str | None:
+    """The size and the letter that print a type, with the given letter where that is of the right kind."""
+    if found.kind == "pointer":
+        return "s" if found.element and found.element.name == "char" else "p"
+    if found.kind == "float":
+        return letter if _KINDS.get(letter) == "float" else "f"
+    if found.kind != "integer":
+        return None
+    size = "" if found.size != 8 else "l" if found.name.split().count("long") == 1 else "ll"
+    return size + (letter if letter in tuple("ouxX") else "d" if found.signed or found.bits < 32 else "u")
+
+
+def _is(cx: Context, value: Expr, found: Type) -> str:
+    kinds = {"pointer": "a pointer", "integer": f"an integer of {max(found.bits, 8)} bits"}
+    return f"`{cx.unit.show(value)}` is {kinds.get(found.kind, f'a `{found.name}`')}"
+
+
+def _mismatch(cx: Context, call: Call, format: Format, conversion: Conversion, value: Expr) -> Iterator[Alarm]:
+    found = _passed_type(cx, value)
+    ending = _ending(found, conversion.letter) if found else None
+    if conversion.size not in _DEVICE_SIZES:
+        message = f"device `printf` does not know the `{conversion.size}` in `{conversion.text}`, and prints no value"
+        ending = ending or _SIZE_FOR_LACKING.get(conversion.size, "ll") + conversion.letter
+    elif found and not _fits(conversion, found):
+        message = f"`{conversion.text}` does not fit its argument: {_is(cx, value, found)}, so it prints a wrong value"
+    else:
+        return
+    fixes: tuple[Proposal, ...] = ()
+    if ending:
+        safe = found is not None and found.kind == _KINDS[conversion.letter] != "pointer"
+        fixes = _rewritten(cx, format, conversion.start, conversion.end, f"%{conversion.options}{ending}", safe)
+    elif found and found.kind == "half" and _KINDS[conversion.letter] == "float":
+        place, convert = cx.unit.spelled(value), _TO_FLOAT.get(found.name, "static_cast<float>")
+        if place and place.anchor is cx.unit.anchor:
+            fixes = replace("Convert it to float", True, place, f"{convert}({place.text})")
+    yield Alarm(RULE, cx.unit.place(call), message, fixes=fixes)
+
+
+@query
+def _configured(project: Project, source: Source) -> frozenset[str]:
+    return frozenset(project.settings(source.path).assert_macros)
+
+
+CHECKS = (Check((RULE,), PRINTER_WORDS, _check, _configured),)

@@ -1,0 +1,100 @@
+import pytest
+
+from tests.support.marked import expect, fixed
+
+OVERFLOW, MISALIGNED = "index-overflow", "misaligned-vector-access"
+PRELUDE = "#include <cstdint>\ntypedef float4 Wide;\n"
+
+
+def kernel(body):
+    return f"{PRELUDE}__global__ void k(float* v, char* raw, int n, size_t big) {{\n{body}\n}}\n"
+
+
+WIDENED = [
+    "size_t i = @blockIdx.x * blockDim.x + threadIdx.x;",
+    "size_t i; i = threadIdx.x + blockDim.x * @blockIdx.x;",
+    "size_t i{@blockIdx.x * blockDim.x};",
+    "for (size_t i = 0; i < big; i += @gridDim.x * blockDim.x) v[i] = 0;",
+    "size_t i = big + @blockIdx.y * n;",
+    "size_t i = (@blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x;",
+    "auto i = (size_t)(@blockIdx.x * n);",
+    "float* row = v + @blockIdx.x * n;",
+    "float* row = &v[@blockIdx.x * n];",
+    "v += @blockIdx.x * n * 4;",
+    "int row = blockIdx.x; v += @row * n;",
+]
+
+
+@pytest.mark.parametrize("body", WIDENED)
+def test_overflow_is_found_and_fixed(body):
+    expect(kernel(f"{body.replace('@', '')} // expect: {OVERFLOW}"), OVERFLOW)
+    assert fixed(kernel(body.replace("@", "")), OVERFLOW) == kernel(body.replace("@", "(size_t)"))
+
+
+def test_the_fix_takes_the_variables_type_and_the_functions_style():
+    body = "int64_t i = %s * blockDim.x + static_cast<int>(big);"
+    assert fixed(kernel(body % "blockIdx.x"), OVERFLOW) == kernel(body % "static_cast<int64_t>(blockIdx.x)")
+
+
+def test_overflow_fixes_compile(nvcc, tmp_path):
+    path = tmp_path / "indices.cu"
+    path.write_text(kernel("\n".join(f"{{ {b.replace('@', cast)} }}" for b in WIDENED for cast in ("", "(size_t)"))))
+    nvcc.compile(path)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int i = blockIdx.x * blockDim.x + threadIdx.x; v[i] = 0;",
+        "size_t i = blockIdx.x * big;",
+        "size_t i = blockIdx.x + n;",
+        "size_t i = threadIdx.x * n;",
+        "size_t i = blockIdx.y * blockDim.y + threadIdx.y;",
+        "size_t i = blockIdx.x * unseen;",
+        "size_t i = (blockIdx.x % 4) * 16;",
+    ],
+)
+def test_no_overflow(body):
+    expect(kernel(body), OVERFLOW)
+
+
+def test_overflow_is_off_by_default():
+    expect(kernel(WIDENED[0].replace("@", "")))
+
+
+ALIGNED_OR_NOT = [
+    ("*(float4*)(v + @) = {};", 1, 4),
+    ("*(float2*)&v[@] = {};", 3, 2),
+    ("*(Wide*)(@ + v) = {};", 2, 8),
+    ("reinterpret_cast<float4&>(v[@]) = {};", 2, 4),
+    ("*reinterpret_cast<int4*>(raw + @) = {};", 8, 16),
+    ("*(float4*)((char*)v + @) = {};", 4, 32),
+    ("*(float4*)(v + 4 * threadIdx.x + @) = {};", 2, 4),
+    ("int i = (n << 2) + @; *(float4*)&v[i] = {};", 1, 0),
+    ("float* p = v + @; *(float4*)(p + 3) = {};", 2, 1),
+    ("for (int i = 1; i < n; i += @) *(float4*)&v[i] = {};", 4, 3),
+    ("__shared__ float s[8][@]; *(float4*)&s[1][0] = {};", 33, 32),
+    ("__shared__ float s[8][@]; *(float4*)&s[n][2] = {};", 32, 34),
+]
+
+
+@pytest.mark.parametrize(("body", "bad", "good"), ALIGNED_OR_NOT)
+def test_misaligned_beside_its_twin(body, bad, good):
+    expect(kernel(f"{body.replace('@', str(bad))} // expect: {MISALIGNED}"), MISALIGNED)
+    expect(kernel(body.replace("@", str(good))), MISALIGNED)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "*(float4*)(v + n + 1) = {};",
+        "*(float3*)(v + 1) = {};",
+        "((float4*)v)[1] = {}; *((float4*)v + 1) = {};",
+        "v += 3; *(float4*)(v + 1) = {};",
+        "*(float4*)(unseen() + 1) = {};",
+        "if ((uintptr_t)v % 16 == 12) *(float4*)(v + 1) = {};",
+        "if (sizeof(float) == 16) *(float4*)(v + 1) = {};",
+    ],
+)
+def test_not_provably_misaligned(body):
+    expect(kernel(body), MISALIGNED)
