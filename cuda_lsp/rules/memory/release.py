@@ -1,0 +1,106 @@
+"""Memory that is released by the wrong function."""
+
+from cuda_lsp.fixes.proposals import Proposal, replace
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.inference import type_of
+from cuda_lsp.model.origins import Origin, space_of
+from cuda_lsp.model.pointer_uses import Use
+from cuda_lsp.model.values import agreed
+from cuda_lsp.rules.check import Alarm
+from cuda_lsp.rules.memory.wording import describe, example, notes_for, own_text, subject
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax.nodes import Call, Cast, Evaluate, Expr, Name, without_casts
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Place
+
+_PINNED = "float* h;\ncudaMallocHost(&h, n * sizeof(float));\n"
+
+FREE_MISMATCH = Rule(
+    "free-mismatch",
+    "error",
+    "Memory that is released by the wrong function.",
+    """\
+| allocated by | released by |
+|---|---|
+| `cudaMalloc`, `cudaMallocManaged`, `cudaMallocPitch`, `cudaMallocAsync` | `cudaFree`, `cudaFreeAsync` |
+| `cudaMallocHost`, `cudaHostAlloc` | `cudaFreeHost` |
+| `cudaMallocArray` | `cudaFreeArray` |
+| `malloc`, `calloc` | `free` |
+| `new`, `new[]` | `delete`, `delete[]` |
+
+CUDA refuses a pointer that is not its own, so the memory leaks and a later check fails. `free` and `delete` corrupt the
+heap or crash. The driver API's functions count as their twins in the runtime API do. The stack and a container's
+elements must not be released at all. Pointers are followed as for `host-access-to-device-memory`.
+
+The fix, which is safe, calls the right function. It drops a check macro around a call that becomes `free` or `delete`,
+as these return no status. There is none where the call stands in a macro or in another function, which have other
+users.""",
+    example(_PINNED + "free(h);"),
+    example(_PINNED + "cudaFreeHost(h);"),
+)
+
+_CHECK_OPENS = regex(r"(?<![\w:.>])(?=\w*(?i:check|call|err|try|assert|safe|verify))\w+\s*\(\s*$")
+_CHECK_CLOSES = regex(r"\s*\)(?=\s*;)")
+
+
+def _right_release(origin: Origin, wrong: str) -> str | None:
+    """From the same API as the wrong one where possible, so that a check of its status still compiles."""
+    same_api = (name for name in origin.releases if wrong.startswith("cu") and name[:4] == wrong[:4])
+    return next(same_api, origin.releases[0] if origin.releases else None)
+
+
+def _operand(cx: Context, pointer: Expr, right: str) -> str | None:
+    """The pointer, written so that the right function takes it."""
+    bare = without_casts(pointer)
+    of, place = type_of(cx, bare), own_text(cx, bare)
+    if place is None or of is None:
+        return None
+    if right == "cuMemFree":
+        return place.text if of.name == "CUdeviceptr" else f"(CUdeviceptr){place.text}"
+    if right.startswith("delete"):
+        is_typed = of.kind == "pointer" and not (of.element and of.element.kind == "void")
+        return place.text if is_typed else None
+    if right == "cudaFreeArray":
+        return place.text
+    is_const = isinstance(bare, Name) and bare.var is not None and bare.var.type is not None and bare.var.type.const
+    if isinstance(pointer, Cast) and "*" in pointer.type.derived and (whole := own_text(cx, pointer)):
+        return whole.text
+    return f"(void*){place.text}" if is_const or of.kind != "pointer" else place.text
+
+
+def _with_its_check(place: Place) -> Place | None:
+    """`CHECK(call)`, where that is a whole statement."""
+    code = place.anchor.code
+    opens = _CHECK_OPENS.search(code, max(0, place.first - 120), place.first)
+    closes = _CHECK_CLOSES.match(code, place.last)
+    if opens and closes and code[: opens.start()].rstrip().endswith((";", "{", "}", ")", "else")):
+        return Place(place.anchor, opens.start(), closes.end())
+    return None
+
+
+def _fix(cx: Context, use: Use, right: str) -> tuple[Proposal, ...]:
+    place, operand = own_text(cx, use.node), _operand(cx, use.pointer, right)
+    if place is None or operand is None or use.inner or use.detail not in place.text.replace(" ", ""):
+        return ()
+    keeps_status = right.startswith("cu") and right[:4] == use.detail[:4]
+    if not keeps_status and (checked := _with_its_check(place)):
+        place = checked
+    elif not keeps_status and not isinstance(use.node.parent, Evaluate):
+        return ()
+    text = f"{right} {operand}" if right.startswith("delete") else f"{right}({operand})"
+    # Without its stream, the release would no longer wait for the work before it.
+    return replace(f"Release it with `{right}`", not use.detail.endswith("Async"), place, text)
+
+
+def wrong_release(cx: Context, use: Use) -> Alarm | None:
+    if space_of(use.origins) in (None, "parameter") or any(use.detail in origin.releases for origin in use.origins):
+        return None
+    right = agreed(_right_release(origin, use.detail) for origin in use.origins)
+    if right is None and any(origin.releases for origin in use.origins):
+        return None
+    by = f"`{use.node.name}`, with `{use.detail}`" if use.inner and isinstance(use.node, Call) else f"`{use.detail}`"
+    outcome = "the call fails" if use.detail.startswith("cu") else "the result is undefined"
+    advice = f"use `{right}`" if right else "remove the call"
+    message = f"{subject(cx, use)} is {describe(use.origins[0])}, but is released by {by}; {outcome}, so {advice}"
+    fixes = _fix(cx, use, right) if right else ()
+    return Alarm(FREE_MISMATCH, cx.unit.place(use.node), message, notes_for(use, "released here"), fixes)

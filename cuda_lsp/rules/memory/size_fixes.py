@@ -1,0 +1,60 @@
+"""Spells sizes in bytes, for the fixes of `byte-count`."""
+
+from cuda_lsp.fixes.proposals import Proposal, replace
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.memory_api import ALLOCATORS
+from cuda_lsp.model.origins import Origin
+from cuda_lsp.model.sized_calls import Buffer, SizedCall
+from cuda_lsp.rules.memory.wording import own_text
+from cuda_lsp.syntax.nodes import Assign, Binary, Call, Choice, Expr, Name, Node, Var
+
+
+def element_size(cx: Context, buffer: Buffer) -> str | None:
+    """As the pointer's declaration spells the type, so that it follows an alias."""
+    pointer, element = buffer.pointer, buffer.element
+    written = pointer.var.type if isinstance(pointer, Name) and pointer.var else None
+    if written and written.derived == ("*",) and written.name.text not in ("auto", "void"):
+        place = own_text(cx, written.name)
+        is_plain = place and place.text.split() == written.name.qualified.split()
+        return (
+            f"sizeof({place.text})"
+            if place and is_plain
+            else f"sizeof(*{pointer.text})"
+            if isinstance(pointer, Name)
+            else None
+        )
+    if element is None or element.kind == "void":
+        return None
+    if element.size and element.name not in ("", "enum"):
+        return f"sizeof({element.name})"
+    place = None if buffer.is_symbol or isinstance(pointer, (Binary, Choice)) else own_text(cx, pointer)
+    return f"sizeof(*{place.text})" if place else None
+
+
+def scaled(cx: Context, count: Expr, buffer: Buffer) -> tuple[Proposal, ...]:
+    place, factor = own_text(cx, count), element_size(cx, buffer)
+    if place is None or factor is None:
+        return ()
+    # A macro may stand for a sum without parentheses, so the tree decides.
+    is_loose = isinstance(count, (Choice, Assign)) or (isinstance(count, Binary) and count.operator != "*")
+    text = f"({place.text})" if is_loose else place.text
+    return replace(f"Multiply by `{factor}`", False, place, f"{text} * {factor}")
+
+
+def whole_size(cx: Context, sized: SizedCall, origins: tuple[Origin, ...]) -> str | None:
+    """The size that the target was allocated with, if it is worth the same at this call."""
+    if len(origins) != 1 or origins[0].unit is not cx.unit or not isinstance(sized.buffers[0].pointer, Name):
+        return None
+    node, maker = origins[0].node, origins[0].maker
+    positions = ALLOCATORS[maker].size if maker in ALLOCATORS else ()
+    if not isinstance(node, Call) or len(positions) != 1 or positions[0] >= len(node.arguments):
+        return None
+    size = node.arguments[positions[0]]
+    place = own_text(cx, size)
+    is_same = all(_is_unchanged(cx, name.var, sized.call) for name in size.find(Name) if name.var)
+    return place.text if place and is_same and all(call.name == "size" for call in size.find(Call)) else None
+
+
+def _is_unchanged(cx: Context, var: Var, at: Node) -> bool:
+    in_scope = var.kind != "variable" or (var.parent is not None and at.is_within(var.parent.parent))
+    return in_scope and cx.writes.is_stable(var)

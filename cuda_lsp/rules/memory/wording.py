@@ -1,0 +1,59 @@
+"""What the rules on memory say alike."""
+
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.origins import Origin
+from cuda_lsp.model.pointer_uses import Use
+from cuda_lsp.rules.check import Note
+from cuda_lsp.syntax.nodes import Node, Var, without_casts
+from cuda_lsp.syntax.source import Place
+
+_SPACES = {
+    "device": "device memory",
+    "host": "pageable host memory",
+    "pinned": "pinned host memory",
+    "managed": "managed memory",
+    "array": "a CUDA array",
+}
+_MAKERS = {"local": "on the stack", "global": "in a global variable", "literal": "in a string literal"}
+
+
+def example(body: str, before: str = "") -> str:
+    lines = "".join(f"  {line}\n" for line in body.split("\n"))
+    return f"{before}void run(int n) {{\n{lines}}}\n"
+
+
+def describe(origin: Origin) -> str:
+    """Such as "device memory from `cudaMalloc`"."""
+    if origin.space == "symbol":
+        return f"a `{origin.maker}` variable"
+    is_static = origin.maker == "local" and isinstance(origin.node, Var) and "static" in origin.node.qualifiers
+    where = "in a static variable" if is_static else _MAKERS.get(origin.maker, f"from `{origin.maker}`")
+    return f"{_SPACES[origin.space]} {where}"
+
+
+def subject(cx: Context, use: Use) -> str:
+    """The pointer, as the user would name it."""
+    holder = f"`{cx.unit.show(without_casts(use.pointer))}`"
+    member = next((step for step in reversed(use.path) if step != "*"), None)
+    return f"the member `{member}` of {holder}" if member else f"an element of {holder}" if use.path else holder
+
+
+def allocations(origins: tuple[Origin, ...]) -> tuple[Note, ...]:
+    notes = []
+    for origin in origins[:3]:
+        notes += [
+            Note(function.place(call), f"allocated through `{call.name}`") for function, call in origin.calls[-1:]
+        ]
+        verb = "declared" if isinstance(origin.node, Var) else "allocated"
+        notes.append(Note(origin.unit.place(origin.node), f"{verb} here"))
+    return tuple(dict.fromkeys(notes))
+
+
+def notes_for(use: Use, inner: str) -> tuple[Note, ...]:
+    return allocations(use.origins) + ((Note(use.inner, inner),) if use.inner else ())
+
+
+def own_text(cx: Context, node: Node) -> Place | None:
+    """The node's text, if it stands in the function itself. A macro's definition has other users."""
+    place = cx.unit.spelled(node)
+    return place if place and place.anchor is cx.unit.anchor else None
