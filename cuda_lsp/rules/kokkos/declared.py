@@ -1,0 +1,30 @@
+"""The members and globals of a file that may be views."""
+
+from collections.abc import Iterator
+
+from cuda_lsp.model import kokkos
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.project import Project, mentions
+from cuda_lsp.model.units import units
+from cuda_lsp.syntax.nodes import Var
+from cuda_lsp.syntax.source import Piece, Source
+from cuda_lsp.syntax.units import Function
+
+
+def view_declarations(project: Project, source: Source) -> list[Piece]:
+    words = sorted(kokkos.view_words(project, source))
+    anchors = dict.fromkeys(anchor for word in words for anchor in mentions(project, source, word))
+    return [anchor for anchor in anchors if isinstance(anchor, Piece) and anchor.kind == "other"]
+
+
+def variables_in(project: Project, piece: Piece) -> Iterator[tuple[Context, Var]]:
+    for unit in units(project, piece):
+        if unit.clean and not unit.partial and not isinstance(unit, Function):
+            cx = Context(project, unit)
+            yield from ((cx, var) for var in unit.kids if isinstance(var, Var) and is_object(var))
+
+
+def is_object(var: Var) -> bool:
+    """Rather than a reference, a pointer or an alias."""
+    plain = var.type is not None and not {"&", "*"} & set(var.type.derived)
+    return plain and var.kind == "variable" and var.qualifiers.isdisjoint(("extern", "redeclared"))

@@ -1,0 +1,206 @@
+"""Views that still hold memory when Kokkos is finalized."""
+
+from collections.abc import Iterator
+
+from cuda_lsp.fixes.proposals import Proposal
+from cuda_lsp.fixes.statements import Site
+from cuda_lsp.fixes.style import style_of
+from cuda_lsp.model import kokkos
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.holdings import Event, events, given, mentions_anywhere
+from cuda_lsp.model.leftovers import is_deferred, overlap, step_of, steps_after
+from cuda_lsp.model.memo import query
+from cuda_lsp.model.project import Project
+from cuda_lsp.model.reach import can_run
+from cuda_lsp.model.types import Type
+from cuda_lsp.rules.check import Alarm, Check, FileCheck, Note
+from cuda_lsp.rules.kokkos.declared import is_object, variables_in, view_declarations
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax.nodes import Arms, Call, Evaluate, Jump, Lambda, Node, Var
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Piece, Source
+from cuda_lsp.syntax.units import Record
+
+_EXAMPLE = """\
+#include <Kokkos_Core.hpp>
+
+int main(int argc, char** argv) {{
+  Kokkos::initialize(argc, argv);
+{}
+  Kokkos::finalize();
+}}
+"""
+
+RULE = Rule(
+    "view-outlives-finalize",
+    "error",
+    "A Kokkos view that is still alive at `Kokkos::finalize`.",
+    """\
+A view frees its memory when it is destroyed. After `Kokkos::finalize` that is too late, and the program aborts as it
+ends. Put the views in a block that closes before the call, or use a `Kokkos::ScopeGuard` that is declared before them.
+
+Reported are a variable that is still in scope at the call, one that was declared before the `ScopeGuard`, and a static
+or global one that nothing ever empties. The variable may be a struct or a `std::vector` of views. Empty and unmanaged
+views hold nothing, and a view that is emptied on some path is left alone.
+
+The fix empties the view before the call. It is safe, and is offered where nothing uses the view afterwards.""",
+    _EXAMPLE.format('  Kokkos::View<double*> values("values", 8);'),
+    _EXAMPLE.format('  { Kokkos::View<double*> values("values", 8); }'),
+)
+
+_ENDS = regex(r"Kokkos::finalize\b|\bScopeGuard\b|\bfinalize\s*\(\s*\)")
+_LABELLED_MEMBER = regex(r'\b(\w+)\s*[({]\s*(?:"|(?:Kokkos::)?view_alloc\b)')
+
+
+def _alarm(cx: Context, var: Var, held: Event, advice: str, notes: tuple[Note, ...] = ()) -> Alarm:
+    subject = f"the view {held.label} in `{var.name}`" if held.label else f"a view in `{var.name}`"
+    if kokkos.is_view(cx, kokkos.variable_type(cx, var)):
+        subject = f"the view {held.label or f'`{var.name}`'}"
+    message = f"{subject} is still alive at Kokkos::finalize, and freeing it afterwards aborts the program. {advice}"
+    return Alarm(RULE, cx.unit.place(var), message, notes)
+
+
+def _always_allocates(cx: Context, of: Type) -> bool:
+    """Whether every constructor of a class gives one of its views a label."""
+    piece = of.record.piece if isinstance(of.record, Record) else None
+    fields = [
+        (home, var) for home, var in kokkos.fields_of(cx, of) if kokkos.is_view(home, kokkos.variable_type(home, var))
+    ]
+    if piece is None or any(kokkos.allocates_view(home, var) for home, var in fields):
+        return piece is not None
+    names = {var.name for _, var in fields}
+    heads = [member.code[: max(member.body, 0)] for member in piece.members if member.head.name == of.name]
+    return bool(heads) and all(names.intersection(_LABELLED_MEMBER.findall(head)) for head in heads)
+
+
+def _first_event(cx: Context, var: Var, of: Type) -> Event:
+    if of.kind == "record" and not kokkos.is_view(cx, of) and _always_allocates(cx, of):
+        return Event("set", var)
+    first = given(cx, var)
+    return first if first.kind == "set" else Event("clear", var)
+
+
+def _history(cx: Context, var: Var) -> list[Event]:
+    """Empty for a variable that holds no views, and for one that may be emptied where we cannot see."""
+    of = kokkos.variable_type(cx, var) if is_object(var) else None
+    if of is None or not kokkos.holds_views(cx, of):
+        return []
+    later = [event for use in var.uses for event in events(cx, use, of)]
+    if any(event.kind == "unknown" or (event.kind == "clear" and is_deferred(event.node)) for event in later):
+        return []
+    first = _first_event(cx, var, of)
+    return [first, *later] if first.kind == "set" else later
+
+
+def _scope_of(var: Var) -> Node | None:
+    scope = var.parent.parent if var.parent else None
+    while scope and isinstance(scope.parent, Arms):
+        scope = scope.parent.parent
+    return scope
+
+
+def _held_at(cx: Context, var: Var, end: Call) -> Event | None:
+    history, last = _history(cx, var), step_of(cx, end)
+    clears = [e for e in history if e.kind == "clear" and last in steps_after(cx, e.node, var)]
+    for event in (event for event in history if event.kind == "set"):
+        later = steps_after(cx, event.node, var) | {step_of(cx, event.node)}
+        if last in later and not any(step_of(cx, clear.node) in later and overlap(clear, event) for clear in clears):
+            return event
+    return None
+
+
+def _never_cleared(history: list[Event]) -> Event | None:
+    clears = [event for event in history if event.kind != "set"]
+    return next((e for e in history if e.kind == "set" and not any(overlap(e, clear) for clear in clears)), None)
+
+
+def _fixes(cx: Context, var: Var, end: Call) -> tuple[Proposal, ...]:
+    function, place = cx.function, cx.function.spelled(end)
+    is_plain = var.type and not var.type.const and kokkos.is_view(cx, kokkos.variable_type(cx, var))
+    shadows = (other for other in function.variables if other.name == var.name and var.start < other.start < end.start)
+    if not is_plain or place is None or place.anchor is not function.anchor or not isinstance(end.parent, Evaluate):
+        return ()
+    later = steps_after(cx, end, var)
+    if any(end.is_within(_scope_of(other)) for other in shadows) or any(step_of(cx, use) in later for use in var.uses):
+        return ()
+    edits = Site(place, style_of(cx.project, function.anchor)).add_before(f"{var.name} = {{}};")
+    return (Proposal(f"Empty `{var.name}` before Kokkos::finalize", True, tuple(edits)),)
+
+
+def _at_finalize(cx: Context, end: Call) -> Iterator[Alarm]:
+    for var in cx.function.variables:
+        in_scope = (
+            var.start < end.start and end.is_within(_scope_of(var)) and var.enclosing(Lambda) is end.enclosing(Lambda)
+        )
+        held = _held_at(cx, var, end) if in_scope and "static" not in var.qualifiers else None
+        # `exit` destroys no local variables.
+        if held and any(step.kind == "return" for step in steps_after(cx, end, var)) and can_run(cx, end):
+            note = Note(cx.unit.place(end), "Kokkos is finalized here")
+            alarm = _alarm(cx, var, held, "Put it in a block that ends before the call", (note,))
+            yield alarm._replace(fixes=_fixes(cx, var, end))
+
+
+def _before_guard(cx: Context, guard: Var) -> Iterator[Alarm]:
+    for var in cx.function.variables:
+        if var.start < guard.start and guard.is_within(_scope_of(var)) and "static" not in var.qualifiers:
+            held = _never_cleared([event for event in _history(cx, var) if event.node.is_within(_scope_of(guard))])
+            if held:
+                note = Note(cx.unit.place(guard), "this guard is destroyed first, and finalizes Kokkos")
+                yield _alarm(cx, var, held, "Declare it after the ScopeGuard", (note,))
+
+
+@query
+def _is_ever_finalized(project: Project) -> bool:
+    for source in (source for word in ("finalize", "ScopeGuard") for source in project.search(word)):
+        project.read_input("text", source)
+        if "Kokkos" in source.code and _ENDS.search(source.code):
+            return True
+    return False
+
+
+_FOR_STATICS = "It lives until the program ends: empty it first, as with Kokkos::push_finalize_hook"
+
+
+def _check_function(cx: Context) -> Iterator[Alarm]:
+    function = cx.function
+    if not function.clean or function.partial:
+        return
+    for call in function.calls:
+        if call.name == "finalize" and not call.arguments and kokkos.is_kokkos_call(cx, call):
+            yield from _at_finalize(cx, call)
+    for var in function.variables:
+        if var.type and var.type.name.text == "ScopeGuard" and var.type.name.parts[0].text in ("Kokkos", "ScopeGuard"):
+            yield from _before_guard(cx, var) if kokkos.view_words(cx.project, function.source) else ()
+        elif "static" in var.qualifiers and (held := _never_cleared(_history(cx, var))) and not _is_returned(var):
+            yield from [_alarm(cx, var, held, _FOR_STATICS)] if _is_ever_finalized(cx.project) else []
+
+
+def _is_returned(var: Var) -> bool:
+    """The caller may get a reference, and empty it."""
+    return any(isinstance(use.parent, Jump) for use in var.uses)
+
+
+@query
+def _global_alarms(project: Project, piece: Piece) -> tuple[Alarm, ...]:
+    found = []
+    for cx, var in variables_in(project, piece):
+        of = kokkos.variable_type(cx, var)
+        uses = mentions_anywhere(cx, var) if kokkos.holds_views(cx, of) else None
+        if uses is None or any(isinstance(use.node.parent, Jump) for use in uses):
+            continue
+        history = [Event("set", var, label=kokkos.label_of(cx, var))] if kokkos.allocates_view(cx, var) else []
+        history += [e for use in uses for e in events(use.cx, use.node, of) if use.sure or e.kind != "set"]
+        if (held := _never_cleared(history)) and _is_ever_finalized(project):
+            found.append(_alarm(cx, var, held, _FOR_STATICS))
+    return tuple(found)
+
+
+def _check_globals(project: Project, source: Source) -> Iterator[Alarm]:
+    for piece in view_declarations(project, source):
+        yield from () if piece.record else _global_alarms(project, piece)
+
+
+CHECKS = (
+    Check((RULE,), frozenset(["finalize"]), _check_function, kokkos.view_words),
+    FileCheck((RULE,), _check_globals),
+)

@@ -1,0 +1,165 @@
+"""Launches that leave out the stream which the code around them works on."""
+
+from collections.abc import Iterator
+
+from cuda_lsp.fixes.proposals import Proposal, insertion
+from cuda_lsp.fixes.support import add_include, included_names
+from cuda_lsp.model import known
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.launches import Launch, describe_kernel, direct_launches
+from cuda_lsp.model.operators import calling_operator, is_operator, parameter_type
+from cuda_lsp.model.reach import can_run, deciding_tests
+from cuda_lsp.rules.check import Alarm, Check, Note
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax.brackets import previous_token_end
+from cuda_lsp.syntax.launches import chevrons_at
+from cuda_lsp.syntax.lexer import CHEVRONS
+from cuda_lsp.syntax.nodes import Call, Declare, KernelCall, Member, Name, Node, Var
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Place
+from cuda_lsp.syntax.units import initial_items
+
+_EXAMPLE = """\
+__global__ void scale(float* v) {{ v[threadIdx.x] *= 2; }}
+
+cudaError_t run(float* v, const float* host, cudaStream_t stream) {{
+  cudaMemcpyAsync(v, host, 256 * sizeof(float), cudaMemcpyHostToDevice, stream);
+  scale<<<{}>>>(v);
+  return cudaGetLastError();
+}}
+"""
+
+RULE = Rule(
+    "launch-on-default-stream",
+    "warning",
+    "A launch with no stream, in a function that was given one or in a PyTorch operator.",
+    """\
+A launch that names no stream goes to the default one. It is not ordered with the work on a non-blocking stream, and
+PyTorch's streams are of that kind, so the kernel may read input that is not ready. A CUDA graph that is being captured
+on the other stream leaves the kernel out.
+
+A function is given a stream by a parameter, or by a variable that it takes from a parameter. A PyTorch operator is a
+function that takes or returns tensors, or a launcher that only such functions call.
+
+Left alone are a launch that names a stream, even `0`; one that a test of the stream leads to; one with a wait both
+before and after it; and a launch from device code.
+
+The fix passes the stream, in an operator the current one. It is safe unless the function has several streams, or other
+work on the default stream, such as a `cudaMemcpy`, that may count on the order.""",
+    _EXAMPLE.format("1, 256"),
+    _EXAMPLE.format("1, 256, 0, stream"),
+)
+
+_CONVERSIONS = {
+    **dict.fromkeys(("cudaStream_t", "CUstream", "CUDAStream", "cuda_stream_view", "gpuStream_t"), ""),
+    "stream_ref": ".get()",
+}
+"""The types of streams, and what turns each into a `cudaStream_t`."""
+_CURRENT = "at::cuda::getCurrentCUDAStream()"
+_STREAM_HEADERS = ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAStream.h", "c10/cuda/CUDAGuard.h")
+_WAITS = frozenset(["cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaThreadSynchronize"])
+_DEFAULT_STREAM_WORK = regex(r"cudaMem(?:cpy|set)(?!.*Async)")
+
+
+def _stream_type(cx: Context, var: Var) -> str | None:
+    if var.type is None or var.kind not in ("variable", "parameter"):
+        return None
+    if var.type.name.text == "auto":
+        return "CUDAStream" if _is_current_stream(var) else None
+    found = parameter_type(cx, var)
+    if found and found.kind == "pointer" and found.element and found.element.name == "CUstream_st":
+        return "CUstream"
+    name = found.simple_name if found else var.type.name.text if set(var.type.derived) <= {"&"} else ""
+    return name if name in _CONVERSIONS else None
+
+
+def _is_current_stream(var: Var) -> bool:
+    value = next(iter(initial_items(var)), None)
+    if isinstance(value, Call) and value.name == "stream" and isinstance(value.callee, Member):
+        value = value.callee.base
+    return isinstance(value, Call) and value.name == "getCurrentCUDAStream"
+
+
+def _is_given(cx: Context, var: Var) -> bool:
+    if any(write.kind == "address" for write in cx.writes.all(var) or ()):
+        return False
+    names = var.init.find(Name) if var.init else ()
+    taken = any(name.var and name.var.kind == "parameter" for name in names) and "argv" not in cx.function.words
+    return var.kind == "parameter" or taken or _is_current_stream(var)
+
+
+def _is_in_scope(var: Var, node: Node) -> bool:
+    scope = var.parent.parent if isinstance(var.parent, Declare) else var.parent
+    return var.start < node.start and node.is_within(scope)
+
+
+def _is_deliberate(cx: Context, launch: Launch, streams: list[Var]) -> bool:
+    at = launch.node.start
+    sides = {call.start < at for call in cx.function.calls if call.name in _WAITS}
+    tests = deciding_tests(cx, launch.node) if streams else ()
+    tested = (name for test in tests for name in test.find(Name) if not isinstance(name.parent, Call))
+    return len(sides) == 2 or any(name.var in streams for name in tested)
+
+
+def _configuration_end(cx: Context, launch: Launch) -> Place | None:
+    """Just after the last item of the configuration, where it is spelled."""
+    node, function = launch.node, cx.function
+    if isinstance(node, KernelCall):
+        opening = function.origins.spelled(function.rope.origins[node.chevrons])
+        code = opening.anchor.code.replace("\\", " ")
+        found = chevrons_at(code, opening.first)
+        end = found and previous_token_end(code, found.closing)
+        return Place(opening.anchor, end, end) if end else None
+    last = function.spelled(node.arguments[-1]) if len(node.arguments) > 3 else None
+    return last and last._replace(first=last.last)
+
+
+def _fixes(cx: Context, launch: Launch, stream: Var | None, sure: bool) -> tuple[Proposal, ...]:
+    end, unit = _configuration_end(cx, launch), cx.unit
+    # Other functions may use a macro that is defined outside this one, and have no such stream.
+    if end is None or end.anchor.source is not unit.source or not unit.anchor.start <= end.start < unit.anchor.end:
+        return ()
+    if stream and not stream.name:
+        return ()
+    text = stream.name + _CONVERSIONS[_stream_type(cx, stream) or ""] if stream else _CURRENT
+    edits = [insertion(end.anchor, end.start, f"{'' if launch.shared else ', 0'}, {text}")]
+    if stream is None and included_names(cx.project, unit.source).isdisjoint(_STREAM_HEADERS):
+        edits += add_include(cx.project, unit.source, f"<{_STREAM_HEADERS[0]}>")
+    safe = sure and not any(_DEFAULT_STREAM_WORK.match(call.name) for call in cx.function.calls)
+    return (Proposal(f"Launch on {text}", safe, tuple(edits)),)
+
+
+def _alarm(cx: Context, launch: Launch, streams: list[Var]) -> Alarm | None:
+    function = cx.function
+    notes = [Note(function.place(var), "the stream") for var in streams]
+    if streams and not all(map(_is_current_stream, streams)):
+        names = " and ".join(f"`{var.name}`" for var in streams if var.name) or "a stream"
+        reason = f"`{function.name}` is given {names}, so it races with the work there"
+    elif streams or is_operator(cx):
+        reason = "PyTorch works on its current stream, so it races with the operators around it"
+    elif caller := calling_operator(cx.project, function):
+        reason = f"the PyTorch operator `{caller.function.name}` works on the current stream, so the two race"
+        notes.append(Note(caller.function.place(caller.node), "the operator calls it here"))
+    else:
+        return None
+    subject = f"{describe_kernel(function, launch)} is launched on the default stream"
+    ranked: list[Var | None] = [*sorted(streams, key=lambda var: -len(var.uses))]
+    fixes = [fix for stream in ranked or [None] for fix in _fixes(cx, launch, stream, len(streams) < 2)]
+    message = f"{subject}, but {reason} and is left out of CUDA graphs"
+    return Alarm(RULE, function.place(launch.node), message, tuple(notes), tuple(fixes))
+
+
+def _check(cx: Context) -> Iterator[Alarm]:
+    function = cx.function
+    bare = [found for found in direct_launches(cx) if found.complete and found.block and found.stream is None]
+    if not bare or function.partial or function.space in ("kernel", "device"):
+        return
+    given = [var for var in function.variables if _stream_type(cx, var) and _is_given(cx, var)]
+    for launch in bare:
+        streams = list({var.name: var for var in given if _is_in_scope(var, launch.node)}.values())
+        alarm = _alarm(cx, launch, streams)
+        if alarm and not _is_deliberate(cx, launch, streams) and can_run(cx, launch.node):
+            yield alarm
+
+
+CHECK = Check((RULE,), frozenset([CHEVRONS, *known.API_LAUNCHES]), _check)

@@ -1,0 +1,109 @@
+"""Launches whose grid and block stand in each other's place."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from cuda_lsp.fixes.proposals import Proposal, Replacement
+from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP
+from cuda_lsp.model.context import Context
+from cuda_lsp.model.extents import axes, is_same_value, rounded_up
+from cuda_lsp.model.launches import LAUNCH_WORDS, describe_kernel, launcher_names, launches
+from cuda_lsp.model.reach import can_run
+from cuda_lsp.model.values import dim3, volume
+from cuda_lsp.rules.check import Alarm, Check
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.syntax.nodes import Expr
+from cuda_lsp.syntax.patterns import regex
+
+_EXAMPLE = """\
+__global__ void scale(float* v, int n) {{
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) v[i] *= 2;
+}}
+
+cudaError_t run(float* v, int n) {{
+  int threads = 256;
+  int blocks = (n + threads - 1) / threads;
+  scale<<<{}>>>(v, n);
+  return cudaGetLastError();
+}}
+"""
+
+RULE = Rule(
+    "swapped-launch-arguments",
+    "warning",
+    "A launch whose grid and block stand in each other's place.",
+    """\
+The grid comes first, and then the block. With the two swapped, a kernel that computes a flat index still passes small
+tests, in blocks of a few threads. Once the input needs more than 1024 blocks, the launch is refused.
+
+Either of two signs shows it. The block is a total divided by the grid and rounded up, and the grid has the name or the
+value of a block size. Or the grid is named like a block (`threads`, `blockSize`) and the block like a grid (`blocks`,
+`gridDim`), and the way that they are computed does not say otherwise.
+
+The fix swaps them. It is unsafe, since the kernel may be written for the shape that it gets.""",
+    _EXAMPLE.format("threads, blocks"),
+    _EXAMPLE.format("blocks, threads"),
+)
+
+_NAMED = regex(r"(?:dim3\s*[({]\s*|\(\w[\w ]*\)\s*)?(?:\w+(?:\.|->|::))*?(\w+)(?:\.[xyz])?\s*(?:\(.*|[,)}].*)?")
+_WORDS = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_GRID = regex(r"grid|(?:block|blk|cta|\bsm)s\b|bpg|\b(?:n|nb|num|of) ?(?:block|blk|cta)\b|block ?(?:count|num|cnt)")
+_BLOCK = regex(r"thread|thrd|tpb|block|blk")
+
+
+def _role(cx: Context, expr: Expr) -> Literal["grid", "block"] | None:
+    """What the name of a variable, a macro or a function says that it counts."""
+    named = _NAMED.fullmatch(cx.unit.show(expr))
+    words = [word.lower() for word in _WORDS.findall(named[1])] if named else []
+    counted = " ".join(words[: words.index("per")] if "per" in words else words)
+    return "grid" if _GRID.search(counted) else "block" if _BLOCK.search(counted) else None
+
+
+def _is_divided_by(cx: Context, quotient: Expr, divisor: Expr) -> bool:
+    for count, size in zip(axes(cx, quotient), axes(cx, divisor), strict=True):
+        division = rounded_up(cx, count) if count and size else None
+        if division and size and is_same_value(cx, division.divisor, size):
+            return True
+    return False
+
+
+def _is_block_size(threads: int | None) -> bool:
+    return threads is not None and threads % WARP == 0 and 0 < threads <= MAX_THREADS_PER_BLOCK
+
+
+def _evidence(cx: Context, grid: Expr, block: Expr) -> str | None:
+    first, second = _role(cx, grid), _role(cx, block)
+    if first == "grid":
+        return None
+    fits = first == "block" or second == "grid" or _is_block_size(volume(dim3(cx, grid)))
+    if fits and second != "block" and _is_divided_by(cx, block, grid):
+        return "the block is a total divided by the grid and rounded up, as a number of blocks is"
+    if (first, second) != ("block", "grid") or any(axis and rounded_up(cx, axis) for axis in axes(cx, grid)):
+        return None
+    blocks = volume(dim3(cx, grid))
+    misnamed = not _is_block_size(blocks) and _is_block_size(volume(dim3(cx, block)))
+    return None if misnamed or (blocks or 0) > MAX_THREADS_PER_BLOCK else "their names say the opposite"
+
+
+def _fixes(cx: Context, grid: Expr, block: Expr) -> tuple[Proposal, ...]:
+    one, other = cx.unit.spelled(grid), cx.unit.spelled(block)
+    if one is None or other is None or one.anchor is not other.anchor or not one.path:
+        return ()
+    edits = Replacement(one, other.text), Replacement(other, one.text)
+    return (Proposal("Swap the grid and the block", False, edits),)
+
+
+def _check(cx: Context) -> Iterator[Alarm]:
+    for launch in launches(cx):
+        grid, block = launch.grid, launch.block
+        if grid and block and (evidence := _evidence(cx, grid, block)) and can_run(cx, launch.node):
+            message = (
+                f"{describe_kernel(cx.function, launch)} gets `{cx.unit.show(grid)}` as its grid and "
+                f"`{cx.unit.show(block)}` as its block, but {evidence}; "
+                f"the launch is refused once that passes {MAX_THREADS_PER_BLOCK}. The grid comes first"
+            )
+            yield Alarm(RULE, cx.unit.place(launch.node), message, fixes=_fixes(cx, grid, block))
+
+
+CHECK = Check((RULE,), LAUNCH_WORDS, _check, launcher_names)
