@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_lsp.engine.kernels import kernels_in, launches_of
-from cuda_lsp.ide.subjects import declared_kernel_at, definition_of, sites_at, touches
+from cuda_lsp.ide.subjects import Site, declared_kernel_at, definition_of, sites_at, touches
 from cuda_lsp.model.callers import anchors_using
-from cuda_lsp.model.launches import kernel_of
+from cuda_lsp.model.launches import kernel_name, kernel_of
+from cuda_lsp.model.lookup import declared_in, owners_of, visible_pieces, with_bodies
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.units import functions
 from cuda_lsp.syntax.heads import is_macro_name
-from cuda_lsp.syntax.source import Place, Source
+from cuda_lsp.syntax.source import Piece, Place, Source
 from cuda_lsp.syntax.units import Function
 
 
@@ -32,7 +33,18 @@ def launched_at(project: Project, source: Source, offset: int) -> list[Function]
     """The kernels of the launches that are there."""
     sites = sites_at(project, source, offset)
     named = (site for site in sites if touches(site.kernel_place or site.head, offset))
-    return list(dict.fromkeys(kernel.function for site in named if (kernel := kernel_of(*site))))
+    return list(dict.fromkeys(kernel for site in named for kernel in _candidates(site)))
+
+
+def _candidates(site: Site) -> list[Function]:
+    """Where the one kernel cannot be told, as among overloads or in a macro, all visible ones of that name."""
+    cx, launch = site
+    if kernel := kernel_of(cx, launch):
+        return [kernel.function]
+    if (name := kernel_name(cx, launch.kernel)) is None:
+        return []
+    declared = declared_in(cx.project, visible_pieces(cx.project, cx.unit.source, name.text), name.text)
+    return with_bodies(cx.project, [f for f in declared if isinstance(f, Function) and f.space == "kernel"])
 
 
 def kernels_at(project: Project, source: Source, offset: int) -> list[Function]:
@@ -62,8 +74,17 @@ def project_symbols(project: Project, wanted: str) -> Iterator[Symbol | None]:
         for piece in anchors_using(project, "__global__", home):
             yield None
             if piece.kind != "record" and (_matches(piece.head.name, last) or is_macro_name(piece.head.name)):
-                kernels = (found for found in functions(project, piece) if found.space == "kernel" and found.body)
-                yield from (_symbol(kernel) for kernel in kernels if _matches(kernel.qualified, wanted))
+                symbols = _symbols_of(project, piece)
+                yield from (symbol for symbol in symbols if _matches(f"{symbol.container}::{symbol.name}", wanted))
+
+
+def _symbols_of(project: Project, piece: Piece) -> list[Symbol]:
+    """Parsing every kernel of a project takes too long, and only those that a macro hides need it."""
+    head = piece.head
+    if piece.kind == "function" and "__global__" in piece.code[head.start : head.at] and not is_macro_name(head.name):
+        name, whole = Place(piece, head.at, head.at + len(head.name)), Place(piece, 0, piece.size)
+        return [Symbol(head.name, "::".join(owners_of(piece)), name, whole)] if piece.body > 0 else []
+    return [_symbol(found) for found in functions(project, piece) if found.space == "kernel" and found.body]
 
 
 @query

@@ -113,10 +113,12 @@ class Protocol(LanguageServerProtocol):
             super()._send_handler_result(future, msg_id=msg_id)
 
     def _send_response(self, msg_id: int | str, result: Any = None, error: types.ResponseError | None = None) -> None:
-        if isinstance(result, Encoded):
-            self._write(f'{{"jsonrpc":"2.0","id":{json.dumps(msg_id)},"result":{result}}}')
-        else:
-            super()._send_response(msg_id, result, error)
+        if error:
+            super()._send_response(msg_id, None, error)
+            return
+        # Encoded here, so that a failure becomes an error reply. pygls would log it and send nothing.
+        encoded = result if isinstance(result, Encoded) else json.dumps(result, default=self._serialize_message)
+        self._write(f'{{"jsonrpc":"2.0","id":{json.dumps(msg_id)},"result":{encoded}}}')
 
     def _write(self, body: str) -> None:
         data = body.encode()

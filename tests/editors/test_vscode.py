@@ -21,7 +21,7 @@ from tests.support.wheels import missing
 
 pytestmark = pytest.mark.xdist_group("vscode")
 
-SECONDS = int(os.environ.get("PATIENCE", 120))
+SECONDS = 120
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-quic"]
 SETTINGS = {
     "workbench.startupEditor": "none",

@@ -34,6 +34,11 @@ def test_a_launch_leads_to_its_kernel(look, statement):
     assert where([kernel.name_place]) == [("k.cuh", "blur_rows")]
 
 
+def test_a_launch_that_may_mean_several_kernels_leads_to_them_all(look):
+    text = "namespace n {\n__global__ void k(int) {}\n__global__ void k(float) {}\n#define GO(x) $k<<<1, 1>>>(x)\n}"
+    assert [kernel.anchor.code.split()[2] for kernel in navigation.launched_at(*look(text))] == ["k(int)", "k(float)"]
+
+
 def test_the_configuration_leads_nowhere(look):
     assert navigation.launched_at(*look("__global__ void k() {}\nvoid f(int n) { k<<<1, $n>>>(); }")) == []
 
@@ -56,7 +61,7 @@ def test_a_files_symbols_are_the_kernels_that_it_defines(look):
 
 @pytest.mark.parametrize(
     ("wanted", "names"),
-    [("", ["blur_rows", "sharpen"]), ("BluRo", ["blur_rows"]), ("image::sh", ["sharpen"]), ("helper", [])],
+    [("", ["blur_rows", "sharpen"]), ("BluRo", ["blur_rows"]), ("image::sh", ["sharpen"]), ("only", [])],
 )
 def test_the_projects_symbols_match_loosely(look, wanted, names):
     project, _, _ = look("int main() {}", {"k.cuh": KERNELS})

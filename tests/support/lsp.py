@@ -11,7 +11,7 @@ from pygls.uris import to_fs_path
 from pytest_lsp import make_test_lsp_client
 
 SERVER = str(Path(sys.executable).with_name("cuda-lsp"))
-PATIENCE = int(os.environ.get("PATIENCE", 60))
+PATIENCE = 60
 
 UNCHECKED = """\
 __global__ void scale(float* x) { x[threadIdx.x] *= 2; }
