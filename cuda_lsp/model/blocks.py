@@ -64,6 +64,8 @@ class Run(NamedTuple):
     block: Dim3 = UNKNOWN_DIM3
     bindings: Bindings = ()
     arguments: tuple[int | None, ...] = ()
+    sizes: tuple[int, ...] = ()
+    """The positions of the arguments that are also the block's size, as in `k<<<1, n>>>(n)`."""
 
 
 @query
@@ -82,8 +84,9 @@ def _runs_in(cx: Context, function: Function) -> Iterator[Run]:
         name = kernel_name(cx, launch.kernel)
         kernel = kernel_of(cx, launch) if name and name.text == function.name else None
         if kernel and kernel.function.anchor is function.anchor:
-            arguments = tuple(number(cx, argument) for argument in launch.arguments or ())
-            yield Run(dim3(cx, launch.block), kernel.bindings, arguments)
+            given, size = launch.arguments or [], launch.block and cx.unit.code(launch.block)
+            sizes = tuple(at for at, argument in enumerate(given) if cx.unit.code(argument) == size)
+            yield Run(dim3(cx, launch.block), kernel.bindings, tuple(number(cx, each) for each in given), sizes)
 
 
 def shape_of(cx: Context, run: Run, threads: int) -> Shape | None:
@@ -108,6 +111,7 @@ class Block:
         self._arguments: dict[object, int | None] = dict(zip(cx.function.parameters, run.arguments, strict=False))
         self.shape = shape
         self.size = shape[0] * shape[1] * shape[2]
+        self._arguments |= {var: self.size for at, var in enumerate(cx.function.parameters) if at in run.sizes}
         self._given = given
         self._index = index
         self._rounds: Mapping[Loop, int] = {}

@@ -76,7 +76,7 @@ class _Analysis:
             for jump in self._guards.exits
             if isinstance(jump, Jump) and jump.keyword != "return"
             for test, needed in conditions_around(jump)
-            if isinstance(test.parent, If) and test.is_within(left_by(jump)) and self._variance.term(test).varies
+            if isinstance(test.parent, If) and test.is_within(left_by(jump)) and self._variance.varies(test)
         ][:16]
 
     def _skips(self, jump: Jump, barrier: Call) -> bool:
@@ -91,8 +91,8 @@ class _Analysis:
     def _strands(self, test: Expr, needed: bool, jump: Jump | None = None) -> bool:
         """Whether the threads for which a test comes out as `needed` are left waiting by the others."""
         if (test, needed) not in self._verdicts:
-            term = self._variance.term(test)
-            split = self._split(test, term) if term.varies and self._others_go_on(test, needed, jump) else None
+            may_part = self._variance.varies(test) and self._others_go_on(test, needed, jump)
+            split = self._split(test, self._variance.term(test)) if may_part else None
             self._verdicts[test, needed] = split is not None and not (split.whole_warps and self._may_pair_up(test))
         return self._verdicts[test, needed]
 

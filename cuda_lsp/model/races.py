@@ -43,7 +43,8 @@ class _Touch(NamedTuple):
 
 
 def races(cx: Context) -> Iterator[Race]:
-    if "goto" in cx.function.words:
+    function = cx.function
+    if "goto" in function.words or (function.space != "kernel" and "warp" in function.name.lower()):
         return
     analysis = _Analysis(cx)
     for accesses in shared_accesses(cx, analysis.variance):
@@ -63,7 +64,7 @@ class _Analysis:
         self.variance = Variance(cx)
         self._guards = Guards(self.variance)
         self._pairs = 0
-        self._waiting: dict[Node, bool] = {}
+        self._clear_to: dict[int, int] = {}
 
     @cached_property
     def _doubtful(self) -> list[Node]:
@@ -74,12 +75,11 @@ class _Analysis:
     def _is_clear(self, start: int, end: int) -> bool:
         """Whether nothing in a stretch of the text may wait. A barrier under a condition counts, as it may be taken."""
         first, last = (bisect_right(self._doubtful, at, key=lambda node: node.end) for at in (start, end))
-        for node in self._doubtful[first:last]:
-            if node not in self._waiting:
-                self._waiting[node] = may_wait(self._cx, node)
-            if self._waiting[node]:
-                return False
-        return True
+        at = self._clear_to.get(first, first)
+        while at < last and not may_wait(self._cx, self._doubtful[at]):
+            at += 1
+        self._clear_to[first] = at
+        return at >= last
 
     def race(self, read: Access, writes: list[Access]) -> Race | None:
         at = bisect_right(writes, read.node.start, key=_moment)
@@ -211,4 +211,5 @@ def _elements(block: Block, touch: _Touch) -> dict[int, Element]:
 def _is_next_array(read: Access, written: dict[int, Element], wanted: dict[int, Element]) -> bool:
     """Whether the read may be a block's size past the write, in dynamic shared memory that holds several arrays."""
     distances = {wanted[thread][-1] - written[thread][-1] for thread in wanted if thread in written and wanted[thread]}
-    return None in read.extents and len(distances) == 1 and distances.pop() % WARP == 0
+    is_whole = None in read.extents and len(wanted) == len(written)
+    return is_whole and len(distances) == 1 and distances.pop() % WARP == 0

@@ -13,7 +13,12 @@ from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.variance import Variance
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Extent, Name, Var, without_casts
+from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
+
+_HANDS_OUT = regex(r"\boperator\b[^{]*\{\s*extern\s+__shared__\b")
+"""The usual way to give dynamic shared memory a template's type: `T* values = SharedMemory<T>();`."""
+_FIRST = nodes.Number(0, 0, "0")
 
 
 class Access(NamedTuple):
@@ -31,9 +36,15 @@ class Access(NamedTuple):
 
 @query
 def shared_globals(project: Project, source: Source) -> frozenset[str]:
-    """The names that a file may declare as shared outside its functions."""
+    """The names that a file may declare as shared outside its functions, and its classes that hand out such memory."""
     pieces = (piece for piece in mentions(project, source, "__shared__") if isinstance(piece, Piece))
-    return frozenset().union(*(piece.names for piece in pieces if piece.kind == "other"))
+    found: set[str] = set()
+    for piece in pieces:
+        if piece.kind == "other":
+            found |= piece.names
+        elif piece.record and _HANDS_OUT.search(piece.code):
+            found.add(piece.record.head.name)
+    return frozenset(found)
 
 
 def shared_accesses(cx: Context, variance: Variance) -> Iterator[list[Access]]:
@@ -55,7 +66,9 @@ def _variables(cx: Context, variance: Variance) -> dict[Var, list[Name]]:
     names = {use for uses in found.values() for use in uses}
     for var in cx.function.variables:
         aim = var.init if var.type and var.type.derived == ("*",) else None
-        if aim and _base(aim) in names and cx.writes.is_stable(var) and variance.term(aim).is_uniform:
+        is_handed_out = isinstance(aim, nodes.Call) and aim.name in outside
+        is_alias = aim and _base(aim) in names and variance.term(aim).is_uniform
+        if (is_handed_out or is_alias) and cx.writes.is_stable(var):
             found[var] = var.uses
             names.update(var.uses)
     return {var: uses for var, uses in found.items() if var.qualifiers.isdisjoint(("volatile", "redeclared"))}
@@ -76,6 +89,8 @@ def _access(cx: Context, use: Name, extents: tuple[Expr | None, ...]) -> Access 
     node: Expr = use
     indices: list[Expr] = []
     members: list[str] = []
+    if len(extents) == 1 and isinstance(use.parent, nodes.Unary) and use.parent.operator == "*":
+        node, indices = use.parent, [_FIRST]
     while isinstance(parent := node.parent, (nodes.Index, nodes.Member)) and parent.base is node:
         if isinstance(parent, nodes.Index) and (len(indices) < len(extents) or _is_array(cx, node)):
             indices.append(parent.index)

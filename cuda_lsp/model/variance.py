@@ -3,7 +3,7 @@
 A term that does not mention a thread is the same for all. Whether another really differs is for `blocks.py` to show.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from cuda_lsp.model import resolve
 from cuda_lsp.model.context import Context
@@ -13,19 +13,24 @@ from cuda_lsp.model.inference import variable_type
 from cuda_lsp.model.integers import literal
 from cuda_lsp.model.known import BLOCK_BARRIERS
 from cuda_lsp.model.lookup import callees
+from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.types import Type
+from cuda_lsp.model.units import functions
 from cuda_lsp.model.values import AXES, number
 from cuda_lsp.model.writes import Slot, Write, is_immutable
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.nodes import Call, Expr, Loop, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
-from cuda_lsp.syntax.units import initial_items
+from cuda_lsp.syntax.units import Function, initial_items
 
 _DEEPEST = 60
 _MOST_WRITES = 6
 _OF_DATA = regex(r"(?:__)?(?:f?abs|sqrt|rsqrt|exp|log|sin|cos|fmin|fmax|isnan|isinf|isfinite|half2float)f?$")
 _ATOMIC = regex(r"atomic(?:Add|Sub|Inc|Dec|Exch|CAS)(?:_block|_system)?$")
+_THREAD_SOURCE = regex(r"(?i)thread(?!s|fence)|tid|lane|warp|rank|atomic|index|idx|_id|row|col|leader")
+_MOST_CALLERS = 6
+_THREAD_NAME = regex(r"(?i)(?:\w?tid\w?|t[xyz]?|(?:thread|lane|warp|local)_?(?:id|idx|index|rank)?|idx|id|rank)$")
 _NARROWING = frozenset(["/", ">>", "&"])
 LOGICAL = frozenset(["&&", "||", "!", "?"])
 
@@ -114,6 +119,7 @@ class Variance:
         self._arguments = arguments
         self._depth = depth
         self._terms: dict[Node, Term] = {}
+        self._alike: set[Var] = set()
 
     def term(self, expr: Expr) -> Term:
         if expr not in self._terms:
@@ -124,6 +130,28 @@ class Variance:
             self._terms[expr] = self._term(expr)
             self._depth -= 1
         return self._terms[expr]
+
+    def varies(self, expr: Expr) -> bool:
+        return self._may_vary(expr) and self.term(expr).varies
+
+    def _may_vary(self, expr: Expr) -> bool:
+        """A cheap first look, which reads no other declaration and takes a function by its name."""
+        pending: list[Node] = [expr]
+        seen: set[Var] = set()
+        for node in (node for part in pending for node in part.walk()):
+            if isinstance(node, Call) and not isinstance(node.callee, Name):
+                if node.name.startswith("thread_"):
+                    return True
+            elif isinstance(node, Name) and node.var is None:
+                if node.text == "threadIdx" or (isinstance(node.parent, Call) and _THREAD_SOURCE.search(node.text)):
+                    return True
+            elif isinstance(node, Name) and node.var and node.var not in seen and node.var not in self._alike:
+                if node.var.kind == "parameter" and is_named_for_thread(node.var):
+                    return True
+                seen.add(node.var)
+                pending += _sources(node.var)
+        self._alike |= seen
+        return False
 
     def test(self, condition: Expr, needed: bool) -> Term:
         return self.term(condition) if needed else combine("!", self.term(condition))
@@ -218,7 +246,9 @@ class Variance:
         if isinstance(node, Var) and node in self.cx.function.parameters:
             if self._arguments is not None:
                 return self._arguments.get(node, UNKNOWN)
-            return Term("given" if self.cx.function.space == "kernel" else "passed", key=node)
+            if self.cx.function.space == "kernel":
+                return Term("given", key=node)
+            return _thread_argument(self.cx.project, self.cx.function, node) or Term("passed", key=node)
         if isinstance(node, Var) and write.kind == "declare":
             items = initial_items(node)
             return self.term(items[0]) if len(items) == 1 else UNKNOWN
@@ -316,6 +346,44 @@ class Variance:
                 given = dict(zip(function.parameters, arguments, strict=False))
                 return Variance(inner, given, self._depth + 8).term(value)
         return UNKNOWN
+
+
+def _sources(var: Var) -> Iterator[Expr]:
+    """What a variable is given, and the conditions under which it is."""
+    yield from initial_items(var)
+    for use in var.uses:
+        change = use.parent
+        if isinstance(change, nodes.Assign) and change.target is use:
+            yield change.value
+        elif not (isinstance(change, nodes.Unary) and change.operator in ("++", "--")):
+            continue
+        yield from (test for test, _ in conditions_around(change) if not var.is_within(test.parent))
+
+
+def may_tell_threads_apart(function: Function) -> bool:
+    return (
+        "threadIdx" in function.words
+        or any(_THREAD_SOURCE.search(call.name) for call in function.calls)
+        or any(map(is_named_for_thread, function.parameters))
+    )
+
+
+def is_named_for_thread(parameter: Var) -> bool:
+    return _THREAD_NAME.match(parameter.name) is not None
+
+
+def _thread_argument(project: Project, function: Function, parameter: Var) -> Term | None:
+    """The thread's index that a caller in the same file passes. The name only decides whether to look."""
+    position = function.parameters.index(parameter)
+    pieces = mentions(project, function.source, function.name) if is_named_for_thread(parameter) else ()
+    for caller in (caller for piece in pieces[:_MOST_CALLERS] for caller in functions(project, piece)):
+        for call in caller.calls if caller.space == "kernel" else ():
+            if call.name == function.name and position < len(call.arguments):
+                term = Variance(Context(project, caller), {}).term(call.arguments[position])
+                is_index = term.varies and not term.has("unknown", "given", "fixed", "counter")
+                if is_index and not any(conditions_around(call)) and callees(project, caller, call) == [function]:
+                    return term
+    return None
 
 
 def _is_repeated(node: Node, loop: Loop) -> bool:

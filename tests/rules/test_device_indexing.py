@@ -51,6 +51,7 @@ def test_overflow_fixes_compile(nvcc, tmp_path):
         "size_t i = threadIdx.x * n;",
         "size_t i = blockIdx.y * blockDim.y + threadIdx.y;",
         "size_t i = blockIdx.x * unseen;",
+        "constexpr int tile = Unseen::tile; v += blockIdx.y * tile;",
         "size_t i = (blockIdx.x % 4) * 16;",
     ],
 )

@@ -145,12 +145,19 @@ def test_threads_with_nothing_left_to_do_have_returned(body, after):
         ("if (t < 128) @", "k<<<1, 256>>>(v, n)", "k<<<1, 128>>>(v, n)"),
         ("if (threadIdx.y == 0) @", "k<<<1, dim3(32, 2)>>>(v, n)", "k<<<1, 64>>>(v, n)"),
         ("if (threadIdx.y % 2) @\nelse @", "k<<<1, dim3(16, 4)>>>(v, n)", "k<<<1, dim3(32, 4)>>>(v, n)"),
+        ("if (t < n) @", "k<<<1, 256>>>(v, n)", "k<<<1, n>>>(v, n)"),
         ("if (global_id() < n) @", "k<<<4, 256>>>(v, 1000)", "k<<<4, 256>>>(v, 1024)"),
     ],
 )
 def test_uses_the_launch(body, parting, agreeing):
     expect(kernel(body.replace("@", SYNC + HIT), parting), RULE)
     expect(kernel(body.replace("@", SYNC), agreeing), RULE)
+
+
+@pytest.mark.parametrize(("argument", "marker"), [("threadIdx.x", HIT), ("blockIdx.x", "")])
+def test_follows_an_index_into_a_function(argument, marker):
+    helper = f"__device__ void part(int tid) {{ if (tid < 4) {SYNC} }} {marker}"
+    expect(f"{helper}\n__global__ void k(float* v) {{ part({argument}); v[0] = 1; }}", RULE)
 
 
 def test_templates_and_device_functions():

@@ -38,6 +38,8 @@ RACES = [
     "int i = blockIdx.x * blockDim.x + t; if (i >= n) return; s[t] = v[i]; @ v[i] = s[255 - t];",
     "int i = blockIdx.x * blockDim.x + t; s[t] = i < n ? v[i] : 0; @ if (i < n) v[i] = s[255 - t];",
     "for (int i = t; i < 256; i += blockDim.x) s[i] = v[i]; @ v[t] = s[255 - t];",
+    "more[t] = v[t]; @ if (t < blockDim.x / 2) more[t] += more[t + blockDim.x / 2];",
+    "if (t == 0) *more = 1; @ v[t] = *more;",
     "more[t] = v[t]; @ v[t] = more[n - 1 - t];",
     "float* p = more + n; p[t] = v[t]; @ v[t] = p[blockDim.x - 1 - t];",
     "tile[threadIdx.y][t] = v[t]; @ v[t] = tile[t][threadIdx.y];",
@@ -116,6 +118,22 @@ def test_shared_memory_that_is_declared_outside():
         """
         extern __shared__ int staged[];
         __global__ void k(int* v) {
+          staged[threadIdx.x] = v[threadIdx.x];
+          v[threadIdx.x] = staged[0];  // expect: missing-barrier
+        }
+        """,
+        RULE,
+    )
+
+
+def test_shared_memory_that_a_class_hands_out():
+    expect(
+        """
+        template <class T> struct Dynamic {
+          __device__ operator T*() { extern __shared__ int words[]; return (T*)words; }
+        };
+        template <class T> __global__ void k(T* v) {
+          T* staged = Dynamic<T>();
           staged[threadIdx.x] = v[threadIdx.x];
           v[threadIdx.x] = staged[0];  // expect: missing-barrier
         }

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from cuda_lsp.model.barriers import BARRIER_WORDS, is_barrier, waiting_names
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.shared_accesses import shared_globals
+from cuda_lsp.model.variance import may_tell_threads_apart
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
-from cuda_lsp.syntax.patterns import regex
 
 _DIVERGENT = """\
 __global__ void fold(float* v) {{
@@ -65,22 +65,18 @@ one block of statements that all threads run. It is unsafe, since a caller may r
     _MISSING.format("  __syncthreads();\n"),
 )
 
-_THREAD_SOURCE = regex(r"(?i)thread(?!s|fence)|tid|lane|warp|rank|atomic|index|idx|_id")
 _CAUSES = {
     "condition": "is reached only by some threads of the block, since `{}` differs between them",
     "loop": "is in a loop that some threads of the block leave sooner, since `{}` differs between them",
 }
 
 
-def _tells_threads_apart(cx: Context) -> bool:
-    function = cx.function
-    if not function.clean or function.partial:
-        return False
-    return "threadIdx" in function.words or any(_THREAD_SOURCE.search(call.name) for call in function.calls)
+def _is_worth_a_look(cx: Context) -> bool:
+    return cx.function.clean and not cx.function.partial and may_tell_threads_apart(cx.function)
 
 
 def _divergent(cx: Context) -> Iterator[Alarm]:
-    if not _tells_threads_apart(cx):
+    if not _is_worth_a_look(cx):
         return
     from cuda_lsp.model.divergence import divergences
 
@@ -93,7 +89,7 @@ def _divergent(cx: Context) -> Iterator[Alarm]:
 
 
 def _missing(cx: Context) -> Iterator[Alarm]:
-    if not _tells_threads_apart(cx):
+    if not _is_worth_a_look(cx):
         return
     from cuda_lsp.model.races import races
     from cuda_lsp.rules.device.barrier_fix import add_barrier

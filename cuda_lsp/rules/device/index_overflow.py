@@ -42,6 +42,8 @@ The fix widens a factor first. It is safe: only a result that wrapped changes.""
 
 _GRID = frozenset(["blockIdx", "gridDim"])
 _MOST_BLOCKS_X, _MOST_BLOCKS_YZ = 2**31 - 1, 65535
+_LIKELY_TILE = 1024
+"""What a constant that we do not know is taken for."""
 _LEVELS = 12
 
 
@@ -71,6 +73,8 @@ def _largest(cx: Context, expr: Expr, levels: int = _LEVELS) -> int:
             return MAX_THREADS_PER_BLOCK
         case Member(base=Name(text="blockIdx" | "gridDim")):
             return _MOST_BLOCKS_X if expr.name == "x" else _MOST_BLOCKS_YZ
+        case Name(var=Var() as var) if var.kind == "value-parameter" or "constexpr" in var.qualifiers:
+            return _LIKELY_TILE
         case Binary(operator="+" | "*" | "/" | "%" | ">>") if levels:
             left, right = (_largest(cx, side, levels - 1) for side in (expr.left, expr.right))
             return {"+": left + right, "*": left * right, "%": min(left, right)}.get(expr.operator, left)

@@ -6,14 +6,14 @@ from cuda_lsp.model.alignment import byte_offset, element_offset
 from cuda_lsp.model.asserts import runs_on_device
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.project import Project
+from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.reach import can_run
 from cuda_lsp.model.resolve import written_type
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.lexer import words
-from cuda_lsp.syntax.source import Source
+from cuda_lsp.syntax.source import Piece, Source
 
 _EXAMPLE = """\
 __global__ void gather(const float* in, float4* out) {{
@@ -50,9 +50,8 @@ _VECTORS = frozenset(
 @query
 def _aliases(project: Project, source: Source) -> frozenset[str]:
     """The file's own names for vector types."""
-    project.read_input("text", source)
-    pieces = (piece for piece in source.walk() if piece.kind == "other" and piece.size < 200)
-    aliases = (piece for piece in pieces if piece.code.startswith(("typedef", "using")))
+    anchors = (anchor for word in ("typedef", "using") for anchor in mentions(project, source, word))
+    aliases = (piece for piece in anchors if isinstance(piece, Piece) and piece.kind == "other")
     return frozenset().union(*(piece.names for piece in aliases if not _VECTORS.isdisjoint(words(piece.code))))
 
 
