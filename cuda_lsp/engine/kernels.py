@@ -85,7 +85,7 @@ def shapes_in(project: Project, function: Function) -> tuple[LaunchShape, ...]:
 
 def launches_of(project: Project, kernel: Function) -> Iterator[LaunchShape]:
     """Anywhere in the project."""
-    for piece in anchors_using(project, kernel.name, kernel.source, is_private(kernel)):
+    for piece in anchors_using(project, kernel.name, kernel.source, is_private(project, kernel)):
         for function in functions(project, piece) if piece.kind != "record" else ():
             for shape in shapes_in(project, function):
                 if shape.kernel and (shape.kernel.function.anchor, shape.kernel.function.name) == (

@@ -51,6 +51,7 @@ def add_helper(
 ) -> Replacement:
     """Define a macro, in a header that other CUDA files share if there is one. `first` goes before its guard."""
     home = _shared_header(project, source) or source
+    project.read_input("text", home)
     block = [*first, f"#ifndef {name}", *lines, "#endif"]
     start = prelude(project, home).end
     before = start > 0 and bool(home.data[:start].splitlines()[-1].strip())

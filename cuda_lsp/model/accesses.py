@@ -19,6 +19,8 @@ def accessed(cx: Context, node: Expr) -> Expr | None:
         if isinstance(parent, Member) and not parent.arrow:
             node = parent
         elif _is_array(cx, node):
+            if isinstance(parent, nodes.Opaque) and isinstance(parent.parent, nodes.Loop):
+                return node  # The range of a `for`.
             is_element = isinstance(parent, nodes.Index) or (isinstance(parent, nodes.Unary) and parent.operator == "*")
             if not (is_element and isinstance(parent, Expr) and parent.kids[0] is node):
                 return None

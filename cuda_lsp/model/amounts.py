@@ -18,6 +18,7 @@ Amount = dict[Term, int]
 """Terms and their coefficients. Unknowns are sizes, and so taken for no less than 0."""
 
 _ONE: Term = frozenset()
+_GETTERS = frozenset(["size", "length", "numel"])
 _DEEPEST = 8
 _MOST_TERMS = 16
 
@@ -94,9 +95,6 @@ def _identity(cx: Context, expr: Expr) -> object:
         return expr
     states = [cx.writes.reaching(Slot(name.var or name.text), name) for name in expr.find(Name)]
     return expr if None in states else (cx.unit, cx.unit.code(expr), *(tuple(state or ()) for state in states))
-
-
-_GETTERS = frozenset(["size", "length", "numel"])
 
 
 def size_of(cx: Context, of: Type | None) -> Amount | None:

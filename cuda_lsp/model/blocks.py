@@ -94,13 +94,19 @@ def shape_of(cx: Context, run: Run, threads: int) -> Shape | None:
     function = cx.function
     if function.bounds and function.bounds.arguments:
         threads = min(threads, number(cx, function.bounds.arguments[0]) or threads)
-    members = (name.parent for name in function.free_names if name.text == "threadIdx")
-    used = {member.name for member in members if isinstance(member, nodes.Member)}
+    used = _axes(function, "threadIdx")
+    if function.space != "kernel":  # Library code that asks for an axis's extent is often run with an extent of 1.
+        used -= _axes(function, "blockDim")
     x, y, z = run.block
     z = z or (2 if "z" in used else 1)
     y = y or (max(2, threads // (x or WARP) // z) if "y" in used else 1)
     x = x or max(WARP, threads // y // z)
     return (x, y, z) if x * y * z <= MAX_THREADS_PER_BLOCK else None
+
+
+def _axes(function: Function, variable: str) -> set[str]:
+    members = (name.parent for name in function.free_names if name.text == variable)
+    return {member.name for member in members if isinstance(member, nodes.Member)}
 
 
 class Block:

@@ -1,6 +1,6 @@
 """Who uses a function or a macro, anywhere in the project, and whether they check the last error afterwards."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,13 +9,19 @@ from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import accepts, declared_in, lookup, path_of, visible_pieces, with_bodies
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, mentions, project_mentions
-from cuda_lsp.model.units import units
+from cuda_lsp.model.units import functions, units
 from cuda_lsp.syntax.lexer import word_offsets
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node
+from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Anchor, Directive, Piece, Place, Source
 from cuda_lsp.syntax.units import Function
 
-_LEVELS = 8
+_INSTANTIATION = regex(r"\btemplate\s+\w")
+_LEVELS = 12
+_COMMON_NAME = 30
+_MOST_NAMED = 4
+_USES_AFTER_A_FAILURE = 10
+"""One caller that does not check settles the finding. Others only add to its message."""
 _MOST_USES = 200
 """A name that is used more often than this, such as `run`, is judged by the first so many uses."""
 
@@ -26,11 +32,13 @@ class Use(NamedTuple):
     """A call; or a name, where the function's address is taken."""
 
 
-def anchors_using(project: Project, word: str, home: Source, local: bool = False) -> Iterator[Piece]:
-    """The declarations that hold a word, directly or through macros. With `local`, only those of one file."""
+def anchors_using(
+    project: Project, word: str, home: Source, local: bool = False, sees: Callable[[str], bool] | None = None
+) -> Iterator[Piece]:
+    """The declarations that hold a word, directly or through macros: in one file, or in those that `sees` admits."""
     pending, seen, given = [(word, home)], {word}, set()
     for current, near in pending:
-        for anchor in mentions(project, near, current) if local else project_mentions(project, current, near):
+        for anchor in mentions(project, near, current) if local else project_mentions(project, current, near, sees):
             if isinstance(anchor, Piece) and anchor not in given:
                 given.add(anchor)
                 yield anchor
@@ -41,24 +49,48 @@ def anchors_using(project: Project, word: str, home: Source, local: bool = False
                     pending.append((anchor.macro.name, anchor.source))
 
 
-def is_private(function: Function) -> bool:
+def is_private(project: Project, function: Function) -> bool:
     """Whether only its own file can call it."""
-    is_static = "static" in function.specifiers.split() and not (function.piece and function.piece.record)
-    return is_static and function.source.path.endswith((".cu", ".cpp", ".cc", ".c", ".cxx"))
+    return _is_source_file(function.source) and not _is_exported(project, function)
+
+
+def _is_exported(project: Project, function: Function) -> bool:
+    """Whether a file that does not include the definition can link to it."""
+    piece = function.piece
+    if piece is None or piece.record or not {"static", "inline"}.isdisjoint(function.specifiers.split()):
+        return False
+    if not function.templates:
+        return True
+    # A template needs an explicit instantiation, here or in a macro.
+    others = (anchor for anchor in mentions(project, function.source, function.name) if anchor is not piece)
+    return any(isinstance(anchor, Directive) or _INSTANTIATION.search(anchor.code) for anchor in others) or (
+        len(visible_pieces(project, function.source, function.name)) > 1
+    )
+
+
+def _is_source_file(source: Source) -> bool:
+    return source.path.endswith((".cu", ".cpp", ".cc", ".c", ".cxx"))
 
 
 def uses_of(project: Project, function: Function) -> Iterator[Use | Place]:
     """A place stands for a use outside any function, such as a registration."""
-    for piece in anchors_using(project, function.name, function.source, is_private(function)):
-        if piece.source is function.source or _may_see(project, piece.source, function):
-            yield from _uses_in(project, piece, function)
+    for piece in islice(_users(project, function.name, function), _MOST_USES):
+        yield from _uses_in(project, piece, function)
 
 
-def _may_see(project: Project, source: Source, function: Function) -> bool:
-    if function.source in project.includes(source).closure(source):
-        return True
-    is_inline = function.piece is not None and function.piece.record is not None
-    return not is_inline and "static" not in function.specifiers.split()
+def _users(project: Project, word: str, function: Function) -> Iterator[Piece]:
+    home, exported = function.source, _is_exported(project, function)
+
+    owner = function.owners[-1] if function.piece and (function.piece.record or function.piece.head.qualifier) else ""
+    # Many classes have a `run`. Only files that name this one's class are likely to mean it.
+    ambiguous = owner and len(project.search_paths(word)) > _COMMON_NAME
+    naming_owner = set(project.search_paths(owner)) if ambiguous else None
+
+    def sees(path: str) -> bool:
+        source = project.source(path) if naming_owner is None or path in naming_owner else None
+        return source is not None and (exported or home in project.includes(source).closure(source))
+
+    return anchors_using(project, word, home, not exported and _is_source_file(home), sees)
 
 
 @query
@@ -125,36 +157,56 @@ def callers(project: Project, function: Function) -> Callers:
 
 @query
 def _callers(project: Project, function: Function, levels: int) -> Callers:
-    checking, failing = 0, list[tuple[str, Place]]()
-    named = function.name and function.name != "main" and not function.name.startswith("operator")
-    for use in islice(uses_of(project, function), _MOST_USES) if named else ():
-        if isinstance(use, Place):
-            failing.append(("a registration", use))
-        elif use.function.anchor is not function.anchor:
-            if _is_checked(project, use, levels):
-                checking += 1
-            else:
-                failing.append((f"`{use.function.name}`", use.function.place(use.node)))
-        if (len(failing) >= 3 and checking) or len(failing) >= 6:
+    checking, failing = 0, dict[tuple[str, Place], None]()
+    for count, use in enumerate(islice(_calls_of(project, function), _MOST_USES)):
+        found = Callers(0, (("a registration", use),)) if isinstance(use, Place) else _after_use(project, use, levels)
+        checking += found.checking
+        failing.update(dict.fromkeys(found.failing))
+        if len(failing) >= _MOST_NAMED or (failing and count >= _USES_AFTER_A_FAILURE):
             break
-    return Callers(checking, tuple(failing))
+    return Callers(checking, tuple(failing)[:_MOST_NAMED])
+
+
+def _calls_of(project: Project, function: Function) -> Iterator[Use | Place]:
+    """A functor's method that nobody calls by name is called where its class is handed to something."""
+    called = False
+    if function.name and function.name != "main" and not function.name.startswith("operator"):
+        for use in uses_of(project, function):
+            if isinstance(use, Place) or use.function.anchor is not function.anchor:
+                called = True
+                yield use
+    record = function.piece.record if function.piece else None
+    if not called and record and record.head.name and sum(member.kind == "function" for member in record.members) <= 2:
+        for piece in islice(_users(project, record.head.name, function), _MOST_USES):
+            if piece.kind == "function" and piece.record is not record:
+                yield from _functor_uses(project, piece, record.head.name)
+
+
+def _functor_uses(project: Project, piece: Piece, name: str) -> Iterator[Use]:
+    for user in functions(project, piece):
+        for mention in (found for found in user.free_names if any(part.text == name for part in found.parts)):
+            around = (call for call in user.calls if call.start < mention.start < call.end)
+            holder = next((var for var in user.variables if var.type and var.type.name is mention), None)
+            calls = [use.parent for use in holder.uses if isinstance(use.parent, Call)] if holder else islice(around, 1)
+            yield from (Use(user, call) for call in calls)
 
 
 @query
-def _is_checked(project: Project, use: Use, levels: int) -> bool:
+def _after_use(project: Project, use: Use, levels: int) -> Callers:
+    """Where some of a caller's own callers check, those that do not are the ones to name."""
     outcome = paths(Context(project, use.function)).after(use.node)
-    if outcome.kind == "returns":
-        return levels > 0 and _callers(project, use.function, levels - 1).all_check
-    return outcome.kind == "checked"
+    if outcome.kind == "checked":
+        return Callers(1)
+    further = _callers(project, use.function, levels - 1) if outcome.kind == "returns" and levels else Callers()
+    return further if further.checking else Callers(0, ((f"`{use.function.name}`", use.function.place(use.node)),))
 
 
 def macro_users(project: Project, definition: Directive) -> list[Anchor]:
     """The declarations that may expand a macro."""
     assert definition.macro
     name, home = definition.macro.name, definition.source
-    local = not home.path.endswith((".h", ".cuh", ".hpp", ".hh", ".hxx", ".inl", ".inc"))
     return [
         piece
-        for piece in islice(anchors_using(project, name, home, local), _MOST_USES)
+        for piece in islice(anchors_using(project, name, home, _is_source_file(home)), _MOST_USES)
         if piece.source is home or home in project.includes(piece.source).closure(piece.source)
     ]

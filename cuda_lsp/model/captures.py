@@ -8,7 +8,7 @@ from cuda_lsp.model import resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import Entity, declared_in, visible_pieces
 from cuda_lsp.model.types import Type
-from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Lambda, Member, Name, Node, Opaque, Part, Var
+from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Lambda, Member, Name, Node, Opaque, Part, Unary, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.units import Function, Record
 
@@ -59,17 +59,26 @@ def through_this(cx: Context, body: Node) -> Iterator[Reached]:
     owner = own_record(cx)
     own = _CAPTURED_NAME.findall(body.parent.captures) if isinstance(body.parent, Lambda) else ()
     for name in body.find(Name):
-        if name.var or name.text in own or _is_unevaluated(cx, name):
+        if name.qualified in own or _is_unevaluated(cx, name):
             continue
         if name.text == "this":
             member = name.parent if isinstance(name.parent, Member) else None
             meanings = _meanings(cx, owner, member.name) if member else ()
-            if not meanings or all(map(_needs_object, meanings)):
+            if all(map(_needs_object, meanings)):
                 yield Reached(member or name, member.name if member else "this", meanings)
-        elif (
-            len(name.parts) == 1 and (meanings := _meanings(cx, owner, name.text)) and all(map(_needs_object, meanings))
-        ):
-            yield Reached(name, name.text, meanings)
+        elif _may_name_member(cx, name) and (meanings := _meanings(cx, owner, name.text)):
+            yield from [Reached(name, name.text, meanings)] if all(map(_needs_object, meanings)) else []
+
+
+def _may_name_member(cx: Context, name: Name) -> bool:
+    """As `x` and `Base::x` may, and `&Base::x` does not."""
+    if len(name.parts) == 1:
+        return name.var is None
+    if isinstance(name.parent, Unary) and name.parent.operator == "&":
+        return False
+    scope = resolve.named_type(cx, Name(name.start, name.end, name.parts[:-1], name.var))
+    meanings = _meanings(cx, scope, name.text)
+    return bool(meanings) and all(map(_needs_object, meanings))
 
 
 def _is_unevaluated(cx: Context, node: Node) -> bool:

@@ -1,13 +1,14 @@
 """Tells a number of elements from a number of bytes, by how the function uses it."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 
 from cuda_lsp.model import inference, resolve
-from cuda_lsp.model.amounts import Amount, amount, definition
+from cuda_lsp.model.amounts import Amount, amount, constant, definition, times
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.launches import kernel_of, launches
 from cuda_lsp.model.layout import layout
+from cuda_lsp.model.values import number
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Binary, Call, Expr, Member, Name, Node, Var, without_casts
 from cuda_lsp.syntax.patterns import regex
@@ -70,8 +71,10 @@ def is_length(cx: Context, size: Expr) -> bool:
 
 
 def _holds_wide_elements(cx: Context, holder: Expr) -> bool:
-    found = layout(cx, inference.element_of(inference.type_of(cx, holder)))
-    return found is not None and found.size > 1
+    of = inference.type_of(cx, holder)
+    found = layout(cx, inference.element_of(of))
+    is_generic = of is not None and of.simple_name in inference.CONTAINERS and of.arguments[:1] == (None,)
+    return found.size > 1 if found else is_generic
 
 
 def _bounds(function: Function, pointers: set[Var]) -> Iterator[Expr]:
@@ -98,6 +101,19 @@ class Counts:
             given = {p for p, argument in pairs if isinstance(argument, Name) and argument.var is buffer}
             limits = {bound.var for bound in _bounds(kernel, given) if isinstance(bound, Name)}
             yield from (amount(cx, argument) for parameter, argument in pairs if parameter in limits)
+
+    @cached_property
+    def scaled(self) -> list[Amount]:
+        """The `n` of each `n * sizeof(T)`."""
+        cx, found = self._cx, []
+        for size in cx.function.find(nodes.SizeOf):
+            product: Expr = size
+            while isinstance(product.parent, Binary) and product.parent.operator == "*":
+                product = product.parent
+            if product is not size and number(cx, size) != 1:
+                others = (amount(cx, factor) for factor in factors(cx, product) if factor is not size)
+                found.append(reduce(times, others, constant(1)))
+        return found
 
     @cached_property
     def _launched(self) -> dict[Var, list[tuple[Function, list[Expr]]]]:

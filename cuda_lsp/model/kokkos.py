@@ -9,9 +9,9 @@ from cuda_lsp.model.extents import origin
 from cuda_lsp.model.lookup import lookup, path_of, unit_of
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, mentions
-from cuda_lsp.model.types import Type
+from cuda_lsp.model.types import Type, builtin, pointer_to
 from cuda_lsp.model.units import units
-from cuda_lsp.syntax.nodes import Binary, Call, Cast, Choice, Construct, Expr, Member, Name, Node, Text, Var
+from cuda_lsp.syntax.nodes import Binary, Call, Cast, Choice, Construct, Expr, Member, Name, Node, Number, Text, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
 from cuda_lsp.syntax.units import Function, Record, initial_items
@@ -19,6 +19,7 @@ from cuda_lsp.syntax.units import Function, Record, initial_items
 VIEWS = frozenset(["View", "DualView", "DynRankView", "OffsetView", "DynamicView", "ScatterView"])
 MIRRORS = frozenset(["create_mirror", "create_mirror_view", "create_mirror_view_and_copy"])
 RESIZES = frozenset(["resize", "realloc"])
+_CHAR = builtin("char")
 _MIRROR_TYPES = frozenset(["HostMirror", "host_mirror_type"])
 _PROPERTIES = frozenset(["view_alloc", "ViewAllocateWithoutInitializing"])
 _STRING_MAKERS = frozenset(["to_string", "string", "label", "str", "format"])
@@ -26,6 +27,7 @@ _OPENING = regex(
     r"using\s+(?:namespace\s+(?:::)?Kokkos\s*;|(?:::)?Kokkos::(\w+)\s*;)|namespace\s+(\w+)\s*=\s*:*Kokkos\s*;"
 )
 _ALIAS = regex(r"\busing\s+(\w+)\s*=|\btypedef\b[^;]*?(\w+)\s*;")
+_NO_SPACES = ("Layout", "Memory")
 _SPACES: dict[str, "Space"] = {
     **dict.fromkeys(("HostSpace", "DefaultHostExecutionSpace", "Serial", "OpenMP", "Threads", "HPX"), "host"),
     **dict.fromkeys(("CudaSpace", "Cuda", "HIPSpace", "HIP", "DefaultExecutionSpace"), "device"),
@@ -174,9 +176,6 @@ def space_of(view: Type | None) -> Space | None:
     return None if not view.arguments else space_named(properties[0]) if properties else "device"
 
 
-_NO_SPACES = ("Layout", "Memory")
-
-
 def fields_of(cx: Context, of: Type) -> list[tuple[Context, Var]]:
     """A record's own variables, but for the static ones."""
     record = of.record
@@ -221,6 +220,13 @@ def _is_label(cx: Context, expr: Expr, depth: int = 4) -> bool:
     return found is not None and found.kind == "foreign" and found.simple_name in ("string", "basic_string")
 
 
+def is_c_string(cx: Context, expr: Expr) -> bool:
+    """A pointer, rather than a literal or an array."""
+    if isinstance(expr, Call) and expr.name == "c_str":
+        return True
+    return not isinstance(expr, Text) and inference.type_of(cx, expr) == pointer_to(_CHAR)
+
+
 def arguments_of(node: Node) -> list[Expr]:
     """Of a constructor, however it is called."""
     if isinstance(node, Var):
@@ -241,15 +247,24 @@ def constructed_type(cx: Context, node: Node) -> Type | None:
 def allocates_view(cx: Context, node: Node) -> bool:
     """Whether a declaration, a call or a `new` constructs a view from a label. No other constructor allocates."""
     arguments = arguments_of(node)
-    if not arguments or (isinstance(node, Call) and isinstance(node.callee, Member)) or not _is_label(cx, arguments[0]):
+    if not arguments or isinstance(arguments[0], Number) or (isinstance(node, Call) and _is_called_object(node)):
+        return False
+    if not _is_label(cx, arguments[0]) and not is_c_string(cx, arguments[0]):
         return False
     made = constructed_type(cx, node)
+    if is_c_string(cx, arguments[0]) and (element_of(made) or _CHAR) == _CHAR:
+        return False  # A view of characters wraps the memory that it is given.
     if made and is_view(cx, made):
         return not is_unmanaged(made)
     is_parameter = made is None and not (isinstance(node, Construct) and node.type is None)
     return (
         is_parameter and isinstance(arguments[0], Call) and arguments[0].name in _PROPERTIES and _names_type(cx, node)
     )
+
+
+def _is_called_object(call: Call) -> bool:
+    var = call.callee.var if isinstance(call.callee, Name) else None
+    return isinstance(call.callee, Member) or (var is not None and var.kind in ("variable", "parameter"))
 
 
 def _names_type(cx: Context, node: Node) -> bool:

@@ -205,10 +205,23 @@ def kernel_of(cx: Context, launch: Launch) -> Kernel | None:
     if len(definitions) != 1 or len(signatures) != 1 or definitions[0].specialized:
         return None
     function = definitions[0]
+    if function.source is not cx.unit.source and _overrides_macros(cx.project, cx.unit.source, function.source):
+        return None
     if not function.templates:
         return Kernel(function)
     deduced = deduced_bindings(cx, function, launch.arguments or [])
     return Kernel(function, resolve.bind(cx, function, name.parts[-1].arguments or (), deduced))
+
+
+@query
+def _overrides_macros(project: Project, includer: Source, header: Source) -> bool:
+    """Whether a file defines a macro for which a header has a default, so that we misread the header's kernels."""
+    graph = project.includes(includer)
+    include = graph.closure(includer).get(header)
+    shared = graph.macros(includer).keys() & project.includes(header).macro_names(header)
+    return include is not None and any(
+        graph.macros(includer)[name][0].directive.start < include.start for name in shared
+    )
 
 
 def deduced_bindings(cx: Context, function: Function, arguments: list[Expr]) -> Bindings:

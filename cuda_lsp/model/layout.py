@@ -7,13 +7,15 @@ from cuda_lsp.model import resolve, values
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.integers import Int
 from cuda_lsp.model.lookup import unit_of
+from cuda_lsp.model.memo import query
 from cuda_lsp.model.preprocessor import is_live_with
+from cuda_lsp.model.project import Project
 from cuda_lsp.model.types import Type, pointer_to
 from cuda_lsp.model.units import functions, units
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.nodes import Expr, TypeRef, Var
 from cuda_lsp.syntax.patterns import regex
-from cuda_lsp.syntax.source import Piece
+from cuda_lsp.syntax.source import Piece, Source
 from cuda_lsp.syntax.units import Function, Record
 
 _NO_FIELD = regex(r"(?:static|friend|using|typedef|template|static_assert|constexpr)\b|enum\b[^}]*\}\s*;")
@@ -147,10 +149,16 @@ def _member_fields(cx: Context, of: Type, member: Piece, record: Piece) -> list[
     return found
 
 
+@query
+def _packs(project: Project, source: Source) -> bool:
+    project.read_input("text", source)
+    return "pack" in source.code and _PACKING.search(source.code) is not None
+
+
 def _record_layout(cx: Context, of: Type) -> Layout | None:
     record, members = of.record, fields(cx, of)
     home = cx.enter(unit_of(record), of.bindings) if record else None
-    if record is None or members is None or home is None or _PACKING.search(home.unit.source.code):
+    if record is None or members is None or home is None or _packs(cx.project, home.unit.source):
         return None
     inherited = [layout(cx, base) for base in resolve.bases(cx, of)]
     # Whether a base's tail padding is reused depends on more than we track.

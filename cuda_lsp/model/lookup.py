@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from cuda_lsp.model.includes import nearness
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.preprocessor import is_live_with
+from cuda_lsp.model.preprocessor import definitions, is_live_with
 from cuda_lsp.model.project import Project, declaring
+from cuda_lsp.model.project import visible_pieces as visible_pieces
 from cuda_lsp.model.units import functions, units
 from cuda_lsp.syntax.nodes import Call, Member, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
@@ -25,13 +26,6 @@ def unit_of(node: Node) -> Unit:
     return unit
 
 
-@query
-def visible_pieces(project: Project, source: Source, name: str) -> tuple[Piece, ...]:
-    """The declarations that may declare a name, in a file and in its headers."""
-    files = [source, *project.holding(name, project.includes(source).closure(source))]
-    return tuple(piece for file in files for piece in declaring(project, file, name))
-
-
 def declared_in(project: Project, pieces: Sequence[Piece], name: str) -> list[Entity]:
     found: list[Entity] = []
     for piece in pieces:
@@ -47,6 +41,10 @@ def lookup(project: Project, unit: Unit, path: tuple[str, ...]) -> tuple[Entity,
     """All that a qualified name may mean in a declaration: overloads, and the definitions in live `#if` arms."""
     if path[0] in unit.shadowed or (len(path) > 1 and path[0] in _FOREIGN):
         return ()
+    if len(path) == 1 and any(
+        macro.parameters is None for macro in definitions(project, unit.source, path[0]).possible
+    ):
+        return ()  # In some builds it is a macro.
     pieces = _in_scope(project, unit.source, unit.owners, path)
     if not pieces and "using" in unit.rope.text:
         opened = {name.rpartition("::")[2] for name in _USING.findall(unit.rope.text)}

@@ -51,6 +51,7 @@ ALLOCATORS = {
 }
 CUDA_ALLOCATORS = frozenset(name for name in ALLOCATORS if name.startswith("cu"))
 RELEASES = frozenset(["free", "cudaFreeArray", *_RUNTIME, *_DRIVER, *_PINNED])
+NULLS = ("0", "NULL", "nullptr")
 REGISTRATIONS = frozenset(["cudaHostRegister", "cuMemHostRegister"])
 
 

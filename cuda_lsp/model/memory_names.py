@@ -1,12 +1,16 @@
 """The names through which a function may come by device memory without calling CUDA itself."""
 
-from cuda_lsp.model.launches import launcher_names
+from cuda_lsp.model.launches import LAUNCH_WORDS, launcher_names
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.memory_api import CUDA_ALLOCATORS
+from cuda_lsp.model.memory_api import CUDA_ALLOCATORS, REGISTRATIONS, RELEASES, TRANSFERS
 from cuda_lsp.model.project import Project, declaring, mentions
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
 
+MEMORY_WORDS = frozenset(
+    [*CUDA_ALLOCATORS, *RELEASES, *REGISTRATIONS, *TRANSFERS, *LAUNCH_WORDS, "delete", "raw_pointer_cast", "device_ptr"]
+)
+"""With none of these and none of `memory_names`, a function has nothing to do with device memory."""
 _SYMBOLS = regex(r"__(?:device|constant)__(?:\s+__align__\(\w+\))?([^;(){}=]{1,300})[;={]")
 _DECLARATOR = regex(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:,|$)")
 _ALLOCATED = regex(r"&\s*\(?(?:this->)?(\w+)[^,;()]*\)*\s*,|(\w+)\s*=[^=]")
@@ -39,7 +43,7 @@ def _functions_with(project: Project, source: Source, words: frozenset[str]) -> 
 @query
 def _own_wrappers(project: Project, source: Source) -> frozenset[str]:
     """The functions that allocate."""
-    used = CUDA_ALLOCATORS if mentions(project, source, "cuMemAlloc") or _uses_cuda(project, source) else frozenset()
+    used = CUDA_ALLOCATORS if _uses_cuda(project, source) else frozenset()
     return frozenset(piece.head.name for piece in _functions_with(project, source, used)) - {"main", ""}
 
 

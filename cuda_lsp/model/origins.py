@@ -6,17 +6,20 @@ from typing import NamedTuple
 from cuda_lsp.model import inference, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import callees
+from cuda_lsp.model.memo import query
 from cuda_lsp.model.memory_api import ALLOCATORS, Space, library_name
-from cuda_lsp.model.project import mentions
+from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.stores import Path
 from cuda_lsp.model.types import Type
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.lexer import words
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Var
+from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Source
 from cuda_lsp.syntax.units import Function, Record, Unit
 
+_OPERATOR_NEW = regex(r"operator\s+new\b")
 _DEVICE_QUALIFIERS = ("__constant__", "__device__")
 
 
@@ -98,9 +101,7 @@ def constructed(cx: Context, new: nodes.New) -> Origins:
     is_placed = any(not (isinstance(item, Name) and item.text == "nothrow") for item in new.placement)
     if new.type is None or is_placed or not on_host(cx.function, new):
         return None
-    if any(
-        "operator new" in anchor.code for anchor in mentions(cx.project, cx.unit.source, "new") if anchor.size < 800
-    ):
+    if _overloads_new(cx.project, cx.unit.source):
         return None
     made = resolve.named_type(cx, new.type.name)
     if made and "*" not in new.type.derived and not _has_plain_new(made):
@@ -109,6 +110,11 @@ def constructed(cx: Context, new: nodes.New) -> Origins:
     if not is_array and (made is None or made.kind == "array"):
         return None
     return (Origin("host", "new[]" if is_array else "new", cx.unit, new),)
+
+
+@query
+def _overloads_new(project: Project, source: Source) -> bool:
+    return any(_OPERATOR_NEW.search(anchor.code) for anchor in mentions(project, source, "operator"))
 
 
 def _has_plain_new(made: Type) -> bool:

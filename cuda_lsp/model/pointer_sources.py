@@ -6,7 +6,7 @@ from cuda_lsp.model import inference, origins, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import best_overloads, callees, unit_of, with_bodies
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.memory_api import ALLOCATORS, RELEASES, TOUCHED, TRANSFERS, library_name
+from cuda_lsp.model.memory_api import ALLOCATORS, NULLS, RELEASES, TOUCHED, TRANSFERS, library_name
 from cuda_lsp.model.origins import Origin, Origins, joined
 from cuda_lsp.model.project import Project, declaring, mentions
 from cuda_lsp.model.stores import Path, Store, store_through
@@ -25,7 +25,9 @@ _MAY_REPOINT = regex(r"(?i)swap|alloc|exchange|resize|reset|^tie$|^ref$|^get|cre
 """Functions out of sight that may well take a pointer by reference."""
 _CHECKING = regex(r"(?i)check|assert|expect")
 _MAKING = regex(r"(?i)alloc|make|create|new|upload|to_?(?:device|gpu)")
-_NULLS = ("", "0", "NULL", "nullptr")
+_LOOKS = frozenset(["get", "raw_pointer_cast"])
+"""These leave a smart pointer as it is."""
+_NULLS = ("", *NULLS)
 _MOST_USERS = 40
 
 
@@ -117,9 +119,6 @@ def _only_value(cx: Context, name: Name) -> Expr | None:
     return items[0] if len(items) == 1 else None
 
 
-_LOOKS = frozenset(["get", "raw_pointer_cast"])
-
-
 def _behind_thrust(pointers: "Pointers", expr: Expr, depth: int = 0) -> Origins:
     """What a `thrust::device_ptr` points into. It has no origins itself, since the host may read through it."""
     cx = pointers.cx
@@ -130,6 +129,8 @@ def _behind_thrust(pointers: "Pointers", expr: Expr, depth: int = 0) -> Origins:
             return origins.contained(cx, vector)
         case Call(name="device_pointer_cast" | "device_ptr", arguments=[raw]):
             return pointers.of(raw)
+        case Call(name="device_malloc" | "device_new"):
+            return (Origin("device", f"thrust::{expr.name}", cx.unit, expr),)
         case nodes.Binary(operator="+"):
             return _behind_thrust(pointers, expr.left, depth)
         case Name() if depth < 4 and (value := _only_value(cx, expr)):

@@ -8,10 +8,12 @@ from cuda_lsp.model.accesses import accessed
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around
 from cuda_lsp.model.launches import Launch, kernel_of, launches
+from cuda_lsp.model.layout import fields
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.memory_api import (
     ALLOCATORS,
     KINDS,
+    NULLS,
     REGISTRATIONS,
     RELEASES,
     TOUCHED,
@@ -20,15 +22,18 @@ from cuda_lsp.model.memory_api import (
     Side,
     library_name,
 )
-from cuda_lsp.model.origins import Origin, Origins, on_host, standard_name
+from cuda_lsp.model.memory_names import MEMORY_WORDS, memory_names
+from cuda_lsp.model.origins import Origin, Origins, on_host, space_of, standard_name
 from cuda_lsp.model.pointer_sources import definition_of, position_of, targets_of
 from cuda_lsp.model.pointers import Pointers
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.reach import can_run
-from cuda_lsp.model.stores import Path, steps_of
+from cuda_lsp.model.stores import Path, referent, steps_of
+from cuda_lsp.model.types import Bindings, Type
+from cuda_lsp.model.values import integer
 from cuda_lsp.model.writes import Slot
 from cuda_lsp.syntax import nodes
-from cuda_lsp.syntax.nodes import Call, Expr, Name, Node
+from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.units import Function
@@ -60,18 +65,24 @@ class _Demand(NamedTuple):
     kind: Kind
     detail: str
     place: Place
+    node: Node
+    """In the function that has the parameter."""
 
 
-def uses(pointers: Pointers, of_parameters: bool = False) -> Iterator[Use]:
-    """Those of pointers that the function got itself; or else those of its parameters."""
-    return _Finder(pointers, of_parameters).all()
+def uses(pointers: Pointers) -> Iterator[Use]:
+    """Those of the pointers that a function got by itself, rather than from its caller."""
+    return _Finder(pointers, of_parameters=False, with_accesses=True).all()
 
 
 class _Finder:
-    def __init__(self, pointers: Pointers, of_parameters: bool) -> None:
+    """Reads and writes are most of the work, and matter only for device memory on the host, and in kernels."""
+
+    def __init__(self, pointers: Pointers, of_parameters: bool, with_accesses: bool) -> None:
         self.pointers = pointers
         self.cx = pointers.cx
         self.of_parameters = of_parameters
+        self.with_accesses = with_accesses
+        self._carrying: dict[Expr, tuple[Origin, ...]] = {}
 
     def all(self) -> Iterator[Use]:
         function = self.cx.function
@@ -83,7 +94,7 @@ class _Finder:
                 yield from self._call(node)
             elif isinstance(node, nodes.Unary) and node.operator.startswith("delete"):
                 yield from self._use("release", node, node.operand, node.operator)
-            elif (step := steps_of(node)) and step[1][0] == "*" and isinstance(node, Expr):
+            elif self.with_accesses and (step := steps_of(node)) and step[1][0] == "*" and isinstance(node, Expr):
                 yield from self._access(node, step[0])
 
     def _wanted(self, found: Origins) -> tuple[Origin, ...]:
@@ -91,11 +102,11 @@ class _Finder:
         return found if found and is_wanted else ()
 
     def _use(self, kind: Kind, node: Expr, pointer: Expr, detail: str) -> Iterator[Use]:
-        if found := self._wanted(self.pointers.of(pointer)):
+        if found := self._own(pointer):
             yield Use(kind, node, pointer, found, detail)
 
     def _access(self, node: Expr, pointer: Expr) -> Iterator[Use]:
-        found = self._wanted(self.pointers.of(pointer))
+        found = self._own(pointer)
         if not any(origin.space in ("device", "symbol", "parameter") for origin in found):
             return
         of = inference.type_of(self.cx, pointer)
@@ -115,10 +126,21 @@ class _Finder:
         elif touched := self._touched(call):
             for pointer in (arguments[index] for index in touched if index < len(arguments)):
                 yield from self._use("access", call, pointer, call.name)
-        elif name not in ALLOCATORS and self.pointers.levels and any(map(self._may_matter, arguments)):
-            function = definition_of(self.cx, targets_of(self.cx, call))
-            if function and function.space != "kernel" and (function.space != "unknown" or self.of_parameters):
-                yield from self._handed(call, arguments, function)
+        elif name not in ALLOCATORS and self.pointers.levels and (declared := self._declared(call)):
+            spaces = {origin.space for argument in arguments for origin in self._carried(argument)}
+            accesses = self.with_accesses and not spaces.isdisjoint(("device", "symbol", "parameter"))
+            if accesses or (spaces and any(self._may_use_cuda(function) for function in declared)):
+                function = definition_of(self.cx, declared)
+                if function and function.space != "kernel" and (function.space != "unknown" or self.of_parameters):
+                    yield from self._handed(call, arguments, function, accesses)
+
+    def _declared(self, call: Call) -> list[Function]:
+        return targets_of(self.cx, call) if any(map(self._carried, call.arguments)) else []
+
+    def _may_use_cuda(self, function: Function) -> bool:
+        if function.body is None or not function.words.isdisjoint(MEMORY_WORDS):
+            return True
+        return bool(function.words & memory_names(self.cx.project, function.source) - {function.name})
 
     def _touched(self, call: Call) -> tuple[int, ...]:
         if call.name in TOUCHED and standard_name(self.cx, call):
@@ -130,56 +152,84 @@ class _Finder:
             return ()
         return (1,) if call.name == "load_matrix_sync" else (0,) if _TOUCHES_FIRST.match(call.name) else ()
 
-    def _may_matter(self, argument: Expr) -> bool:
-        """The cheap test before another function is read: a pointer that we know, or a struct that may hold one."""
-        found = self._wanted(self.pointers.of(argument))
-        if found:
-            return found[0].maker != "literal" and (found[0].maker != "local" or self._is_buffer(argument))
-        of = inference.type_of(self.cx, argument) if isinstance(argument, Name) and argument.var else None
-        return of is not None and of.kind == "record"
+    def _carried(self, argument: Expr) -> tuple[Origin, ...]:
+        """What an argument points into, itself or through its members: the cheap test before a callee is read."""
+        if argument not in self._carrying:
+            found = self._own(argument)
+            own = [origin for origin in found if origin.maker not in ("literal", "local") or self._is_buffer(argument)]
+            members = (self._wanted(self.pointers.of(argument, path)) for path in self._member_paths(argument, found))
+            self._carrying[argument] = (*own, *(origin for part in members for origin in part))
+        return self._carrying[argument]
+
+    def _member_paths(self, argument: Expr, found: tuple[Origin, ...]) -> list[Path]:
+        var = argument.var if isinstance(argument, Name) else None
+        if found and (self.of_parameters or not isinstance(argument, (Name, nodes.Unary))):
+            return []
+        if not found and not (var and (var.kind == "variable" or self.of_parameters)):
+            return []
+        of = inference.type_of(self.cx, argument)
+        record, way = (inference.element_of(of), ("*",)) if found else (of, ())
+        return list(_pointer_members(self.cx, record, way))
 
     def _is_buffer(self, argument: Expr) -> bool:
-        """Not the `&argv` or `&stream` that most calls are given."""
+        """Not the `&argv`, the `&stream` or the text that most calls are given."""
         of = inference.element_of(inference.type_of(self.cx, argument))
-        return of is not None and of.kind not in ("pointer", "foreign")
+        return of is not None and of.kind not in ("pointer", "foreign") and not isinstance(argument, nodes.Text)
 
     def _launch(self, launch: Launch) -> Iterator[Use]:
         arguments = launch.arguments or []
-        if self.pointers.levels and any(map(self._may_matter_to_kernel, arguments)):
+        carried = (origin for argument in arguments for origin in (*self._carried(argument), *self._own(argument)))
+        if self.pointers.levels and any(origin.space in ("host", "parameter") for origin in carried):
             kernel = kernel_of(self.cx, launch)
             if kernel and kernel.function.body:
-                for use in self._handed(launch.node, arguments, kernel.function):
+                for use in self._handed(launch.node, arguments, kernel.function, True, kernel.bindings):
                     if use.kind == "access":
                         yield use._replace(kind="kernel", detail=kernel.function.name)
 
-    def _may_matter_to_kernel(self, argument: Expr) -> bool:
-        found = self._wanted(self.pointers.of(argument))
-        if found and found[0].space != "managed":
-            return found[0].space in ("host", "parameter")
-        return self._may_matter(argument)
+    def _own(self, argument: Expr) -> tuple[Origin, ...]:
+        return self._wanted(self.pointers.of(argument))
 
-    def _handed(self, node: Expr, arguments: list[Expr], function: Function) -> Iterator[Use]:
-        for demand in _demands(self.cx.project, function, self.pointers.levels - 1):
+    def _handed(
+        self, node: Expr, arguments: list[Expr], function: Function, accesses: bool, bound: Bindings = ()
+    ) -> Iterator[Use]:
+        for demand in _demands(self.cx.project, function, accesses, self.pointers.levels - 1):
             if demand.position < len(arguments):
                 argument = arguments[demand.position]
-                if found := self._wanted(self.pointers.of(argument, demand.path)):
+                found = self._wanted(self.pointers.of(argument, demand.path))
+                if found and (self.of_parameters or self._runs(demand.node, arguments, function, bound)):
                     yield Use(demand.kind, node, argument, found, demand.detail, demand.path, demand.place)
+
+    def _runs(self, node: Node, arguments: list[Expr], function: Function, bound: Bindings) -> bool:
+        """Unless the call's constants rule it out, as `false` does for `if (has_bias) x += bias[i]`."""
+        pairs = zip(function.parameters, arguments, strict=False)
+        given = ((parameter.name, integer(self.cx, argument)) for parameter, argument in pairs)
+        inner = self.cx.enter(function, (*bound, *given))
+        return inner is not None and can_run(inner, node)
+
+
+def _pointer_members(cx: Context, record: Type | None, way: Path) -> Iterator[Path]:
+    members = fields(cx, record) if record and record.kind == "record" and len(way) < 2 else None
+    for home, member in members or ():
+        if isinstance(member, Var) and member.type and member.type.derived == ("*",):
+            yield (*way, member.name)
+        elif isinstance(member, Var):
+            yield from _pointer_members(cx, inference.variable_type(home, member), (*way, member.name))
 
 
 @query
-def _demands(project: Project, function: Function, levels: int) -> tuple[_Demand, ...]:
+def _demands(project: Project, function: Function, accesses: bool, levels: int) -> tuple[_Demand, ...]:
     cx = Context(project, function)
     on_device = function.space in ("kernel", "device")
     switch = None if on_device else _first_switch(cx)
     found: dict[object, _Demand] = {}
-    for use in uses(Pointers(cx, levels), of_parameters=True):
+    for use in _Finder(Pointers(cx, levels), of_parameters=True, with_accesses=accesses).all():
         for origin in use.origins if on_device or len(use.origins) == 1 else ():
             key = origin.node, origin.path, use.kind, use.detail if use.kind in ("copy", "release") else ""
             if origin.space != "parameter" or key in found or not can_run(cx, use.node):
                 continue
             if on_device or use.kind == "register" or _is_sure(cx, use.node, switch):
                 place = use.inner or function.place(use.node)
-                found[key] = _Demand(position_of(origin), origin.path, use.kind, use.detail, place)
+                found[key] = _Demand(position_of(origin), origin.path, use.kind, use.detail, place, use.node)
     return tuple(found.values())
 
 
@@ -212,7 +262,7 @@ def _is_mode(cx: Context, test: Expr) -> bool:
     code = cx.unit.code(test)
     if "cudaSuccess" in code or "CUDA_SUCCESS" in code:
         return "Attribute" in cx.function.rope.text
-    if isinstance(test, nodes.Binary) and test.operator in ("==", "!=") and cx.unit.code(test.right) in _NOTHING:
+    if isinstance(test, nodes.Binary) and test.operator in ("==", "!=") and cx.unit.code(test.right) in NULLS:
         test = test.left
     of = inference.type_of(cx, test)
     if isinstance(test, Name) and of and of.kind == "pointer":
@@ -220,9 +270,6 @@ def _is_mode(cx: Context, test: Expr) -> bool:
     is_bound = isinstance(test, nodes.Binary) and test.operator in ("<", "<=", ">", ">=")
     is_count = isinstance(test, Name) and of is not None and of.kind == "integer" and of.name not in ("bool", "enum")
     return not (is_bound or is_count) or _NAMED_AS_SWITCH.search(code) is not None
-
-
-_NOTHING = ("0", "NULL", "nullptr")
 
 
 def is_offloaded(function: Function) -> bool:
@@ -253,8 +300,14 @@ def copy_ends(cx: Context, call: Call) -> list[tuple[Expr, Side]]:
     return [(call.arguments[index], side) for index, side in ends if index is not None and index < count]
 
 
-def symbol_accesses(cx: Context, names: frozenset[str]) -> Iterator[Use]:
-    """Reads and writes of `__device__` and `__constant__` variables, by their names."""
+def named_accesses(pointers: Pointers, names: frozenset[str]) -> Iterator[Use]:
+    """Reads and writes without a pointer: of `__device__` and `__constant__` variables, and through references."""
+    cx = pointers.cx
+    for var in cx.function.variables:
+        bound = referent(var)
+        found = pointers.at(bound) if bound and steps_of(bound) else None
+        if found and space_of(found) == "device":
+            yield from (Use("access", whole, use, found) for use in var.uses if (whole := accessed(cx, use)))
     for name in cx.function.free_names:
         found = origins.declared(cx, name) if name.text in names and name.parent else None
         if found and found[0].space == "symbol" and (whole := accessed(cx, name)):

@@ -6,9 +6,9 @@ from functools import cached_property
 from cuda_lsp.model import inference, origins, pointer_sources, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.layout import initialized_members
-from cuda_lsp.model.memory_api import ALLOCATORS, TOUCHED, library_name
+from cuda_lsp.model.memory_api import ALLOCATORS, NULLS, TOUCHED, library_name
 from cuda_lsp.model.origins import Origin, Origins, joined
-from cuda_lsp.model.stores import History, Path, Root, Store, root_of, steps_of, stores_to
+from cuda_lsp.model.stores import History, Path, Root, Store, is_only_read, referent, root_of, steps_of, stores_to
 from cuda_lsp.model.types import Type, builtin
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Construct, Expr, Member, Name, Node, Var
@@ -19,8 +19,7 @@ LEVELS = 4
 _LONGEST_PATH = 4
 _MOST_VISITS = 100
 """Stores behind one answer. Past this, it is unknown."""
-_ADDRESS_TYPES = frozenset(["CUdeviceptr", "uintptr_t", "intptr_t"])
-_HANDLES = frozenset(["cudaArray_t"])
+_ADDRESS_TYPES = frozenset(["CUdeviceptr", "uintptr_t", "intptr_t", "cudaArray_t"])
 
 
 class Pointers:
@@ -33,6 +32,7 @@ class Pointers:
         self._stored: dict[Store, Origins] = {}
         self._visited: set[Store] = set()
         self._cuts = 0
+        self._given: dict[Var, bool] = {}
 
     def of(self, expr: Expr, path: Path = ()) -> Origins:
         """What an expression points into; with a path, a pointer that is reached from it."""
@@ -42,7 +42,7 @@ class Pointers:
             case Name() | Member() | nodes.Index() | nodes.Unary(operator="*"):
                 return self._loaded(expr, path)
             case nodes.Number():
-                return () if expr.text in ("0", "nullptr", "NULL") else None
+                return () if expr.text in NULLS else None
             case nodes.Text():
                 return None if path else (Origin("host", "literal", self.cx.unit, expr),)
             case nodes.Cast():
@@ -71,6 +71,9 @@ class Pointers:
         """Where an object is, which is what its address points into."""
         step = steps_of(object_)
         if step is None:
+            bound = referent(object_.var) if isinstance(object_, Name) and object_.var else None
+            if bound and bound.end < object_.start and not isinstance(bound, Name):
+                return self.at(bound)
             return origins.declared(self.cx, object_) if isinstance(object_, Name) else None
         base, path = step
         if path[0] != "*":
@@ -123,7 +126,7 @@ class Pointers:
         if (root, path) not in self._histories:
             self._histories[root, path] = None
             stores = stores_to(self.cx.function, root, path)
-            if all(store.kind != "escape" for store in stores):
+            if all(store.kind != "escape" for store in stores) and not self._stays_unknown(root, path, stores):
                 kept = [s for store in stores if (s := pointer_sources.as_effective(self, store))]
                 if isinstance(root, Var) and root.kind == "variable":
                     # A static variable keeps what an earlier call left anywhere in the function.
@@ -132,13 +135,23 @@ class Pointers:
                 self._histories[root, path] = History(self.cx.function, kept)
         return self._histories[root, path]
 
+    def _stays_unknown(self, root: Root, path: Path, stores: list[Store]) -> bool:
+        """Most pointers start unknown and are only handed on, which is not worth a look at the callees."""
+        if isinstance(root, str) or any(s.kind == "assign" or s.path == ("*",) for s in stores):
+            return False
+        if root.kind == "parameter":
+            return self.levels == LEVELS
+        return root.init is not None and not path and self.stored(Store("assign", root)) is None
+
     def _only_store(self, history: History, at: Node | None) -> list[Store | None]:
-        """Most pointers are given one value, which takes no walk through the function to find."""
+        """Most pointers are given one value, and else only null, which takes no walk through the function to find."""
         stores = history.stores
-        if not stores or not isinstance(stores[0].node, Var) or len(stores) > 2:
+        if not stores or not isinstance(stores[0].node, Var) or len(stores) > 4:
             return []
-        is_simple = len(stores) == 1 or (at and stores[1].node.end <= at.start and self.stored(stores[0]) == ())
-        return [stores[-1]] if is_simple else []
+        before = [store for store in stores if at and store.node.end <= at.start]
+        last = before[-1] if before else stores[0]
+        is_only = len(stores) == 1 or (len(before) > 1 and all(_is_empty(s) for s in stores if s is not last))
+        return [last] if is_only else []
 
     @cached_property
     def _foreign_calls(self) -> list[int]:
@@ -166,6 +179,8 @@ class Pointers:
     def _loaded(self, expr: Expr, path: Path) -> Origins:
         if isinstance(expr, Name) and expr.text == "NULL":
             return ()
+        if self.levels == LEVELS and self._is_given(expr):
+            return None
         if not path:
             if isinstance(expr, Name) and expr.var and expr.var.type and _is_number(expr.var.type):
                 return None
@@ -175,11 +190,24 @@ class Pointers:
             is_parameter = isinstance(expr, Name) and expr.var is not None and expr.var.kind == "parameter"
             if not (_is_address(of) if of else is_parameter or not self._is_of_unknown_class(expr)):
                 return None
+        if isinstance(expr, Member) and _is_union(inference.type_of(self.cx, expr.base)):
+            return None
         root = root_of(expr)
         if root is None:
             step = steps_of(expr)
             return self.of(step[0], (*step[1], *path)) if step else None
         return None if isinstance(root, Var) and "redeclared" in root.qualifiers else self.held(root, path, expr)
+
+    def _is_given(self, expr: Expr) -> bool:
+        """Whether it is reached through a parameter that the function only reads. Only a caller knows more."""
+        while step := steps_of(expr):
+            expr = step[0]
+        var = expr.var if isinstance(expr, Name) else None
+        if var is None or var.kind != "parameter":
+            return False
+        if var not in self._given:
+            self._given[var] = all(map(is_only_read, var.uses))
+        return self._given[var]
 
     def _is_of_unknown_class(self, expr: Expr) -> bool:
         """Such a variable may wrap the pointer that it is made from, and let the host use it."""
@@ -201,9 +229,8 @@ class Pointers:
     def _initial(self, var: Var, path: Path) -> Origins:
         of = inference.variable_type(self.cx, var)
         if var.init is None:
-            is_range_variable = var.parent is not None and isinstance(var.parent.parent, nodes.Loop)
             has_constructor = path and path != ("*",) * len(path) and not (var.type and "*" in var.type.derived)
-            return None if is_range_variable or has_constructor or "extern" in var.qualifiers else ()
+            return None if _is_range_variable(var) or has_constructor or "extern" in var.qualifiers else ()
         if type(var.init) is Construct and var.init.type is None:
             return self._item(initial_items(var), of, path)
         return self.of(var.init, path)
@@ -225,10 +252,28 @@ class Pointers:
         return self.of(items[order.index(path[0])], path[1:]) if path[0] in order else None
 
 
+def _is_range_variable(var: Var) -> bool:
+    return var.init is None and var.parent is not None and isinstance(var.parent.parent, nodes.Loop)
+
+
+def _is_empty(store: Store) -> bool:
+    """Whether it stores null, or declares a pointer without a value."""
+    node = store.node
+    if isinstance(node, Var) and node.init is None:
+        return store.kind == "assign" and not store.path and not _is_range_variable(node)
+    value = node.init if isinstance(node, Var) else store.operand
+    return store.kind == "assign" and isinstance(value, (nodes.Number, Name)) and value.text in NULLS
+
+
 def _is_number(written: nodes.TypeRef) -> bool:
     name = written.name.text
     return not written.derived and name not in _ADDRESS_TYPES and builtin(name) is not None
 
 
+def _is_union(of: Type | None) -> bool:
+    record = (inference.element_of(of) or of).record if of else None
+    return "union" in record.qualifiers if isinstance(record, Var) else record is not None and record.keyword == "union"
+
+
 def _is_address(of: Type | None) -> bool:
-    return of is not None and (of.kind == "pointer" or of.name in _ADDRESS_TYPES or of.name in _HANDLES)
+    return of is not None and (of.kind == "pointer" or of.name in _ADDRESS_TYPES)

@@ -1,6 +1,6 @@
 """The files of one project, loaded as findings come to depend on them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from cuda_lsp import switches
@@ -75,15 +75,17 @@ class Project(Memo):
     def indexed_paths(self, word: str) -> list[str]:
         return self._paths_by_word.get(word, [])
 
-    def search(self, word: str) -> list[Source]:
+    def search_paths(self, word: str) -> list[str]:
         """The project's files that may hold a word. The first search reads them all."""
         self.read_input("search", word)
         if self._members is None:
             self._members = frozenset(self.host.sources())
             for path in self._members:
                 self.index(path)
-        paths = sorted(self._members.intersection(self.indexed_paths(word)))
-        return [source for path in paths if (source := self.source(path))]
+        return sorted(self._members.intersection(self.indexed_paths(word)))
+
+    def search(self, word: str) -> list[Source]:
+        return [source for path in self.search_paths(word) if (source := self.source(path))]
 
     def changed(self, path: str) -> None:
         """Read a file again."""
@@ -124,12 +126,18 @@ class Project(Memo):
 
 @query
 def mentions(project: Project, source: Source, word: str) -> tuple[Anchor, ...]:
-    """The innermost declarations and the macro definitions of a file that hold a word, in order."""
+    """The innermost declarations and the macro definitions of a file that hold a word, in order.
+
+    As a namespace, the word does not count: `gemm` is in every line of some projects.
+    """
     project.read_input("mention", (source, word))
     project.read_input("directives")
     found: dict[Anchor, None] = {}
     code = source.code
-    offsets = (match.start() for match in OPENING.finditer(code)) if word == CHEVRONS else word_offsets(code, word)
+    if word == CHEVRONS:
+        offsets = (match.start() for match in OPENING.finditer(code))
+    else:
+        offsets = (at for at in word_offsets(code, word) if not _is_namespace(code, at, word))
     with suppress(LimitExceeded):  # That file's own check says so.
         for offset in offsets:
             directive = source.directive_before(offset)
@@ -141,11 +149,17 @@ def mentions(project: Project, source: Source, word: str) -> tuple[Anchor, ...]:
     return tuple(found)
 
 
-def project_mentions(project: Project, word: str, near: Source) -> Iterator[Anchor]:
-    """Mentions anywhere, those in `near` first. Other files are read only if the caller goes on to them."""
+def _is_namespace(code: str, at: int, word: str) -> bool:
+    return word.islower() and (code.startswith("::", at + len(word)) or code.endswith("namespace ", 0, at))
+
+
+def project_mentions(
+    project: Project, word: str, near: Source, sees: Callable[[str], bool] | None = None
+) -> Iterator[Anchor]:
+    """Mentions in `near`, and then in the files that `sees` admits. Those are read only if the caller goes on."""
     yield from mentions(project, near, word)
-    for source in project.search(word):
-        if source is not near:
+    for path in project.search_paths(word):
+        if path != near.path and (sees is None or sees(path)) and (source := project.source(path)):
             yield from mentions(project, source, word)
 
 
@@ -153,6 +167,13 @@ def declaring(project: Project, source: Source, name: str) -> list[Piece]:
     """The declarations in one file that may declare a name, in order."""
     project.read_input("declared", name)
     try:
-        return sorted(source.declared.get(name, ()), key=lambda piece: piece.start)
+        return source.declaring(name)
     except LimitExceeded:
         return []
+
+
+@query
+def visible_pieces(project: Project, source: Source, name: str) -> tuple[Piece, ...]:
+    """The declarations that may declare a name, in a file and in its headers."""
+    files = [source, *project.holding(name, project.includes(source).closure(source))]
+    return tuple(piece for file in files for piece in declaring(project, file, name))

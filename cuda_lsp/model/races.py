@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from math import isqrt
 from typing import NamedTuple
 
 from cuda_lsp.gpu.limits import WARP
@@ -10,6 +11,7 @@ from cuda_lsp.model.barriers import may_wait
 from cuda_lsp.model.blocks import Block, Guards, Run, loops_of, runs_of, shape_of
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around
+from cuda_lsp.model.integers import Int
 from cuda_lsp.model.reach import can_run
 from cuda_lsp.model.shared_accesses import Access, shared_accesses
 from cuda_lsp.model.values import number
@@ -133,7 +135,7 @@ class _Analysis:
         if reading is None or writing is None:
             return None
         own = [self._touch(other, read) for other in earlier if not other.atomic and other.members == read.members]
-        for run in runs_of(self._cx.project, self._cx.function):
+        for run in (_with_extents(run, read) for run in runs_of(self._cx.project, self._cx.function)):
             block = self._block(run, read, (reading, writing))
             if block is None:
                 continue
@@ -190,6 +192,14 @@ class _Analysis:
         if apart or not pairs or block.shape[0] == WARP or _ABOUT_WARPS.search(self._cx.unit.rope.text):
             return apart
         return pairs[0] if pairs[-1][0] // WARP != pairs[0][0] // WARP else None
+
+
+def _with_extents(run: Run, access: Access) -> Run:
+    """Where no launch fixes a template parameter that sizes the array, take the array to suit a usual block."""
+    size = Int(_USUAL_SIZE if len(access.extents) == 1 else isqrt(_USUAL_SIZE))
+    names = (name for extent in access.extents if extent for name in extent.find(nodes.Name))
+    sizes = {name.text: size for name in names if name.var and name.var.kind == "value-parameter"}
+    return run if run.bindings or run.block[0] else run._replace(bindings=tuple(sizes.items()))
 
 
 def _reads_data(guard: Term) -> bool:

@@ -40,6 +40,28 @@ def _is_dispatch(cx: Context, call: Call) -> bool:
     return call.name in DISPATCHES and kokkos.is_kokkos_call(cx, call)
 
 
+def may_run_in_region(project: Project, function: Function) -> bool:
+    """A quick test. A function for the host alone counts if a lambda or a functor in its file calls one of its name."""
+    if function.space in ("both", "device") or function.name in _FUNCTOR_METHODS:
+        return True
+    return function.name in _called_in_regions(project, function.source)
+
+
+@query
+def _called_in_regions(project: Project, source: Source) -> frozenset[str]:
+    anchors = {anchor for word in (*sorted(DISPATCHES), "operator") for anchor in mentions(project, source, word)}
+    pieces = (anchor for anchor in anchors if isinstance(anchor, Piece) and anchor.kind == "function")
+    return frozenset().union(*(_called_in(project, piece) for piece in sorted(pieces, key=lambda piece: piece.start)))
+
+
+@query
+def _called_in(project: Project, piece: Piece) -> frozenset[str]:
+    if piece.head.name != "operator()" and "parallel_" not in piece.code:
+        return frozenset()
+    calls = ((function, call) for function in functions(project, piece) for call in function.calls)
+    return frozenset(call.name for function, call in calls if function.name == "operator()" or call.enclosing(Lambda))
+
+
 def region_calling(project: Project, function: Function) -> Place | None:
     """What starts a parallel region in which a whole function runs."""
     return _region_calling(project, function, _LEVELS)
@@ -57,7 +79,7 @@ def _region_calling(project: Project, function: Function, levels: int) -> Place 
 
 
 def _may_be_dispatched(method: Function) -> bool:
-    """Kokkos calls a constant functor. Beside an overload that is marked for the device, one that is not is the host's."""
+    """Kokkos calls a constant functor. An unmarked overload beside a marked one is for the host."""
     if method.name not in _FUNCTOR_METHODS or not method.parameters or not is_const(method):
         return False
     record = method.piece.record if method.piece else None

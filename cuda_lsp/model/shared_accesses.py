@@ -1,7 +1,7 @@
 """Where a function reads and writes shared memory."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_lsp.model import resolve
 from cuda_lsp.model.barriers import may_wait
@@ -10,11 +10,13 @@ from cuda_lsp.model.inference import type_of
 from cuda_lsp.model.lookup import callees
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, mentions
-from cuda_lsp.model.variance import Variance
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Extent, Name, Var, without_casts
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
+
+if TYPE_CHECKING:
+    from cuda_lsp.model.variance import Variance
 
 _HANDS_OUT = regex(r"\boperator\b[^{]*\{\s*extern\s+__shared__\b")
 """The usual way to give dynamic shared memory a template's type: `T* values = SharedMemory<T>();`."""
@@ -47,7 +49,7 @@ def shared_globals(project: Project, source: Source) -> frozenset[str]:
     return frozenset(found)
 
 
-def shared_accesses(cx: Context, variance: Variance) -> Iterator[list[Access]]:
+def shared_accesses(cx: Context, variance: "Variance") -> Iterator[list[Access]]:
     """For each shared variable, and for each pointer that the whole block aims at the same place in one."""
     for var, uses in _variables(cx, variance).items():
         declared = [step for step in (var.type.derived if var.type else ()) if isinstance(step, Extent)]
@@ -57,7 +59,7 @@ def shared_accesses(cx: Context, variance: Variance) -> Iterator[list[Access]]:
         yield [access for access in found if access]
 
 
-def _variables(cx: Context, variance: Variance) -> dict[Var, list[Name]]:
+def _variables(cx: Context, variance: "Variance") -> dict[Var, list[Name]]:
     found = {var: var.uses for var in cx.function.variables if "__shared__" in var.qualifiers}
     outside = shared_globals(cx.project, cx.unit.source)
     for name in cx.function.free_names if outside else ():

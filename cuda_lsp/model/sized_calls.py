@@ -6,7 +6,7 @@ from cuda_lsp.model import inference
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.memory_api import ALLOCATORS, CUDA_ALLOCATORS, TRANSFERS, library_name
 from cuda_lsp.model.types import Type
-from cuda_lsp.syntax.nodes import Call, Expr, Unary, without_casts
+from cuda_lsp.syntax.nodes import Call, Expr, Name, Unary, without_casts
 
 _PITCHED = {"cudaMallocPitch": 2, "cuMemAllocPitch": 2}
 """Where the width of a row stands, which is in bytes too."""
@@ -18,6 +18,13 @@ class Buffer(NamedTuple):
     element: Type | None
     """The innermost, where it points to arrays."""
     is_symbol: bool = False
+
+    @property
+    def is_generic(self) -> bool:
+        """Whether it is a `T*` in a template, which is meant for wider elements than bytes too."""
+        written = self.pointer.var.type if isinstance(self.pointer, Name) and self.pointer.var else None
+        base = written.name.var if written and written.derived == ("*",) and len(written.name.parts) == 1 else None
+        return base is not None and base.kind == "type-parameter"
 
 
 class SizedCall(NamedTuple):

@@ -17,6 +17,7 @@ Path = tuple[str, ...]
 Root = Var | str
 """A variable that is not local goes by its name."""
 
+_MOST_REACHING = 16
 _LOOKING_METHODS = frozenset("size empty length capacity".split())
 
 
@@ -48,6 +49,12 @@ def root_of(expr: Expr) -> Root | None:
     return (expr.var or expr.text) if isinstance(expr, Name) else None
 
 
+def referent(var: Var) -> Expr | None:
+    """What a local reference is bound to. One to a constant may be bound to a copy."""
+    is_reference = var.kind == "variable" and var.type is not None and "&" in var.type.derived and not var.type.const
+    return var.init if is_reference else None
+
+
 def mentions_of(function: Function, root: Root) -> list[Expr]:
     if isinstance(root, Var):
         return [*root.uses]
@@ -77,6 +84,15 @@ def stores_to(function: Function, root: Root, path: Path) -> list[Store]:
 def _runs_later(mention: Expr, root: Root) -> bool:
     stored = next((up for up in mention.ancestors() if isinstance(up, nodes.Lambda) and is_stored(up)), None)
     return stored is not None and not stored.device and not (isinstance(root, Var) and root.is_within(stored))
+
+
+def is_only_read(mention: Expr) -> bool:
+    """Whether neither the variable nor anything that is reached from it is assigned here, or has its address taken."""
+    while isinstance(parent := mention.parent, Expr) and (step := steps_of(parent)) and step[0] is mention:
+        mention = parent
+    if isinstance(parent, nodes.Assign):
+        return parent.target is not mention
+    return not (isinstance(parent, nodes.Unary) and parent.operator == "&")
 
 
 def store_through(node: Expr, path: Path) -> Store | None:
@@ -146,7 +162,8 @@ class History:
         if start is None:
             return [None, *self.stores]
         if start not in self._solved:
-            self._solved[start] = list(dict.fromkeys(self._walk_back(start)))
+            found = list(dict.fromkeys(self._walk_back(start)))
+            self._solved[start] = found if len(found) <= _MOST_REACHING else [Store("unknown", self._function)]
         earlier = [store for store in self._by_step.get(start, ()) if at and store.node.end <= at.start]
         return [*self._solved[start], *(store for store in earlier if not isinstance(store.node, Var))]
 

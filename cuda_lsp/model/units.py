@@ -1,12 +1,13 @@
 """From a piece of a file to its trees: arms selected, macros expanded, text repaired and parsed."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from cuda_lsp.model import known
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.preprocessor import arm_is_taken, definitions, is_live, macro_vocabulary
-from cuda_lsp.model.project import Project
+from cuda_lsp.model.preprocessor import Definitions, arm_is_taken, definitions, is_live, macro_vocabulary
+from cuda_lsp.model.project import Project, visible_pieces
 from cuda_lsp.syntax.arms import Selection, select
 from cuda_lsp.syntax.brackets import is_balanced
 from cuda_lsp.syntax.build import build, build_statements
@@ -90,14 +91,23 @@ def _expand(project: Project, anchor: Anchor, selection: Selection) -> _Expansio
     left_alone = {*known.NEVER_EXPANDED, *project.settings(source.path).assert_macros, *_parameters(anchor)}
     guessed = False
 
+    varies = isinstance(anchor, Piece) and bool(source.directives_in(anchor.start, anchor.end))
+
     def lookup(name: str, offset: int) -> Macro | None:
+        return choose(name, None if isinstance(anchor, Directive) else anchor.start + max(offset, 0) * varies)
+
+    @cache
+    def choose(name: str, at: int | None) -> Macro | None:
         nonlocal guessed
-        at = None if isinstance(anchor, Directive) else anchor.start + max(offset, 0) * isinstance(anchor, Piece)
-        possible = () if name in left_alone else definitions(project, source, name, at).possible
+        possible, defined = Definitions() if name in left_alone else definitions(project, source, name, at)
         if not possible or any(is_assert_with_message(macro) for macro in possible):
             return None
+        if not defined and possible[0].parameters is None and visible_pieces(project, source, name):
+            return None  # In other builds it is a constant or a type.
         if len(possible) == 1:
             return possible[0]
+        if all(macro.words <= _QUALIFIERS for macro in possible):
+            return max(possible, key=lambda macro: len(macro.words))
         chosen = _most_telling(project, anchor, possible)
         guessed = guessed or (chosen is not None and not chosen.words <= _QUALIFIERS)
         return chosen
@@ -108,7 +118,10 @@ def _expand(project: Project, anchor: Anchor, selection: Selection) -> _Expansio
     return _Expansion(rope, expander.origins, dispatchers, selection.variants, selection.partial or guessed)
 
 
-_QUALIFIERS = frozenset("__global__ __device__ __host__ __forceinline__ __inline__ inline static constexpr".split())
+_QUALIFIERS = frozenset(
+    "__global__ __device__ __host__ __forceinline__ __inline__ inline static constexpr const __restrict__ "
+    "__restrict __grid_constant__ __noinline__ volatile".split()
+)
 
 
 def _parameters(anchor: Anchor) -> tuple[str, ...]:

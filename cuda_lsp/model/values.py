@@ -261,9 +261,10 @@ def _call(cx: Context, call: Call) -> Int | None:
     candidates = [(c, f) for c, f in resolve.declarations(cx, callee) if isinstance(f, Function) and f.body]
     overloads = best_overloads([function for _, function in candidates], len(known))
     if call.name in ("min", "max") and len(known) == 2 and (len(overloads) != 1 or not overloads[0].returns):
-        chosen = (min if call.name == "min" else max)(balanced(*known))
-        explicit = callee.parts[-1].arguments
-        return _converted(chosen, inference.type_or_type_of(cx, explicit[0])) if explicit else chosen
+        if explicit := callee.parts[-1].arguments:
+            target = inference.type_or_type_of(cx, explicit[0])
+            known = [value for argument in known if (value := _converted(argument, target))]
+        return (min if call.name == "min" else max)(balanced(*known)) if known else None
     return agreed(_result(inner, function, known) for inner, function in candidates if function in overloads)
 
 

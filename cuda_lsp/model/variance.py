@@ -217,6 +217,13 @@ class Variance:
     def _member(self, member: nodes.Member) -> Term:
         base = member.base
         if member.name in AXES:
+            if (
+                isinstance(base, Name)
+                and base.var
+                and base.var.kind == "variable"
+                and self.cx.writes.is_stable(base.var)
+            ):
+                base = base.var.init or base
             if isinstance(base, Name) and base.text in ("threadIdx", "blockIdx", "blockDim", "gridDim"):
                 return Term(base.text, key=AXES.index(member.name)) if base.var is None else UNKNOWN
             if isinstance(base, Call) and base.name == "thread_index":

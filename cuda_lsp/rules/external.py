@@ -4,15 +4,15 @@ from cuda_lsp.rules.rule import Rule
 
 _HEAVY = """\
 __global__ void {bounds}mix(float* v, int n) {{
-  float kept[96];
+  float kept[64];
 #pragma unroll
-  for (int i = 0; i < 96; ++i) kept[i] = v[threadIdx.x + i * n];
+  for (int i = 0; i < 64; ++i) kept[i] = v[threadIdx.x + i * n];
   for (int round = 0; round < n; ++round) {{
 #pragma unroll
-    for (int i = 0; i < 96; ++i) kept[i] = kept[i] * kept[(i + 7) % 96] + round;
+    for (int i = 0; i < 64; ++i) kept[i] = kept[i] * kept[(i + 7) % 64] + round;
   }}
 #pragma unroll
-  for (int i = 0; i < 96; ++i) v[threadIdx.x + i * n] = kept[i];
+  for (int i = 0; i < 64; ++i) v[threadIdx.x + i * n] = kept[i];
 }}
 
 cudaError_t run(float* v, int n) {{

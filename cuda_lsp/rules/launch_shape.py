@@ -162,7 +162,9 @@ def _mismatches(cx: Context, kernel: Kernel, block: Dim3) -> Iterator[tuple[str,
     for primitive in assumed.primitives:
         if volume(block) not in (None, primitive.threads):
             message = f"{_threads(block)}, but `{name}` uses a {primitive.name} for {primitive.threads}"
-            yield f"{message}, which gives wrong results", Note(primitive.place, "its storage")
+            fewer = _least_threads(block) < primitive.threads
+            effect = "reads slots that no thread has written" if fewer else "has no room for the others"
+            yield f"{message}, which {effect}", Note(primitive.place, "its storage")
 
 
 def _faults(cx: Context, launch: Launch) -> Iterator[tuple[Rule, Expr, str, tuple[Note, ...]]]:

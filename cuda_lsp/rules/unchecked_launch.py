@@ -73,7 +73,7 @@ def _in_function(cx: Context, home: Source | None = None) -> Iterator[Alarm]:
 def _message(cx: Context, verdict: Verdict, policy: str) -> str:
     subject = f"the launch of {describe_kernel(cx.function, verdict.launch)} is not checked"
     consequence = "if the GPU refuses it, the program goes on as if it had run"
-    if policy == "immediate" or not cx.function.name:
+    if policy == "immediate" or (not cx.function.name and cx.unit.piece):
         return f"{subject} by the next statement; {consequence}"
     if verdict.callers.checking:
         names = ", ".join(dict.fromkeys(name for name, _ in verdict.callers.failing))

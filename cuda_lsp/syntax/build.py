@@ -29,7 +29,7 @@ _TEMPLATE = regex(r"\s*template\s*<")
 _ACCESS = regex(r"\b(?:public|private|protected)\b")
 _KEYWORD = regex(r"\b(?:struct|class|union)\b")
 _LOCAL_NAME = regex(r"\b(\w+)\s*=(?!=)")
-_VALUE_ARGUMENTS = regex(r"\(\s*\d")
+_VALUE_ARGUMENTS = regex(r'\(\s*[\d"]')
 _LEADING_MACROS = regex(r"(?:\s*[A-Z][A-Z0-9]*_[A-Z0-9_]+\b(?:\([^()]*\))?(?=\s+[A-Za-z_][\w:]*[\s<*&]+[\w*&]))+")
 _PREFIX = Rope.invented("   ")
 """Room for `Lowering.arguments`."""

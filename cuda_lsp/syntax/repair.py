@@ -7,7 +7,7 @@ from cuda_lsp.syntax.arms import UNROLL
 from cuda_lsp.syntax.brackets import closing, opening_of, previous_token_end, skip_space, split_commas
 from cuda_lsp.syntax.heads import is_macro_name, word_start
 from cuda_lsp.syntax.launches import chevrons
-from cuda_lsp.syntax.lexer import occurrences, words
+from cuda_lsp.syntax.lexer import occurrences, word_offsets, words
 from cuda_lsp.syntax.patterns import WORD, regex
 from cuda_lsp.syntax.rope import Rope
 
@@ -17,17 +17,20 @@ DEVICE_LAMBDAS = {"KOKKOS_LAMBDA": "[=]", "KOKKOS_CLASS_LAMBDA": "[=,*this]"}
 
 _QUALIFIERS = frozenset(
     "__shared__ __device__ __host__ __constant__ __managed__ __global__ __restrict__ __restrict "
-    "__forceinline__ __noinline__ __grid_constant__ __inline__ __extension__ __volatile__ C10_RESTRICT "
+    "__forceinline__ __noinline__ __grid_constant__ __inline__ __extension__ __volatile__ "
     "C10_UNUSED".split()
 )
 _ATTRIBUTES = frozenset(
     f"__align__ __builtin_align__ alignas __attribute__ __declspec _Pragma __pragma __launch_bounds__ {UNROLL}".split()
 )
+_QUALIFIER_ENDINGS = ("_RESTRICT", "_GRID_CONSTANT", "_MAYBE_UNUSED", "_NS_PREFIX")
 _HOLES = frozenset(["asm", "__asm", "__asm__", "typeid", "static_assert", "offsetof", "va_arg"])
 _SPECIAL = _QUALIFIERS | _ATTRIBUTES | _HOLES | {*DEVICE_LAMBDAS, "typename", "R"}
 _HOLE_ARGUMENTS = regex(r"\w+\s*(?:\w+\s*)?\(")
 _COMPARISONS = regex(r" (< )[^;<>{}]{1,200}?(?:&&|\|\|)[^;<>{}]{1,200}? >=? ")
 _STRINGS = regex(r'"[ ]*"((?:\s*(?:"[ ]*"|[A-Za-z_]\w*))*)')
+_LIKE_A_CAST = regex(r"\(\s*+([A-Za-z_][\w:]*+(?:<[\w\s:,]*>::\w+)?)\s*+(\))\s*+(?:&&|[-+*&][\s(\d])")
+_TYPE_NAME = regex(r"u?(?:char|short|int|long)|unsigned|signed|float|double|half|bool|void|[\w:]*_t|T")
 _LOOP = regex(r"(?:for|while|do)\b")
 _ATTRIBUTE_LIST = regex(r"\[\[[\w\s:,()\"]*\]\]")
 
@@ -56,12 +59,16 @@ class Repaired(NamedTuple):
 def repair(rope: Rope, body: int, macros: Container[str] = ()) -> Repaired:
     """Statements start at the offset `body`. `macros` names those that are left in the text and not in capitals."""
     present = words(rope.text)
+    unseen = {word for word in present if word.endswith(_QUALIFIER_ENDINGS) and is_macro_name(word)}
     rope = rope.edited(_macro_statements(rope.text, body, [w for w in present if is_macro_name(w) or w in macros]))
     code = rope.text
     done = Repaired(rope, code, [], {}, set(), set())
     patches: list[tuple[int, int, str]] = []
-    for start, word in occurrences(code, present & _SPECIAL):
+    for start, word in occurrences(code, present & _SPECIAL | unseen):
         patches += _special_word(done, word, start, body)
+    patches += _needless_parentheses(code)
+    if "unsigned(" in code:
+        patches += [(at, at + 8, "uint32_t") for at in word_offsets(code, "unsigned") if _is_cast(code, at)]
     if "[[" in code:
         patches += [(*found.span(), "") for found in _ATTRIBUTE_LIST.finditer(code)]
     for launch in chevrons(code):
@@ -86,6 +93,22 @@ def overwritten(code: str, patches: list[tuple[int, int, str]]) -> str:
             parts += (code[at:start], text.ljust(end - start))
             at = end
     return "".join([*parts, code[at:]])
+
+
+def _needless_parentheses(code: str) -> list[tuple[int, int, str]]:
+    """Macros are full of `(a) + (b)`, which would be read as a cast of `+(b)` to the type `a`."""
+    patches = []
+    for found in _LIKE_A_CAST.finditer(code):
+        before = previous_token_end(code, found.start())
+        word = code[word_start(code, before) : before]
+        is_call = word not in ("", "return", "case") or (code[before - 1] in ")]>" and before == found.start())
+        if not is_call and not _TYPE_NAME.fullmatch(found[1]):
+            patches += [(found.start(), found.start() + 1, ""), (found.start(2), found.end(2), "")]
+    return patches
+
+
+def _is_cast(code: str, unsigned: int) -> bool:
+    return code.startswith("(", unsigned + 8) and not code[previous_token_end(code, unsigned) - 1].isalpha()
 
 
 def _joined_strings(code: str) -> list[tuple[int, int, str]]:

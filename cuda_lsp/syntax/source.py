@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_lsp.syntax import lexer
+from cuda_lsp.syntax.brackets import previous_token_end
 from cuda_lsp.syntax.heads import Head, read_head
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.split import GLOBAL, Extent, split
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 
 _START = attrgetter("start")
 _KEPT_DIRECTIVES = frozenset("define undef include if ifdef ifndef elif elifdef elifndef else endif".split())
-_DECLARED = regex(r"\b[A-Za-z_]\w*+(?=\s*[=\[;,{}(])")
+_USED_BEFORE = regex(r"\s*(?:::|[-+*/%.)\]>|?^!]|==)")
+_USED_AFTER = (*"(<=+-/%.[|?^!", "->", " return", " new")
+_DECLARED = regex(r"\b[A-Za-z_]\w*+(?=\s*(?:[=\[;,{}(]|:(?!:)|__attribute__|__align__))")
 
 
 class Anchor:
@@ -92,8 +95,8 @@ class Piece(Anchor):
         self.kind = extent.kind
         self.scope = extent.scope
         self.record = record
-        self.body = extent.body - extent.start
-        self.tail = extent.tail - extent.start
+        self.body = max(-1, extent.body - extent.start)
+        self.tail = max(-1, extent.tail - extent.start)
         self.members = tuple(Piece(source, member, self) for member in extent.members)
 
     @cached_property
@@ -153,6 +156,15 @@ class Source:
             for name in piece.names:
                 table.setdefault(name, []).append(piece)
         return table
+
+    def declaring(self, name: str) -> list[Piece]:
+        """In order. A file that plainly only uses the name is not even split."""
+        if "declared" not in self.__dict__ and not any(
+            _may_be_declared(self.code, at, at + len(name)) for at in lexer.word_offsets(self.code, name)
+        ):
+            return []
+        found = self.declared.get(name, ())
+        return sorted((piece for piece in found if _holds_declaration(piece, name)), key=_START)
 
     def walk(self) -> Iterator[Piece]:
         for piece in self.pieces:
@@ -307,6 +319,18 @@ class _Edit(NamedTuple):
             elif (record := records.get(piece.start)) and (record.scope, record.body) == (piece.scope, piece.body):
                 piece.members = tuple(self.reuse(list(record.members), list(piece.members)))
         return fresh
+
+
+def _may_be_declared(code: str, start: int, end: int) -> bool:
+    before = previous_token_end(code, start)
+    return not (_USED_BEFORE.match(code, end) or code.endswith(_USED_AFTER, 0, before)) or before == 0
+
+
+def _holds_declaration(piece: Piece, name: str) -> bool:
+    """The same test for one piece, so that the answer is the same whether or not its file has been split before."""
+    code = piece.source.code
+    offsets = lexer.word_offsets(code, name, piece.start, piece.end)
+    return any(_may_be_declared(code, at, at + len(name)) for at in offsets)
 
 
 def _shape(piece: Piece) -> object:

@@ -122,3 +122,17 @@ def test_an_overrun_gives_both_numbers_and_the_allocation():
     [finding] = expect(text, "byte-count")
     assert "44 bytes of 40" in finding.message
     assert [text[note.start : note.end] for note in finding.related] == ["cudaMalloc(&d, 40)"]
+
+
+def test_templates_are_meant_for_wide_elements_too():
+    text = """
+        template <class T> void upload(const std::vector<T>& v, T* d, int n, size_t bytes) {
+          cudaMemcpy(d, v.data(), v.size(), cudaMemcpyHostToDevice);  // expect: byte-count
+          cudaMalloc(&d, n * sizeof(T));
+          cudaMemset(d, 0, n);  // expect: byte-count
+          cudaMemset(d, 0, bytes);
+        }"""
+    assert [finding.fixes[0].edits[0].text for finding in expect(text, "byte-count")] == [
+        "v.size() * sizeof(T)",
+        "n * sizeof(T)",
+    ]

@@ -30,6 +30,7 @@ def kernel(body, launch="", after="v[t] = 0;"):
         "if (t < n) @",
         "if (threadIdx.y == 0) @",
         "if (t / 32 == 1) @",
+        "const dim3 place = threadIdx; if (place.x < 3) @",
         "if (t % 2) @\nelse @",
         "if (t < 32) { @\n@ } else { @ }",
         "if (v[t] > 0.5f) @",
@@ -171,6 +172,7 @@ def test_templates_and_device_functions():
         void run(float* v) { half<128><<<1, 128>>>(v); }
         __device__ void part(int lane) {
           if (lane < 4) __syncthreads();
+          if (blockIdx.y * blockDim.y + threadIdx.y < lane) __syncthreads();
           if (threadIdx.x < 4) __syncthreads();  // expect: divergent-barrier
         }
         """,

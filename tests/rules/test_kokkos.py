@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from tests.support.marked import Memory, expect, fixed
@@ -37,6 +39,7 @@ template <class V> void f(Row old, HostRow host, V any, Rows rows, std::string n
         'rows(i) = Row{"v", 8};',
         'new (&rows(i)) Row("v", 8);',
         "Row v(name, 8);",
+        "Row v(name.c_str(), 8);",
         'Row v("row " + std::to_string(i), 8);',
         'Row v(Kokkos::view_alloc(Kokkos::WithoutInitializing, "v"), 8);',
         'Row v(Kokkos::ViewAllocateWithoutInitializing("v"), 8);',
@@ -79,6 +82,7 @@ def test_other_allocations(statement):
         "auto a = Kokkos::subview(old, Kokkos::ALL); Row b(old, Kokkos::make_pair(0, 2));",
         'V v("v", 8); Logger log("v", 8); printf("%d", i); other::View<int*> w("w", 8); View<int*> x("x", 8);',
         "auto m = Kokkos::create_mirror_view(host); auto unknown = Kokkos::create_mirror_view(any);",
+        "char* bytes = any.bytes(); Kokkos::View<char*> wrapped(bytes, 8);",
         "list.resize(8); realloc(p, 8); other::resize(old, 8);",
         'if constexpr (false) { Row v("v", 8); }',
     ],
@@ -126,12 +130,13 @@ struct Unused { KOKKOS_FUNCTION void operator()(int i) const { Row v("v", 8); } 
 using Alias = Summed<double>;
 KOKKOS_FUNCTION void helper() { Row v("v", 8); }  // expect: view-in-parallel-region
 KOKKOS_FUNCTION void careful(bool host) { if (host) { Row v("v", 8); } }
+void plain() { Row v("v", 8); }  // expect: view-in-parallel-region
 KOKKOS_FUNCTION void outside() { Row v("v", 8); }
 void f(double sum) {
   Kokkos::parallel_for("direct", 4, Direct{});
   Alias summed;
   Kokkos::parallel_reduce(4, summed, sum);
-  Kokkos::parallel_for(4, KOKKOS_CLASS_LAMBDA(int) { helper(); careful(false); });
+  Kokkos::parallel_for(4, KOKKOS_CLASS_LAMBDA(int) { helper(); plain(); careful(false); });
   auto kept = [=](int) { Row v("v", 8); };  // expect: view-in-parallel-region
   Kokkos::parallel_for(4, kept);
   auto called = KOKKOS_LAMBDA(int) { Row v("v", 8); };
@@ -260,6 +265,22 @@ def test_the_fix_adds_sequential_host_init(before, after):
         assert fixed(source.replace("@", before), NESTED) == source.replace("@", after)
 
 
+def test_the_fix_is_unqualified_only_where_the_namespace_is_open():
+    text = fixed(
+        HEAD
+        + 'void f(Row old) { using namespace Kokkos; View<Row*, HostSpace> a("a", 1); a(0) = old; }\n'
+        + 'void g(Row old) { Rows b("b", 1); b(0) = old; }\n',
+        NESTED,
+    )
+    assert 'a(view_alloc("a", SequentialHostInit), 1)' in text
+    assert 'b(Kokkos::view_alloc("b", Kokkos::SequentialHostInit), 1)' in text
+
+
+def test_a_label_that_is_a_pointer_becomes_a_string():
+    text = fixed(HEAD + "void f(const char* name, Row old) { Rows a(name, 1); a(0) = old; }", NESTED)
+    assert "a(Kokkos::view_alloc(std::string(name), Kokkos::SequentialHostInit), 1)" in text
+
+
 def test_no_fix_that_would_not_compile_or_destroy_twice():
     on_device = 'Kokkos::View<Row*, Kokkos::CudaSpace> rows("rows", n); rows(0) = old;'
     for body in on_device, f"{RAW} {BUILD} rows(0).~Row();":
@@ -296,6 +317,7 @@ def each(statement, capture="KOKKOS_LAMBDA", policy="4"):
         each("values(i) = 0;"),
         each("out(i) = this->scale;"),
         each("out(i) = inherited;"),
+        each("out(i) = Base::inherited;"),
         each("out(i) = twice(1);"),
         each("use(*this);"),
         each("out(i) = scale;", "[=] __device__"),
@@ -319,7 +341,7 @@ def test_members_reached_through_this(body):
         each("values(i) = 0;", "[=, values = values] __device__"),
         each("values(i) = 0;", "[=]"),
         each("out(i) = half(Real(shared + width + depth + global + sizeof(scale))) + other.scale;"),
-        each("decltype(scale) x = 0;"),
+        each("decltype(scale) x = Field::shared + ::global + other::scale; auto p = &Field::scale;"),
         each("values(i) = 0;", policy="Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, 4)"),
         "Kokkos::RangePolicy<Kokkos::Serial> serial(0, 4); " + each("values(i) = 0;", policy='"name", serial'),
         each(each("values(i) = 0;"), "KOKKOS_CLASS_LAMBDA"),
@@ -435,3 +457,14 @@ def test_the_view_is_emptied_before_finalize():
     assert fixed(source, FINALIZE) == source.replace("  Kokkos::finalize", "  v = {};\n  Kokkos::finalize")
     for unfixable in 'const Row v("v", 8); END', 'Row v("v", 8); END return v.size();':
         assert [finding.fixes for finding in Memory(HEAD + program(unfixable), FINALIZE).findings()] == [()]
+
+
+def test_half_typed_code_crashes_no_rule():
+    whole = with_body(f"{RAW} {BUILD} {PATCHES} rows(0).~Row();") + method(each("values(i) = twice(1);"))
+    whole += in_region('Row v("v", 8); Kokkos::resize(old, 2);') + program('Solver s(8); s.step(); Row v("v", 8); END')
+    everything = ",".join([REGIONS, NESTED, THIS, FINALIZE])
+    assert set(rules(whole, everything)) == set(everything.split(","))
+    chance = random.Random(5)
+    for _ in range(40):
+        at = chance.randrange(len(whole))
+        assert rules(whole[:at] + whole[at + chance.randrange(1, 12) :], everything)

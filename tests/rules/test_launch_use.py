@@ -94,7 +94,7 @@ void unrelated(float* v) { k<<<1, 32>>>(v); }
     )
     expect(source, STREAM)
     text = fixed(source, STREAM)
-    assert text.count("#include <ATen/cuda/CUDAContext.h>") == 1
+    assert text.count("#include <c10/cuda/CUDAStream.h>") == 1
     assert "<<<1, 32, 8, at::cuda::getCurrentCUDAStream()>>>" in text
     assert "<<<1, 32, 0, queue>>>" in text
 
@@ -201,7 +201,25 @@ def test_a_guard_anywhere_on_the_way_counts(guard):
 def test_an_unguarded_way_is_reported_and_fixed(sources):
     text = fixed(sources, GUARD)["main.cu"]
     assert "#include <c10/cuda/CUDAGuard.h>\n" in text
-    assert "{\n  const c10::cuda::OptionalCUDAGuard device_guard(at::device_of(t));\n  k<<<" in text
+    assert "{\n  const c10::cuda::CUDAGuard device_guard(t.device());\n  k<<<" in text
+
+
+def test_the_fixes_compile_against_pytorch(nvcc, torch_include, tmp_path):
+    # The real tensor takes a minute to compile, and the fixes need only its device.
+    source = f"""\
+#include <c10/core/Device.h>
+#include "tensor.h"
+{KERNEL}
+void run(at::Tensor t) {{
+  k<<<1, 32>>>(t.data_ptr<float>());
+}}
+"""
+    tensor = "namespace at { struct Tensor { c10::Device device() const; template <class T> T* data_ptr() const; }; }\n"
+    text = fixed(source, f"{STREAM},{GUARD}")
+    assert "device_guard" in text and "getCurrentCUDAStream" in text
+    (tmp_path / "tensor.h").write_text(tensor)
+    (tmp_path / "a.cu").write_text(text)
+    nvcc.compile(tmp_path / "a.cu", "-std=c++20", f"-I{torch_include}")
 
 
 def test_a_way_that_cannot_be_followed_is_not_judged():

@@ -49,7 +49,7 @@ BODIES = {
         float* second = &d[1];
         size_t size = sizeof(d[0]) + sizeof *d;
         float& first = d[0];
-        decltype(d[0]) same = first;
+        decltype(d[0]) same = h[0];
         if (d == nullptr || !d) printf("%p", d);
         h[second - d] = 0;
         twice<<<1, 1>>>(&*d);""",
@@ -73,7 +73,10 @@ BODIES = {
         a = h;
         a[0] = 0;
         float* c{d};
-        c[0] = 0;  // ACCESS""",
+        c[0] = 0;  // ACCESS
+        float& first = d[0];
+        twice<<<1, 1>>>(&first);
+        first = 0;  // ACCESS""",
     "paths that disagree": """
         float* p = h;
         if (flag) p = d;
@@ -103,6 +106,10 @@ BODIES = {
         auto later = [&] { c = h; };
         later();
         REPOINT(e);
+        union { float* one; float* other; } both;
+        both.one = d;
+        both.other = h;
+        both.one[0] = 0;
         a[0] = b[0] + c[0] + e[0];""",
     "code that does not run here": """
         if (0) d[0] = 1;
@@ -189,6 +196,9 @@ BODIES = {
         wrapped[0] = cast[0];
         *wrapped.get() = 0;  // ACCESS
         *thrust::raw_pointer_cast(cast) = 0;  // ACCESS
+        auto block = thrust::device_malloc<float>(n);
+        *block.get() = 0;  // ACCESS
+        cudaFree(block.get());
         cudaFree(raw);  // FREE""",
     "directions": """
         cudaMemcpy(d, h, n, cudaMemcpyHostToDevice);
@@ -259,6 +269,7 @@ def test_variables_on_the_device():
           table[0] = 1;  // ACCESS
           cell.mass = 1;  // ACCESS
           slot = d;  // ACCESS
+          for (float entry : table) *h += entry;  // ACCESS
           memcpy(table, h, 16);  // ACCESS
           memset(&cell, 0, sizeof(cell));  // ACCESS
           both = fixed + sizeof(table);
@@ -320,6 +331,9 @@ def test_what_a_kernel_uses():
         __global__ void indirect(Matrix* m) { m->cells[0] = 0; }
         template <class T> __global__ void generic(T* p) { p[0] = 0; }
         __global__ void unseen(float* p);
+        __global__ void optional(float* p, bool wanted) { if (wanted) *p = 0; }
+        struct Pair { Matrix first, second; };
+        __global__ void nested(Pair pair) { pair.first.cells[0] = 0; }
         """
     body = """
         ignores<<<1, 1>>>(h, nullptr);
@@ -333,6 +347,14 @@ def test_what_a_kernel_uses():
         cudaMallocManaged(&managed, sizeof(Matrix));
         managed->cells = h;
         indirect<<<1, 1>>>(managed);  // KERNEL
+        optional<<<1, 1>>>(h, false);
+        optional<<<1, 1>>>(h, flag);  // KERNEL
+        Pair pair;
+        pair.first.cells = d;
+        pair.second.cells = h;
+        nested<<<1, 1>>>(pair);
+        pair.first.cells = h;
+        nested<<<1, 1>>>(pair);  // KERNEL
         m.cells = d;
         by_value<<<1, 1>>>(m);"""
     check_body(body, kernels)
@@ -434,11 +456,9 @@ def test_a_launcher_in_another_file_follows_edits():
 
 
 def test_no_fix_changes_a_macro_that_others_use():
-    findings = check_body("DROP(d);  // FREE\nDROP(h);\nUP(h, d);  // COPY", MACROS)
+    macros = "#define DROP(p) free(p)\n#define UP(a, b) cudaMemcpy(a, b, 4, cudaMemcpyHostToDevice)"
+    findings = check_body("DROP(d);  // FREE\nDROP(h);\nUP(h, d);  // COPY", macros)
     assert [finding.fixes for finding in findings] == [(), ()]
-
-
-MACROS = "#define DROP(p) free(p)\n#define UP(a, b) cudaMemcpy(a, b, 4, cudaMemcpyHostToDevice)"
 
 
 def test_a_long_chain_of_aliases_ends():

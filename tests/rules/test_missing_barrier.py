@@ -142,6 +142,19 @@ def test_shared_memory_that_a_class_hands_out():
     )
 
 
+def test_a_template_that_is_launched_elsewhere():
+    expect(
+        """
+        template <int N> __global__ void k(int* v) {
+          __shared__ int staged[N];
+          staged[threadIdx.x] = v[threadIdx.x];
+          v[threadIdx.x] = staged[N - 1 - threadIdx.x];  // expect: missing-barrier
+        }
+        """,
+        RULE,
+    )
+
+
 def test_no_fix_puts_a_barrier_where_threads_part():
     (found,) = expect(kernel(f"if (t < 128) {{ s[t] = 1; v[t] = s[127 - t]; }} {HIT}"), RULE)
     assert found.fixes == ()

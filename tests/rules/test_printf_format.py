@@ -72,6 +72,8 @@ def test_fixes_compile(nvcc, tmp_path):
         'printf("%*d", rows, n);',
         'printf("%n", &n);',
         'printf("%s", p);',
+        'printf("%d", sqrtf(x));',
+        'printf("%d", clock64());',
         'printf("%" PRId64, n);',
         'printf("%d", threadIdx);',
         f'printf("{"%d" * 33}"{", n" * 33});',

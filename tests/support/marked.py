@@ -50,8 +50,8 @@ class Memory:
 
     def apply(self, fixes):
         """Equal edits apply once."""
-        edits = list(dict.fromkeys(edit for fix in fixes for edit in fix.edits))
-        for edit in sorted(reversed(edits), key=lambda edit: (edit.start, edit.end), reverse=True):
+        edits = sorted(dict.fromkeys(edit for fix in fixes for edit in fix.edits), key=lambda edit: edit[:3])
+        for edit in reversed(edits):
             data = self.files[edit.path]
             self.files[edit.path] = data[: edit.start] + edit.text.encode() + data[edit.end :]
         for path in {edit.path for edit in edits}:

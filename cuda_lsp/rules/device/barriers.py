@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from cuda_lsp.model.barriers import BARRIER_WORDS, is_barrier, waiting_names
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.shared_accesses import shared_globals
-from cuda_lsp.model.variance import may_tell_threads_apart
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 
@@ -72,6 +71,8 @@ _CAUSES = {
 
 
 def _is_worth_a_look(cx: Context) -> bool:
+    from cuda_lsp.model.variance import may_tell_threads_apart
+
     return cx.function.clean and not cx.function.partial and may_tell_threads_apart(cx.function)
 
 

@@ -11,12 +11,13 @@ from cuda_lsp.model.inference import decayed, type_of
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.resolve import members
-from cuda_lsp.model.types import Type
+from cuda_lsp.model.types import FLOAT, Type, builtin
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.brackets import skip_space
 from cuda_lsp.syntax.nodes import Call, Expr
+from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Source
 
 _EXAMPLE = """\
@@ -55,6 +56,7 @@ _KINDS = {
 }
 _DEVICE_SIZES = ("", "h", "l", "ll")
 _SIZE_FOR_LACKING = {"hh": "", "L": ""}
+_RETURNS_FLOAT = regex(r"(?:__)?(?:fabs|r?sqrt|exp|log|pow|sin|cos|tanh?|fmin|fmax|floor|ceil)f$|__half2float$")
 _TO_FLOAT = {"half": "__half2float", "__half": "__half2float", "__nv_bfloat16": "__bfloat162float"}
 
 
@@ -159,6 +161,10 @@ def _passed_type(cx: Context, value: Expr) -> Type | None:
         fields = members(cx, (owner.element if value.arrow else None) or owner, nodes.Part(value.name))
         if any(isinstance(field, nodes.Var) and "bit-field" in field.qualifiers for _, field in fields):
             return None
+    if isinstance(value, Call) and isinstance(value.callee, nodes.Name) and _RETURNS_FLOAT.match(value.name):
+        return FLOAT
+    if isinstance(value, Call) and value.name == "clock64":
+        return builtin("long long")
     found = decayed(type_of(cx, value))
     return None if found is None or found.kind in ("foreign", "void") else found
 

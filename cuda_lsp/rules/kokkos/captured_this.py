@@ -41,7 +41,7 @@ Left alone are static members, a lambda in a method that itself runs on the devi
 or is dispatched to a host execution space, and a class with its own `operator new`, which may be in managed memory.
 
 The fix captures the members of a `__device__` lambda by value, or else copies the object. A copy is not offered if the
-class has a destructor or the lambda changes the object. It is unsafe, since later changes no longer reach the lambda.""",
+class has a destructor or the lambda changes the object. It is unsafe: later changes no longer reach the lambda.""",
     _EXAMPLE.format("KOKKOS_LAMBDA"),
     _EXAMPLE.format("KOKKOS_CLASS_LAMBDA"),
 )
@@ -96,7 +96,8 @@ def _is_changed(member: Reached) -> bool:
 
 
 def _is_plain_field(member: Reached) -> bool:
-    field = member.meanings[0] if member.meanings and isinstance(member.node, Name) else None
+    is_bare = isinstance(member.node, Name) and len(member.node.parts) == 1
+    field = member.meanings[0] if member.meanings and is_bare else None
     return isinstance(field, Var) and field.type is not None and set(field.type.derived) <= {"*"}
 
 
@@ -137,7 +138,7 @@ def _alarm(cx: Context, found: Lambda, reached: list[Reached]) -> Alarm:
 
 def _check(cx: Context) -> Iterator[Alarm]:
     function = cx.function
-    for found in function.lambdas if function.space == "host" and function.owners else ():
+    for found in function.lambdas if function.space == "host" and function.owners and function.clean else ():
         if not found.device or function.on_device(found) or "*this" in found.captures:
             continue
         if not (found.captures.startswith(("[=", "[&]", "[&,")) or _THIS.search(found.captures)):

@@ -54,7 +54,7 @@ _LABELLED_MEMBER = regex(r'\b(\w+)\s*[({]\s*(?:"|(?:Kokkos::)?view_alloc\b)')
 
 def _alarm(cx: Context, var: Var, held: Event, advice: str, notes: tuple[Note, ...] = ()) -> Alarm:
     subject = f"the view {held.label} in `{var.name}`" if held.label else f"a view in `{var.name}`"
-    if kokkos.is_view(cx, kokkos.variable_type(cx, var)):
+    if held.label in (None, f'"{var.name}"') and kokkos.is_view(cx, kokkos.variable_type(cx, var)):
         subject = f"the view {held.label or f'`{var.name}`'}"
     message = f"{subject} is still alive at Kokkos::finalize, and freeing it afterwards aborts the program. {advice}"
     return Alarm(RULE, cx.unit.place(var), message, notes)

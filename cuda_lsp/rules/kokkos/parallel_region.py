@@ -6,10 +6,10 @@ from cuda_lsp.model import kokkos
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around
 from cuda_lsp.model.reach import can_run
-from cuda_lsp.model.regions import DISPATCHES, region_around, region_calling
+from cuda_lsp.model.regions import DISPATCHES, may_run_in_region, region_around, region_calling
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
-from cuda_lsp.syntax.nodes import Call, Construct, Expr, Loop, Member, Name, Node, Var
+from cuda_lsp.syntax.nodes import Call, Construct, Expr, Lambda, Loop, Member, Name, Node, Var
 from cuda_lsp.syntax.repair import DEVICE_LAMBDAS
 from cuda_lsp.syntax.source import Place
 
@@ -99,8 +99,11 @@ def _region(cx: Context, node: Node) -> Place | None:
 
 def _check(cx: Context) -> Iterator[Alarm]:
     function = cx.function
-    braced = function.find(Construct) if '"' in function.rope.text or "new" in function.words else ()
-    for node in (*function.variables, *function.calls, *(found for found in braced if found.type)):
+    if not kokkos.view_words(cx.project, function.source) and function.words.isdisjoint(_RAW):
+        return
+    outermost = [found for found in function.lambdas if found.enclosing(Lambda) is None]
+    roots: list[Node] = [function] if may_run_in_region(cx.project, function) else [*outermost]
+    for node in (node for root in roots for node in root.walk() if isinstance(node, (Var, Call, Construct))):
         if (fault := _fault(cx, node)) and (region := _region(cx, node)) and can_run(cx, node):
             yield Alarm(fault[0], function.place(node), fault[1], (Note(region, "the region starts here"),))
 

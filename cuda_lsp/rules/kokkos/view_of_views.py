@@ -1,6 +1,7 @@
 """Views whose elements still hold views when they are destroyed."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cuda_lsp.fixes.proposals import Proposal, Replacement, insertion
 from cuda_lsp.model import kokkos
@@ -11,13 +12,13 @@ from cuda_lsp.model.leftovers import left_set, overlap
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, project_mentions
 from cuda_lsp.model.reach import can_run
-from cuda_lsp.model.types import Type
+from cuda_lsp.model.types import Type, builtin
 from cuda_lsp.rules.check import Alarm, Check, FileCheck, Note
 from cuda_lsp.rules.kokkos.declared import is_object, variables_in, view_declarations
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.syntax.brackets import closing, previous_token_end, skip_space, split_commas
 from cuda_lsp.syntax.lexer import word_offsets
-from cuda_lsp.syntax.nodes import Assign, Call, Construct, Expr, Lambda, Name, Node, Var
+from cuda_lsp.syntax.nodes import Assign, Call, Construct, Expr, Lambda, Name, Node, TypeRef, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Place, Source
 from cuda_lsp.syntax.units import initial_items
@@ -56,20 +57,34 @@ is safe for a view whose type names a space that the host can reach, unless it s
 _SEQUENTIAL = "SequentialHostInit"
 _RAW = "WithoutInitializing"
 _VIEW_ALLOC = regex(r"((?:\w*\s*::\s*)?)(view_alloc|ViewAllocateWithoutInitializing)\s*\(")
+_UNQUALIFIED = regex(r"(?<![:\w])View\s*<")
 _LABEL = regex(r'"([^"\\]{0,60})"')
+
+
+class _First(NamedTuple):
+    """The first argument of a constructor that allocates the outer view."""
+
+    place: Place
+    is_pointer: bool = False
+    """`view_alloc` takes a `const char*` for memory, not for a label."""
+
+
+def _spelled(cx: Context, first: Expr | None) -> _First | None:
+    place = first and cx.unit.spelled(first)
+    return _First(place, kokkos.is_c_string(cx, first)) if first and place else None
 
 
 def _code(place: Place) -> str:
     return place.anchor.source.code[place.start : place.end]
 
 
-def _with_sequential_init(first: Place, prefix: str) -> list[Replacement]:
+def _with_sequential_init(first: Place, is_pointer: bool, prefix: str) -> list[Replacement]:
     """Rewrite the constructor's first argument."""
     anchor, code = first.anchor, _code(first)
     call = _VIEW_ALLOC.match(code)
     if call is None:
-        opening = insertion(anchor, first.start, f"{prefix}view_alloc(")
-        return [opening, insertion(anchor, first.end, f", {prefix}{_SEQUENTIAL})")]
+        opening = insertion(anchor, first.start, f"{prefix}view_alloc({'std::string(' * is_pointer}")
+        return [opening, insertion(anchor, first.end, f"{')' * is_pointer}, {prefix}{_SEQUENTIAL})")]
     added = insertion(anchor, first.start + previous_token_end(code, len(code) - 1), f", {call[1]}{_SEQUENTIAL}")
     if call[2] != "view_alloc":
         return [Replacement(Place(anchor, first.first + call.start(2), first.first + call.end(2)), "view_alloc"), added]
@@ -77,15 +92,18 @@ def _with_sequential_init(first: Place, prefix: str) -> list[Replacement]:
     return [Replacement(Place(anchor, at, at + len(_RAW)), _SEQUENTIAL) for at in raw] or [added]
 
 
-def _fixes(cx: Context, view: Type, firsts: list[Place | None], events: list[Event], raw: bool) -> tuple[Proposal, ...]:
+def _fixes(
+    cx: Context, view: Type, firsts: list[_First | None], events: list[Event], raw: bool
+) -> tuple[Proposal, ...]:
     space, places = kokkos.space_of(view), [place for place in firsts if place]
     on_host = space in ("host", "shared") or not any(event.node.enclosing(Lambda) for event in events)
     # With the fix, an element that the code destroys would be destroyed twice.
     destroys = any(event.kind == "clear" and isinstance(event.node, Call) for event in events)
     if len(places) < len(firsts) or destroys or not on_host or (space == "device" and len(view.arguments) > 1):
         return ()
-    bare = "Kokkos" not in cx.unit.rope.text and "*" in kokkos.openings(cx.project, cx.unit.source)
-    edits = tuple(edit for place in places for edit in _with_sequential_init(place, "" if bare else "Kokkos::"))
+    opened = kokkos.openings(cx.project, cx.unit.source)
+    bare = opened == {"*"} and all(_UNQUALIFIED.search(place.anchor.code, 0, place.first) for place, _ in places)
+    edits = tuple(edit for place in places for edit in _with_sequential_init(*place, "" if bare else "Kokkos::"))
     safe = space in ("host", "shared") and (not raw or kokkos.is_view(cx, kokkos.element_of(view)))
     return (Proposal(f"Destroy the elements in sequence, with {_SEQUENTIAL}", safe, edits),)
 
@@ -102,7 +120,11 @@ def _message(name: str, left: list[Event], raw: bool) -> str:
 
 
 def _nested_type(cx: Context, var: Var) -> Type | None:
-    view = kokkos.variable_type(cx, var) if is_object(var) else None
+    written = var.type.name if var.type and is_object(var) else None
+    element = next(iter(written.parts[-1].arguments or ()), None) if written and written.text == "View" else None
+    if written is None or (isinstance(element, TypeRef) and builtin(element.name.text)):
+        return None
+    view = kokkos.variable_type(cx, var)
     is_nested = view and kokkos.is_view(cx, view) and kokkos.holds_views(cx, kokkos.element_of(view))
     return view if is_nested else None
 
@@ -141,7 +163,7 @@ def _check_locals(cx: Context) -> Iterator[Alarm]:
         if left and not any(_has_hidden_properties(cx, first) for first in firsts):
             raw = _RAW in texts[0]
             label = kokkos.label_of(cx, firsts[0].parent or var)
-            fixes = _fixes(cx, view, [function.spelled(first) for first in firsts], events, raw)
+            fixes = _fixes(cx, view, [_spelled(cx, first) for first in firsts], events, raw)
             notes = tuple(Note(function.place(event.node), "this is never cleared") for event in left[:3])
             message = _message(f"the view {label or f'`{var.name}`'}", left, raw)
             yield Alarm(RULE, function.place(var), message, notes, fixes)
@@ -163,10 +185,13 @@ def _member_alarm(cx: Context, piece: Piece, var: Var, view: Type) -> Alarm | No
     found = mentions_anywhere(cx, var) or []
     values: list[tuple[Context, Node]] = [(cx, var)] if initial_items(var) else []
     values += [(use.cx, value) for use in found if (value := _assigned(use.node))]
-    firsts = [(first := _first_argument(home, value)) and home.unit.spelled(first) for home, value in values]
+    firsts = [_spelled(home, _first_argument(home, value)) for home, value in values]
     listed = _initializers(cx.project, piece, var.name)
-    firsts += [place if '"' in _code(place) or _VIEW_ALLOC.match(_code(place)) else None for place in listed]
-    places = [place for place in firsts if place and _SEQUENTIAL not in place.text]
+    firsts += [
+        _First(place, "?" in _code(place)) if '"' in _code(place) or _VIEW_ALLOC.match(_code(place)) else None
+        for place in listed
+    ]
+    places = [first.place for first in firsts if first and _SEQUENTIAL not in first.place.text]
     events = [(use, e) for use in found for e in element_events(use.cx, use.node, kokkos.element_of(view))]
     others = [event for _, event in events if event.kind != "set"]
     if not places or len(places) < len(firsts) or any(event.kind == "unknown" for event in others):
@@ -177,7 +202,7 @@ def _member_alarm(cx: Context, piece: Piece, var: Var, view: Type) -> Alarm | No
     raw, label = _RAW in places[0].text, _LABEL.search(places[0].text)
     message = _message(f"the view {label[0] if label else f'`{var.name}`'}", [event for _, event in left], raw)
     notes = tuple(Note(home.unit.place(event.node), "this is never cleared") for home, event in left[:3])
-    return Alarm(RULE, cx.unit.place(var), message, notes, _fixes(cx, view, [*places], [e for _, e in events], raw))
+    return Alarm(RULE, cx.unit.place(var), message, notes, _fixes(cx, view, firsts, [e for _, e in events], raw))
 
 
 @query

@@ -56,7 +56,7 @@ _CONVERSIONS = {
 }
 """The types of streams, and what turns each into a `cudaStream_t`."""
 _CURRENT = "at::cuda::getCurrentCUDAStream()"
-_STREAM_HEADERS = ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAStream.h", "c10/cuda/CUDAGuard.h")
+_STREAM_HEADERS = ("c10/cuda/CUDAStream.h", "ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h")
 _WAITS = frozenset(["cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaThreadSynchronize"])
 _DEFAULT_STREAM_WORK = regex(r"cudaMem(?:cpy|set)(?!.*Async)")
 
@@ -66,6 +66,8 @@ def _stream_type(cx: Context, var: Var) -> str | None:
         return None
     if var.type.name.text == "auto":
         return "CUDAStream" if _is_current_stream(var) else None
+    if var.kind == "variable" and var.init is None:
+        return None
     found = parameter_type(cx, var)
     if found and found.kind == "pointer" and found.element and found.element.name == "CUstream_st":
         return "CUstream"

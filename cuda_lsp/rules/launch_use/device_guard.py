@@ -28,7 +28,7 @@ void twice(torch::Tensor v) {{
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{ m.def("twice", &twice); }}
 """
-_GUARD = "const c10::cuda::OptionalCUDAGuard device_guard(at::device_of({}));"
+_GUARD = "const c10::cuda::CUDAGuard device_guard({}.device());"
 _HEADER = "c10/cuda/CUDAGuard.h"
 
 RULE = Rule(

@@ -30,9 +30,9 @@ BYTE_COUNT = Rule(
 CUDA counts in bytes, and any integer compiles. Four faults are reported:
 
 - **A number of elements.** It counts as one if it is a container's `size()` or a tensor's `numel()`, if it is named
-  like `num_elements`, if the buffer was allocated or is copied with that number times the size of an element, or if it
-  bounds the buffer's index, here or in a kernel. Buffers of `char` and `void` are left alone. The fix multiplies by the
-  size of an element.
+  like `num_elements`, if the function multiplies it by a `sizeof` elsewhere, if the buffer has just so many
+  elements, or if it bounds the buffer's index, here or in a kernel. Buffers of `char` and `void` are left alone. The
+  fix multiplies by the size of an element.
 - **The size of a pointer**, as in `sizeof(p)` or `n * sizeof(float*)`, where the buffer holds no pointers. The fix
   takes the size of an element, or the size of the allocation where `sizeof(p)` stands alone.
 - **A copy or a fill larger than the allocation.** Sizes need not be constants: `n * sizeof(double)` is more than
@@ -44,6 +44,7 @@ The fixes are unsafe: they change how much memory is touched, and other sizes ma
     example(_CLEAR.format("n * sizeof(float)")),
 )
 
+_TRIGGERS = frozenset([*CUDA_ALLOCATORS, *TRANSFERS])
 _ZERO = regex(r"0*\.?0*(?:[eE][-+]?\d+)?[fF]?$")
 
 
@@ -99,26 +100,26 @@ class _Judge:
         if 1 in widths or may_be_bytes(cx, sized.size):
             return None
         for buffer, width in zip(sized.buffers, widths, strict=True):
-            if width and self.is_count(sized, buffer, width):
+            if (width or buffer.is_generic) and self.is_count(sized, buffer, width):
                 message = (
-                    f"`{cx.unit.show(sized.size)}` counts elements of {width} bytes, but `{sized.call.name}` "
-                    f"wants bytes, so it covers only 1/{width} of `{cx.unit.show(buffer.pointer)}`"
+                    f"`{cx.unit.show(sized.size)}` counts elements, but `{sized.call.name}` wants bytes, so it covers "
+                    f"only {f'1/{width}' if width else 'part'} of `{cx.unit.show(buffer.pointer)}`"
                 )
                 return self.report(sized, message, scaled(cx, sized.size, buffer), buffer)
         return None
 
-    def is_count(self, sized: SizedCall, buffer: Buffer, width: int) -> bool:
+    def is_count(self, sized: SizedCall, buffer: Buffer, width: int | None) -> bool:
         cx, count = self.cx, amount(self.cx, sized.size)
         if not count or (as_number(count) == width and isinstance(sized.size, Number)):
             return False
-        if is_length(cx, sized.size):
+        if is_length(cx, sized.size) or (any(sized.size.find(Name)) and count in self.counts.scaled):
             return True
         in_bytes = times(count, size_of(cx, buffer.element) or {})
-        if sized.allocates:
+        if in_bytes and sized.allocates:
             copies = self.copies.get(sized.call, [])
             if any(amount(cx, copy.size) == in_bytes or self.other_end_holds(copy, in_bytes) for copy in copies):
                 return True
-        elif self.holds(buffer, in_bytes):
+        elif in_bytes and self.holds(buffer, in_bytes):
             return True
         var = buffer.pointer.var if isinstance(buffer.pointer, Name) else None
         return var is not None and count in self.counts.of(var)
@@ -228,5 +229,4 @@ def _check(cx: Context) -> Iterator[Alarm]:
     yield from (alarm for call, alarm in alarms if alarm and can_run(cx, call))
 
 
-_TRIGGERS = frozenset([*CUDA_ALLOCATORS, *TRANSFERS])
 CHECK = Check((BYTE_COUNT,), _TRIGGERS, _check)

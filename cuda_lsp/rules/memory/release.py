@@ -95,6 +95,8 @@ def _fix(cx: Context, use: Use, right: str) -> tuple[Proposal, ...]:
 def wrong_release(cx: Context, use: Use) -> Alarm | None:
     if space_of(use.origins) in (None, "parameter") or any(use.detail in origin.releases for origin in use.origins):
         return None
+    if any(origin.maker in ("thrust::device_malloc", "thrust::device_new") for origin in use.origins):
+        return None
     right = agreed(_right_release(origin, use.detail) for origin in use.origins)
     if right is None and any(origin.releases for origin in use.origins):
         return None

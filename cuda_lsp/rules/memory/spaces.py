@@ -3,22 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.launches import LAUNCH_WORDS
-from cuda_lsp.model.memory_api import CUDA_ALLOCATORS, RELEASES, TRANSFERS
-from cuda_lsp.model.memory_names import memory_names, symbol_names
+from cuda_lsp.model.memory_names import MEMORY_WORDS, memory_names, symbol_names
 from cuda_lsp.model.origins import on_host
 from cuda_lsp.model.pointer_sources import is_certain
-from cuda_lsp.model.pointer_uses import Use, symbol_accesses, uses
+from cuda_lsp.model.pointer_uses import Use, named_accesses, uses
 from cuda_lsp.model.pointers import Pointers
 from cuda_lsp.model.reach import can_run
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.memory.direction import DIRECTION, wrong_direction
 from cuda_lsp.rules.memory.release import FREE_MISMATCH, wrong_release
 from cuda_lsp.rules.memory.sides import HOST_ACCESS, HOST_POINTER, host_access, host_pointer
-
-_TRIGGERS = frozenset(
-    [*CUDA_ALLOCATORS, *RELEASES, *TRANSFERS, *LAUNCH_WORDS, "delete", "raw_pointer_cast", "device_ptr"]
-)
 
 
 def _judge(pointers: Pointers, use: Use, others: Sequence[Use]) -> Alarm | None:
@@ -39,7 +33,7 @@ def _check(cx: Context) -> Iterator[Alarm]:
     if function.space != "host" or function.partial:
         return
     pointers = Pointers(cx)
-    found = [*uses(pointers), *symbol_accesses(cx, symbol_names(cx.project, function.source))]
+    found = [*uses(pointers), *named_accesses(pointers, symbol_names(cx.project, function.source))]
     registrations = [use for use in found if use.kind == "register"]
     reported = set()
     for use in found:
@@ -51,4 +45,4 @@ def _check(cx: Context) -> Iterator[Alarm]:
             yield alarm
 
 
-CHECK = Check((HOST_ACCESS, HOST_POINTER, DIRECTION, FREE_MISMATCH), _TRIGGERS, _check, memory_names)
+CHECK = Check((HOST_ACCESS, HOST_POINTER, DIRECTION, FREE_MISMATCH), MEMORY_WORDS, _check, memory_names)

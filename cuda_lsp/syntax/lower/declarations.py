@@ -34,11 +34,10 @@ def declaration(cx: Lowering, tree: Tree) -> Declare:
         words |= {"bit-field"}
     declarators = tree.children_by_field_name("declarator")
     shared_marks = cx.marks(tree.start_byte, declarators[0].start_byte) if declarators else []
-    for item in declarators:
-        value = tree.child_by_field_name("value") or tree.child_by_field_name("default_value")
-        if item.type == "init_declarator":
-            value = item.child_by_field_name("value")
-            item = item.child_by_field_name("declarator") or item
+    for whole in declarators:
+        item, value = whole, tree.child_by_field_name("value") or tree.child_by_field_name("default_value")
+        if whole.type == "init_declarator":
+            item, value = whole.children[0], whole.child_by_field_name("value")
         variables = declare(cx, kind, base, item, value)
         following = item.next_sibling
         marks = shared_marks + cx.marks(item.end_byte, following.start_byte if following else tree.end_byte)
@@ -65,10 +64,10 @@ def declare(cx: Lowering, kind: VarKind, base: TypeRef, item: Tree | None, value
     shape = declarator(cx, item)
     init = cx.optional(value)
     if shape.parameters is not None:
-        if kind != "variable" or not cx.in_function:
-            shape = shape._replace(derived=(*shape.derived, "()"))
+        if kind == "variable" and cx.in_function:
+            init = cx.arguments(*shape.parameters.byte_range)
         else:
-            init = cx.arguments(shape.parameters.start_byte, shape.parameters.end_byte)
+            shape = shape._replace(derived=(*shape.derived, "()"))
     if shape.name is not None and shape.name.type == "structured_binding_declarator":
         found = [Var(*name.byte_range, kind, cx.spelling(name), None, None) for name in shape.name.named_children[1:]]
         first = next(iter(shape.name.named_children), shape.name)
@@ -146,6 +145,8 @@ def _definition(cx: Lowering, tree: Tree) -> list[Var]:
                 record.fields += [var for var in declaration(cx, child).kids if isinstance(var, Var)]
         cx.in_function = outer
         del cx.variables[count:]
+    for field in record.fields:
+        field.parent = record
     return [record]
 
 
@@ -168,6 +169,7 @@ def _enum(cx: Lowering, tree: Tree, name: str, body: Tree) -> list[Var]:
         var = Var(start, end, "enumerator", label, underlying, value)
         anchor, distance = (var, 1) if explicit else (anchor, distance + 1)
         enum.fields.append(var)
+        var.parent = enum
         if not scoped:
             cx.declare(var)
     return [enum] if scoped else [enum, *enum.fields]

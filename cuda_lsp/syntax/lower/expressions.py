@@ -87,11 +87,11 @@ def _index(cx: Lowering, tree: Tree) -> Node:
 def _cast(cx: Lowering, tree: Tree) -> Node:
     target = names.type_descriptor(cx, tree.child_by_field_name("type") or tree)
     operand = cx.expr(tree.child_by_field_name("value"))
-    # `(n) - 1` and `(a) * b` read as casts too. A name that is no type settles it.
+    # `(n)-x` reads as a cast too. A name that is no type settles it, but the operators' precedence is lost.
     var = target.name.var
     is_value = var is not None and var.kind not in ("alias", "type-parameter", "struct") and not target.derived
     if is_value and isinstance(operand, nodes.Unary) and operand.operator in "+-*&":
-        return nodes.Opaque(tree.start_byte, tree.end_byte, [target.name, operand.operand])
+        return nodes.Binary(tree.start_byte, tree.end_byte, "?", target.name, operand.operand)
     return nodes.Cast(tree.start_byte, tree.end_byte, target, operand)
 
 

@@ -1,0 +1,118 @@
+"""Any series of edits gives the findings of a fresh start, and redoes only what the edits touch."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from cuda_lsp.engine.check import check_file
+from cuda_lsp.syntax import build
+from cuda_lsp.syntax.source import Source
+from tests.support.marked import ROOT, Memory
+from tests.support.mutate import mutated
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+CASES = sorted(path for path in (FIXTURES / "cases").rglob("*.c*") if ".project" not in str(path) and path.is_file())
+PROJECT = {
+    "common.cuh": """\
+#ifndef COMMON
+#define COMMON
+#define OK(call) do { if ((call) != cudaSuccess) abort(); } while (0)
+#define GO(n) step<<<1, n>>>(nullptr)
+namespace sim { constexpr int kThreads = 512; }
+struct Tile {
+  static constexpr int kSide = 96;
+  float cell[kSide][kSide];
+  __device__ float at(int i) { assert(i < kSide); return cell[i][0]; }
+};
+__global__ void __launch_bounds__(sim::kThreads) step(float* v);
+inline void check() { OK(cudaGetLastError()); }
+void enqueue(float* v);
+#endif
+""",
+    "kernels.cu": """\
+#include "common.cuh"
+__global__ void __launch_bounds__(sim::kThreads) step(float* v) {
+  __shared__ Tile a, b;
+  v[0] = a.at(1) + b.at(2);
+}
+void enqueue(float* v) { step<<<1, 2 * sim::kThreads>>>(v); }
+""",
+    "main.cu": """\
+#include "common.cuh"
+void first(float* v) {
+  enqueue(v);
+  check();
+}
+void second() { GO(2048); }
+""",
+}
+
+
+def reports(memory):
+    return [check_file(memory.project, path) for path in memory.sources()]
+
+
+def edit_and_compare(sources, rng, rounds):
+    memory, texts = Memory(sources, arch="86"), dict(sources)
+    reports(memory)
+    for _ in range(rounds):
+        name = rng.choice(sorted(texts))
+        texts[name] = sources[name] if rng.random() < 0.15 else mutated(texts[name], rng)
+        memory.write(name, texts[name])
+        if rng.random() < 0.8:
+            fresh = Memory({}, arch="86")
+            fresh.files = dict(memory.files)
+            assert reports(memory) == reports(fresh), texts
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda path: path.name)
+def test_edits_of_one_file(case):
+    edit_and_compare({case.name: case.read_text()}, random.Random(case.name), 25)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_edits_across_files(seed):
+    edit_and_compare(PROJECT, random.Random(seed), 40)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_scan_after_edits_is_that_of_the_whole_text(seed):
+    def scan(source):
+        pieces = [(p.start, p.size, p.kind, p.owners, p.body) for p in source.walk()]
+        return source.code, pieces, [(d.start, d.size, d.arm and d.arm.start) for d in source.directives]
+
+    rng, whole = random.Random(seed), "".join(PROJECT.values()) + CASES[seed].read_text()
+    text, source = whole, Source("", whole.encode())
+    for _ in range(300):
+        text = whole if rng.random() < 0.1 else mutated(text, rng)
+        source.update(text.encode())
+        assert scan(source) == scan(Source("", text.encode())), text
+
+
+def test_a_file_s_findings_do_not_depend_on_what_was_checked_before():
+    together = reports(Memory(PROJECT))
+    assert all(report.findings for report in together)
+    assert [check_file(Memory(PROJECT).project, f"{ROOT}/{name}") for name in sorted(PROJECT)] == together
+
+
+@pytest.mark.parametrize(("old", "new"), [("<<<7,", "<<<70,"), ("#define N 1", "#define N 2")])
+def test_an_edit_parses_only_what_it_touches(old, new, monkeypatch):
+    functions = (f"void f{i}() {{\n  k<<<{i}, {'N' if i == 3 else 1}>>>();\n}}\n" for i in range(1, 21))
+    memory = Memory("#define N 1\n__global__ void k() {}\n" + "".join(functions))
+    memory.findings()
+    parsed, parse = [], build.parse_recovering
+    monkeypatch.setattr(build, "parse_recovering", lambda text, body: parsed.append(text.text) or parse(text, body))
+    memory.write("main.cu", memory.text().replace(old, new))
+    assert len(memory.findings()) == 20
+    assert len([text for text in parsed if "k(" in text]) == 1
+
+
+def test_results_of_old_versions_are_forgotten():
+    memory = Memory(PROJECT)
+    sizes = []
+    for round in range(60):
+        memory.write("main.cu", PROJECT["main.cu"].replace("2048", str(2048 + round)).replace("first", f"first{round}"))
+        reports(memory)
+        sizes.append(len(memory.project._cells))
+    assert sizes[-1] <= sizes[5]

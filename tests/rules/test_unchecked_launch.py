@@ -1,0 +1,162 @@
+import pytest
+
+from tests.support.marked import expect
+
+RULE = "unchecked-launch"
+PRELUDE = """\
+#define OK(call) do { if ((call) != cudaSuccess) abort(); } while (0)
+#define CHECK() OK(cudaGetLastError())
+__global__ void k() {}
+"""
+BAD = "/* expect: unchecked-launch */"
+
+BODIES = {
+    "goto past the check": f"k<<<1, 1>>>(); {BAD}\n if (n) goto out; CHECK(); out: return;",
+    "goto to the check": "k<<<1, 1>>>(); if (n) goto out; n++; out: CHECK();",
+    "continue past the check": f"for (int i = 0; i < n; ++i) {{ k<<<1, 1>>>(); {BAD}\n if (i) continue; CHECK(); }}",
+    "check in a loop that may not run": f"k<<<1, 1>>>(); {BAD}\n while (n--) CHECK();",
+    "check in a do loop": "k<<<1, 1>>>(); do CHECK(); while (n--);",
+    "endless loop": f"for (;;) k<<<1, 1>>>(); {BAD}",
+    "fall through": "switch (n) { case 0: k<<<1, 1>>>(); case 1: CHECK(); }",
+    "break past the check": f"switch (n) {{ case 0: k<<<1, 1>>>(); break; {BAD}\n case 1: CHECK(); }}",
+    "throw": "k<<<1, 1>>>(); if (n) throw 1; CHECK();",
+    "failing exit": "k<<<1, 1>>>(); if (n) exit(1); CHECK();",
+    "normal exit": f"k<<<1, 1>>>(); {BAD}\n exit(EXIT_SUCCESS);",
+    "the same condition twice": 'if (n > 0) k<<<1, 1>>>(); puts(""); if (n > 0) CHECK();',
+    "a condition that changed": f"if (n > 0) k<<<1, 1>>>(); {BAD}\n n--; if (n > 0) CHECK();",
+    "conditional check": f"k<<<1, 1>>>(); {BAD}\n if (n) CHECK();",
+    "debug-only check": "k<<<1, 1>>>();\n#ifdef DEBUG\nCHECK();\n#endif",
+    "check in the other arm": f"#ifdef A\nk<<<1, 1>>>(); {BAD}\n#else\nCHECK();\n#endif",
+    "arms that split a statement": f"#ifdef A\nif (n) {{\n#else\nif (!n) {{ k<<<1, 1>>>(); {BAD}\n#endif\n}}",
+    "cast to void": f"k<<<1, 1>>>(); {BAD}\n (void)cudaGetLastError();",
+    "stored and never read": f"k<<<1, 1>>>(); {BAD}\n cudaError_t e = cudaGetLastError(); (void)e;",
+    "overwritten": f"k<<<1, 1>>>(); {BAD}\n auto e = cudaGetLastError(); e = cudaDeviceSynchronize(); OK(e);",
+    "cleared before the check": f"k<<<1, 1>>>(); {BAD}\n cudaGetLastError(); CHECK();",
+    "peeked before the check": "k<<<1, 1>>>(); cudaPeekAtLastError(); CHECK();",
+    "an earlier failure returns": "k<<<1, 1>>>(); if (cudaDeviceSynchronize() != cudaSuccess) return; CHECK();",
+    "stored lambda, then a check": "auto go = [&] { k<<<1, 1>>>(); }; go(); CHECK();",
+    "stored lambda, one use unchecked": f"auto go = [&] {{ k<<<1, 1>>>(); }}; {BAD}\n go(); CHECK(); go();",
+    "lambda that checks": "auto check = [] { CHECK(); }; k<<<1, 1>>>(); check();",
+    "return from a dispatch lambda": 'AT_DISPATCH_ALL_TYPES(n, "f", [&] { k<<<1, 1>>>(); return; }); CHECK();',
+    "statements as arguments": f"DISPATCH(n, 0, using T = A<int, 2>; k<<<1, 1>>>();) {BAD}",
+    "statements as arguments, checked": "DISPATCH(n, 0, { k<<<1, 1>>>(); })\n CHECK();",
+    "loop macro": f"FOR_EACH(i, n) {{ k<<<1, 1>>>(); }} {BAD}",
+    "braces in the configuration": f"k<<<1, {{8, 8, 1}}>>>(); {BAD}",
+    "unseen check": "k<<<1, 1>>>(); MY_CUDA_KERNEL_LAUNCH_CHECK();",
+    "unseen check, bare": "k<<<1, 1>>>(); CUDA_POST_KERNEL_CHECK;",
+    "the samples' check": 'k<<<1, 1>>>(); getLastCudaError("k");',
+    "unseen macro": f"k<<<1, 1>>>(); CHECK_INPUT(n); {BAD}",
+    "ruled out by a constant": "if (sizeof(int) == 2) k<<<1, 1>>>();",
+    "another vendor": "#ifdef __HIP_PLATFORM_AMD__\nk<<<1, 1>>>();\n#endif",
+    "api result kept": "auto e = cudaLaunchKernel((void*)k, 1, 1, 0); OK(e);",
+    "api result dropped": f"cudaLaunchCooperativeKernel((void*)k, 1, 1, 0); {BAD}",
+    "a statement that does not parse": f"int x = @ 3; k<<<1, 1>>>(); {BAD}",
+    "try": f"try {{ k<<<1, 1>>>(); }} catch (...) {{ CHECK(); }} {BAD}",
+}
+
+
+@pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
+def test_paths(body):
+    expect(f"{PRELUDE}void run(int n) {{\n{body}\n}}\n", RULE)
+
+
+def test_helpers_count_by_what_they_do():
+    expect(
+        PRELUDE
+        + f"""
+cudaError_t last() {{ return cudaGetLastError(); }}
+void inner(bool debug) {{ if (debug) OK(last()); }}
+void outer() {{ inner(true); }}
+void check_launch() {{ cudaDeviceSynchronize(); }}
+void give_up() {{ puts("no"); exit(2); }}
+void a() {{ k<<<1, 1>>>(); outer(); }}
+void b() {{ k<<<1, 1>>>(); last(); }} {BAD}
+void c() {{ k<<<1, 1>>>(); check_launch(); }} {BAD}
+void d(int n) {{ k<<<1, 1>>>(); if (n) {{ give_up(); return; }} CHECK(); }}
+""",
+        RULE,
+    )
+
+
+def test_callers_across_files_and_levels():
+    files = {
+        "api.h": PRELUDE + "void good(); void mixed(); void bound();",
+        "kernels.cu": f"""\
+#include "api.h"
+static void deep() {{ k<<<1, 1>>>(); }}
+void good() {{ deep(); }}
+void mixed() {{ k<<<1, 1>>>(); }} {BAD}
+void bound() {{ k<<<1, 1>>>(); }} {BAD}
+""",
+        "user.cpp": """\
+#include "api.h"
+void careful() { good(); mixed(); bound(); CHECK(); }
+void careless() { mixed(); }
+PYBIND11_MODULE(ops, m) { m.def("bound", &bound); }
+""",
+    }
+    mixed = expect(files, RULE)[0]
+    assert "`careless`" in mixed.message
+    assert "careful" not in mixed.message
+
+
+def test_a_namesake_in_another_program_is_no_caller():
+    expect(
+        {
+            "a/main.cu": PRELUDE + f"void run() {{ k<<<1, 1>>>(); }} {BAD}",
+            "b/main.cu": PRELUDE + "void run() { k<<<1, 1>>>(); }\nint main() { run(); CHECK(); }",
+        },
+        RULE,
+    )
+
+
+def test_recursion_and_functors():
+    expect(
+        PRELUDE
+        + f"""
+void pong(int n);
+void ping(int n) {{ k<<<1, 1>>>(); if (n) pong(n - 1); }} {BAD}
+void pong(int n) {{ ping(n); }}
+template <int N> struct Functor {{ static void run() {{ k<<<N, 1>>>(); }} }};
+void dispatching(int n) {{ Dispatch<Functor, 1, 8>(n); CHECK(); }}
+""",
+        RULE,
+    )
+
+
+def test_a_macro_in_a_header_is_judged_by_its_uses_elsewhere():
+    header = PRELUDE + f"#define GOOD() k<<<1, 1>>>()\n#define POOR() k<<<2, 1>>>() {BAD}\n"
+    expect({"go.cuh": header, "a.cu": '#include "go.cuh"\nvoid a() { GOOD(); CHECK(); POOR(); }'}, RULE)
+
+
+def test_macros_that_define_functions():
+    expect(PRELUDE + f"#define DEFINE(name) void run_##name() {{ k<<<1, 1>>>(); }} {BAD}\nDEFINE(a)\nDEFINE(b)\n", RULE)
+
+
+def test_fragments_need_the_check_at_once():
+    expect(f"k<<<1, 1>>>(a);\nC10_CUDA_KERNEL_LAUNCH_CHECK();\nk<T><<<1, 1>>>(b); {BAD}\nother();\n", RULE)
+
+
+def test_immediate_policy():
+    body = f"""
+void run(int n) {{
+  if (n) {{ k<<<1, 1>>>(); }} {BAD}
+  CHECK();
+  k<<<1, 1>>>();
+  if (cudaGetLastError() != cudaSuccess) abort();
+  k<<<1, 1>>>(); {BAD}
+  if (n) CHECK();
+}}"""
+    expect(PRELUDE + body, RULE, launch_check="immediate")
+
+
+def test_a_configured_check_counts():
+    expect("__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); AFTER(); }", RULE, check_macros=("AFTER",))
+
+
+@pytest.mark.parametrize("typing", ["if (n) {", "f(n,", "k<<<1,", "{ { {", "int a[", '"text', "for (int i = 0;"])
+def test_half_typed_code_hides_nothing_else(typing):
+    launcher = "void {}() {{\n  k<<<1, 1>>>(); " + BAD + "\n}}\n"
+    expect(PRELUDE + launcher.format("a") + f"void b(int n) {{\n  {typing}\n}}\n" + launcher.format("c"), RULE)
+    method = "  void {}() {{\n    k<<<1, 1>>>(); " + BAD + "\n  }}\n"
+    expect(f"{PRELUDE}struct S {{\n  void b(int n) {{\n    {typing}\n  }}\n{method.format('c')}}};\n", RULE)
