@@ -2,8 +2,8 @@ import tomllib
 
 import jsonschema
 import pytest
-from cuda_lsp.rules.registry import RULES
 
+from cuda_lsp.rules.registry import RULES
 from cuda_lsp.workspace.options import OPTIONS, SettingsError, json_schema, validate
 from cuda_lsp.workspace.workspace import Workspace
 from tests.support.command import write
