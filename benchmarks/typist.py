@@ -59,9 +59,9 @@ class Typist:
             message = self._receive()
             if "id" in message and "method" in message:
                 self._write({"id": message["id"], "result": None})
-            elif message.get("method") == "textDocument/publishDiagnostics":
-                if (message["params"]["uri"], message["params"].get("version")) == (self._uri, self._version):
-                    return
+            params = message["params"] if message.get("method") == "textDocument/publishDiagnostics" else {}
+            if (params.get("uri"), params.get("version")) == (self._uri, self._version):
+                return
 
     def _send(self, method: str, params: object, **fields: object) -> None:
         self._write({"method": method, "params": params, **fields})

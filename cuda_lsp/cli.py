@@ -134,7 +134,7 @@ def _run(argv: Sequence[str], own_process: bool) -> int:
         write_output(_manual(arguments), arguments.output)
         return 0
     if any(getattr(arguments, name) for name in _CHECKING):
-        with _few_collections() if own_process else nullcontext():
+        with _no_collections() if own_process else nullcontext():
             return _check(arguments)
     if vars(arguments) | {"stdio": False, "clientProcessId": None} != vars(parser.parse_args([])):
         raise CommandError("these flags need --check; the language server takes its settings from files and the editor")
@@ -144,9 +144,9 @@ def _run(argv: Sequence[str], own_process: bool) -> int:
 
 
 @contextmanager
-def _few_collections() -> Iterator[None]:
-    """The analysis keeps most of the objects that it makes. Collecting them, above all on exit, only takes time."""
-    gc.set_threshold(500_000, 50, 100)
+def _no_collections() -> Iterator[None]:
+    """The analysis keeps most of the objects that it makes, and `Checker` collects when it lets go of them."""
+    gc.disable()
     try:
         yield
     finally:

@@ -33,8 +33,7 @@ class Checker:
         self.workspace = Workspace(task.overrides, from_flags=True)
         self.workspace.set_folders(task.folders)
         self._told: set[str] = set()
-        self._objects_before = self._objects_at_rest = sys.getallocatedblocks()
-        self._most_for_a_file = 0
+        self._objects_at_start = sys.getallocatedblocks()
 
     def __reduce__(self) -> tuple[type["Checker"], tuple[Task]]:
         """Where there is no fork, each worker starts afresh."""
@@ -55,13 +54,10 @@ class Checker:
         return outcome._replace(notices=notices, consulted=tuple(consulted), missed=tuple(missed))
 
     def _bound_memory(self) -> None:
-        objects = sys.getallocatedblocks()
-        # What one file needs, the next is likely to need too: dropping that would save nothing.
-        self._most_for_a_file = max(self._most_for_a_file, objects - self._objects_before)
-        if objects - self._objects_at_rest > max(_MAX_OBJECTS, 2 * self._most_for_a_file):
-            self.workspace.release()
-            objects = self._objects_at_rest = sys.getallocatedblocks()
-        self._objects_before = objects
+        for everything, most in ((False, _MAX_OBJECTS), (True, _MAX_OBJECTS // 2)):
+            if sys.getallocatedblocks() - self._objects_at_start <= most:
+                break
+            self.workspace.release(everything)
 
     def _check(self, path: str) -> Outcome:
         if not self.workspace.texts.holds_cuda(path):

@@ -139,10 +139,12 @@ def _piece_result(project: Project, piece: Piece) -> _Result:
     results = []
     try:
         for unit in all_variants(project, piece):
-            if isinstance(unit, Function):
+            if isinstance(unit, Function) and not unit.unfinished:
                 cx = Context(project, unit)
-                runnable = (check for check in triggered if unit.body or check.heads)
+                runnable = (check for check in triggered if unit.defined or check.heads)
                 results += [_contained(check, partial(check.run, cx), unit.qualified) for check in runnable]
+                if unit.refusal:
+                    raise LimitExceeded(unit.refusal)
     except LimitExceeded as error:
         results.append(_Result(problems=(f"in `{piece.head.name or piece.code[:20].strip()}`, {error}",)))
     return _Result(tuple(a for result in results for a in result.alarms), tuple(p for r in results for p in r.problems))

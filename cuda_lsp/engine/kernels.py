@@ -67,7 +67,7 @@ def kernels_in(project: Project, source: Source) -> list[Function]:
 def _kernels_of(project: Project, piece: Piece) -> tuple[Function, ...]:
     if "__global__" not in reachable_words(project, piece.source, vocabulary(piece.code)):
         return ()
-    return tuple(function for function in functions(project, piece) if function.space == "kernel" and function.body)
+    return tuple(function for function in functions(project, piece) if function.space == "kernel" and function.defined)
 
 
 def shape_of(cx: Context, launch: Launch) -> LaunchShape:

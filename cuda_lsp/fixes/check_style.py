@@ -11,10 +11,9 @@ from cuda_lsp.model import known
 from cuda_lsp.model.checks import paths
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.includes import spelling
-from cuda_lsp.model.lookup import visible_pieces
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.preprocessor import definitions, is_live_with, macro_vocabulary
-from cuda_lsp.model.project import Project, mentions
+from cuda_lsp.model.project import Project, mentions, visible_pieces
 from cuda_lsp.model.units import snippet
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.brackets import closing, skip_space

@@ -35,7 +35,7 @@ class Site:
             while at > self._floor and self._code[at - 1] in " \t\n\\":
                 at -= 1
             start = self._code.rfind("\n", 0, at) + 1
-            while self._code[: max(0, start - 1)][-4:].rstrip(" ").endswith("\\") and not self._macro:
+            while self._code[max(0, start - 5) : max(0, start - 1)].rstrip(" ").endswith("\\") and not self._macro:
                 start = self._code.rfind("\n", 0, start - 1) + 1
             if self._macro or at <= self._floor or not self._code[start:at].lstrip().startswith("#"):
                 return at
@@ -53,7 +53,8 @@ class Site:
     def is_statement(self) -> bool:
         """Rather than an operand, or an argument of a macro."""
         starts = self._before <= self._floor or self._code[self._before - 1] in ";{}:)" or self._keyword != ""
-        following = self._code[self._next_token(self.end) : self._anchor.end][:1]
+        at = self._next_token(self.end)
+        following = self._code[at : min(at + 1, self._anchor.end)]
         ends = self._code[self.end - 1] in ";}" or self._ends_macro or following not in tuple("),.?:")
         return starts and ends and self._keyword != "return"
 

@@ -24,6 +24,7 @@ class Style(NamedTuple):
     brace_on_own_line: bool
 
 
+@query
 def style_of(project: Project, anchor: Anchor) -> Style:
     """As one declaration shows it."""
     code = anchor.code

@@ -51,12 +51,17 @@ def add_helper(
 ) -> Replacement:
     """Define a macro, in a header that other CUDA files share if there is one. `first` goes before its guard."""
     home = _shared_header(project, source) or source
-    project.read_input("text", home)
-    block = [*first, f"#ifndef {name}", *lines, "#endif"]
-    start = prelude(project, home).end
-    before = start > 0 and bool(home.data[:start].splitlines()[-1].strip())
-    after = bool(home.data[start : start + 200].partition(b"\n")[0].strip())
-    return _at_top(project, home, [""] * before + block + [""] * after)
+    before, after = _crowded_sides(project, home)
+    return _at_top(project, home, [""] * before + [*first, f"#ifndef {name}", *lines, "#endif"] + [""] * after)
+
+
+@query
+def _crowded_sides(project: Project, source: Source) -> tuple[bool, bool]:
+    """Whether the lines before and after the prelude's end hold text."""
+    project.read_input("text", source)
+    start = prelude(project, source).end
+    before = start > 0 and bool(source.data[:start].splitlines()[-1].strip())
+    return before, bool(source.data[start : start + 200].partition(b"\n")[0].strip())
 
 
 def _shared_header(project: Project, source: Source) -> Source | None:
@@ -68,6 +73,7 @@ def _shared_header(project: Project, source: Source) -> Source | None:
     return best if users[best] > 1 else None
 
 
+@query
 def _is_fit_home(project: Project, header: Source) -> bool:
     project.read_input("text", header)
     root = project.host.root.rstrip(os.sep)

@@ -7,9 +7,9 @@ from cuda_lsp.engine.kernels import kernels_in, launches_of
 from cuda_lsp.ide.subjects import Site, declared_kernel_at, definition_of, sites_at, touches
 from cuda_lsp.model.callers import anchors_using
 from cuda_lsp.model.launches import kernel_name, kernel_of
-from cuda_lsp.model.lookup import declared_in, owners_of, visible_pieces, with_bodies
+from cuda_lsp.model.lookup import declared_in, owners_of, with_bodies
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.project import Project
+from cuda_lsp.model.project import Project, visible_pieces
 from cuda_lsp.model.units import functions
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.source import Piece, Place, Source
@@ -84,7 +84,7 @@ def _symbols_of(project: Project, piece: Piece) -> list[Symbol]:
     if piece.kind == "function" and "__global__" in piece.code[head.start : head.at] and not is_macro_name(head.name):
         name, whole = Place(piece, head.at, head.at + len(head.name)), Place(piece, 0, piece.size)
         return [Symbol(head.name, "::".join(owners_of(piece)), name, whole)] if piece.body > 0 else []
-    return [_symbol(found) for found in functions(project, piece) if found.space == "kernel" and found.body]
+    return [_symbol(found) for found in functions(project, piece) if found.space == "kernel" and found.defined]
 
 
 @query

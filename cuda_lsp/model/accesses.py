@@ -2,7 +2,7 @@
 
 from cuda_lsp.model import inference
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.lookup import callees
+from cuda_lsp.model.lookup import passings
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Var
@@ -67,9 +67,7 @@ def _is_read_by(cx: Context, call: Call, argument: Expr) -> bool:
     if _NAMES_ITS_ARGUMENTS.search(call.name):
         # `cudaMemcpyToSymbol(symbol, source, bytes)` does read its size.
         return "Symbol" in call.name and argument in call.arguments[2:]
-    index = call.arguments.index(argument)
-    declared = callees(cx.project, cx.unit, call)
-    if not declared:
+    found = passings(cx.project, cx.unit, call, call.arguments.index(argument))
+    if not found:
         return not is_macro_name(call.name) or _READS_ITS_ARGUMENTS.search(call.name) is not None
-    types = [function.parameters[index].type for function in declared if index < len(function.parameters)]
-    return all(written and "&" not in written.derived for written in types)
+    return not any(passing and passing.reference for passing in found)

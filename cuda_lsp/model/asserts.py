@@ -22,6 +22,8 @@ class Assertion(NamedTuple):
 
 
 def assertions(cx: Context) -> list[Assertion]:
+    if not cx.function.may_run_on_device:
+        return []
     calls = (call for call in cx.function.calls if call.name in ASSERT_WORDS and isinstance(call.callee, Name))
     return [_split(cx, call) for call in calls if call.arguments and runs_on_device(cx, call)]
 

@@ -58,7 +58,7 @@ def barrier_count(cx: Context, call: Call, levels: int = _LEVELS) -> int:
         return 1
     if not levels or not isinstance(call.callee, Name) or call.name not in waiting_names(cx.project, cx.unit.source):
         return 0
-    targets = [function for function in callees(cx.project, cx.unit, call) if function.body]
+    targets = [function for function in callees(cx.project, cx.unit, call) if function.defined]
     return min((_sure_barriers(cx.project, function, levels - 1) for function in targets), default=0)
 
 

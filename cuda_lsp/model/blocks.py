@@ -73,7 +73,9 @@ def runs_of(project: Project, function: Function) -> tuple[Run, ...]:
     """The launches of a kernel in its own file, or else anywhere. A run that fixes nothing, if there is none."""
     for local in (True, False) if function.space == "kernel" else ():
         pieces = islice(anchors_using(project, function.name, function.source, local), 8 * _MOST_LAUNCHES)
-        users = (user for piece in pieces for user in functions(project, piece) if user.body and user is not function)
+        users = (
+            user for piece in pieces for user in functions(project, piece) if user.defined and user is not function
+        )
         if found := dict.fromkeys(run for user in users for run in _runs_in(Context(project, user), function)):
             return tuple(found)[:_MOST_LAUNCHES]
     return (Run(),)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from cuda_lsp.model.checks import paths
+from cuda_lsp.model.checks import paths, seems_to_check
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.lookup import accepts, declared_in, lookup, path_of, visible_pieces, with_bodies
+from cuda_lsp.model.lookup import declared_in, lookup, path_of, with_bodies
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.project import Project, mentions, project_mentions
+from cuda_lsp.model.project import Project, mentions, project_mentions, visible_pieces
 from cuda_lsp.model.units import functions, units
 from cuda_lsp.syntax.lexer import word_offsets
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node
@@ -29,7 +29,7 @@ _MOST_USES = 200
 class Use(NamedTuple):
     function: Function
     node: Node
-    """A call; or a name, where the function's address is taken."""
+    """A call; a name, where the function's address is taken; or the whole of a user that is unfinished."""
 
 
 def anchors_using(
@@ -59,7 +59,7 @@ def _is_exported(project: Project, function: Function) -> bool:
     piece = function.piece
     if piece is None or piece.record or not {"static", "inline"}.isdisjoint(function.specifiers.split()):
         return False
-    if not function.templates:
+    if not function.head.template:
         return True
     # A template needs an explicit instantiation, here or in a macro.
     others = (anchor for anchor in mentions(project, function.source, function.name) if anchor is not piece)
@@ -100,16 +100,18 @@ def _uses_in(project: Project, piece: Piece, function: Function) -> tuple[Use | 
     if piece.kind == "record" or only_its_head:
         return ()
     for unit in units(project, piece):
-        if isinstance(unit, Function) and unit.body:
+        if isinstance(unit, Function) and unit.defined:
+            if name not in unit.words:
+                continue
+            if unit.unfinished and _is_meant(project, piece.source, function):
+                found.append(Use(unit, unit))
             names = [node for node in unit.free_names if node.text == name and node.parent]
             methods = [call.callee for call in unit.calls if call.name == name and isinstance(call.callee, Member)]
             for node in (*names, *methods):
                 call = node.parent if isinstance(node.parent, Call) and node.parent.callee is node else None
                 if _refers_to(project, unit, node, call, function):
                     found.append(Use(unit, call or node))
-        elif not (isinstance(unit, Function) and unit.name == name) and not unit.rope.text.lstrip().startswith(
-            "template"
-        ):
+        elif not (isinstance(unit, Function) and unit.name == name) and not unit.text.lstrip().startswith("template"):
             offset = next(word_offsets(piece.code, name), None)
             if offset is not None and "template" not in piece.code and _is_meant(project, piece.source, function):
                 found.append(Place(piece, offset, offset + len(name)))
@@ -117,7 +119,7 @@ def _uses_in(project: Project, piece: Piece, function: Function) -> tuple[Use | 
 
 
 def _refers_to(project: Project, user: Function, node: Expr, call: Call | None, function: Function) -> bool:
-    if call and not accepts(function, len(call.arguments)):
+    if call and not function.signature.accepts(len(call.arguments)):
         return False
     declared = lookup(project, user, path_of(node)) if isinstance(node, Name) and node.var is None else ()
     if declared:
@@ -135,9 +137,8 @@ def _is_meant(project: Project, source: Source, function: Function) -> bool:
 
 
 def _includes(project: Project, declared: list[Function], function: Function) -> bool:
-    alike = [
-        f for f in declared if len(f.parameters) == len(function.parameters) and f.owners[-1:] == function.owners[-1:]
-    ]
+    count, owner = len(function.signature.parameters), function.owners[-1:]
+    alike = [found for found in declared if len(found.signature.parameters) == count and found.owners[-1:] == owner]
     return any(found.anchor is function.anchor for found in with_bodies(project, alike))
 
 
@@ -194,11 +195,16 @@ def _functor_uses(project: Project, piece: Piece, name: str) -> Iterator[Use]:
 @query
 def _after_use(project: Project, use: Use, levels: int) -> Callers:
     """Where some of a caller's own callers check, those that do not are the ones to name."""
-    outcome = paths(Context(project, use.function)).after(use.node)
-    if outcome.kind == "checked":
+    user = use.function
+    if user.unfinished:
+        kind = "checked" if seems_to_check(user) else "returns"
+    else:
+        kind = paths(Context(project, user)).after(use.node).kind
+    if kind == "checked":
         return Callers(1)
-    further = _callers(project, use.function, levels - 1) if outcome.kind == "returns" and levels else Callers()
-    return further if further.checking else Callers(0, ((f"`{use.function.name}`", use.function.place(use.node)),))
+    further = _callers(project, user, levels - 1) if kind == "returns" and levels else Callers()
+    place = user.name_place if user.unfinished else user.place(use.node)
+    return further if further.checking else Callers(0, ((f"`{user.name}`", place),))
 
 
 def macro_users(project: Project, definition: Directive) -> list[Anchor]:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from cuda_lsp.model import resolve
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.lookup import Entity, declared_in, visible_pieces
+from cuda_lsp.model.lookup import Entity, declared_in
+from cuda_lsp.model.project import visible_pieces
 from cuda_lsp.model.types import Type
 from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Lambda, Member, Name, Node, Opaque, Part, Unary, Var
 from cuda_lsp.syntax.patterns import regex

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 from cuda_lsp.model import known
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import Step, conditions_around, flow_of, is_stored, reachable
-from cuda_lsp.model.lookup import callees, visible_pieces, with_bodies
+from cuda_lsp.model.lookup import Callee, callee_of, declarations_of, with_bodies
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.preprocessor import definitions, macro_vocabulary
-from cuda_lsp.model.project import Project
+from cuda_lsp.model.project import Project, visible_pieces
 from cuda_lsp.model.reach import live_successors
 from cuda_lsp.model.units import functions
 from cuda_lsp.model.writes import Slot, slot_of
@@ -110,8 +110,13 @@ def _effect(cx: Context, node: Call | Name, depth: int) -> Effect:
     direct = _by_name(cx, node.name, called=True) if node.name else None
     if direct or depth == 0:
         return direct
-    declared = [function for function in callees(cx.project, cx.unit, node) if function.space != "device"]
-    effects = [_summary(cx.project, function, depth - 1) for function in with_bodies(cx.project, declared)]
+    return _callee_effect(cx.project, callee_of(cx.project, cx.unit, node), depth)
+
+
+@query
+def _callee_effect(project: Project, callee: Callee | None, depth: int) -> Effect:
+    declared = [function for function in declarations_of(project, callee) if function.space != "device"]
+    effects = [_summary(project, function, depth - 1) for function in with_bodies(project, declared)]
     if "handles" in effects or "returns" in effects:
         return "handles" if "handles" in effects else "returns"
     return "never-returns" if effects and all(effects) else None
@@ -130,6 +135,8 @@ def _candidates(function: Function) -> list[Call | Name]:
 @query
 def _summary(project: Project, function: Function, depth: int) -> Effect:
     """A helper counts if any of its paths checks: a check that only debug builds make is still a check."""
+    if function.unfinished:
+        return "handles" if seems_to_check(function) else None
     cx = Context(project, function)
     found: Effect = None
     for level in dict.fromkeys((0, depth)):
@@ -143,6 +150,11 @@ def _summary(project: Project, function: Function, depth: int) -> Effect:
     flow = flow_of(function)
     onward = reachable([flow.entry])
     return None if flow.end in onward or any(step.kind == "exit" for step in onward) else "never-returns"
+
+
+def seems_to_check(function: Function) -> bool:
+    """A guess for a function that is being typed, so that findings elsewhere do not come and go meanwhile."""
+    return not (function.words.isdisjoint(known.LAST_ERROR) and function.words.isdisjoint(known.LAUNCH_CHECKS))
 
 
 def _is_returned(node: Node) -> bool:

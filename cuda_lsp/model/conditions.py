@@ -19,6 +19,7 @@ _OTHER_VENDOR = regex(
 _parsed = lru_cache(maxsize=4096)(parse_expression)
 
 
+@lru_cache(maxsize=1 << 14)
 def predefined(name: str) -> bool | None:
     """Whether a macro that the project does not define is defined."""
     return True if name in _ALWAYS_DEFINED else False if _OTHER_VENDOR.match(name) else None

@@ -7,10 +7,10 @@ from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around
 from cuda_lsp.model.launches import deduced_bindings
 from cuda_lsp.model.layout import Layout, packed, variable_layout
-from cuda_lsp.model.lookup import best_overloads, unit_of, visible_pieces
+from cuda_lsp.model.lookup import best_overloads, unit_of
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.preprocessor import reachable_words
-from cuda_lsp.model.project import Project, mentions
+from cuda_lsp.model.project import Project, mentions, visible_pieces
 from cuda_lsp.model.reach import can_run, is_decided_at_run_time
 from cuda_lsp.model.types import Bindings
 from cuda_lsp.model.units import for_current_arch
@@ -55,12 +55,10 @@ def footprint(project: Project, function: Function, bindings: Bindings) -> Footp
     if kernel is None:
         return None
     cx = Context(project, kernel, bindings)
-    walk = _Walk()
+    walk, is_whole = _Walk(), kernel.defined and not kernel.unfinished
     local = walk.visit(cx, _CALL_DEPTH) if kernel.body else []
     parameters = [_part(cx, var) for var in kernel.parameters]
-    return Footprint(
-        _memory(list(walk.shared.values()), walk.exact and bool(kernel.body)), _memory(local), _memory(parameters)
-    )
+    return Footprint(_memory(list(walk.shared.values()), walk.exact and is_whole), _memory(local), _memory(parameters))
 
 
 def _memory(parts: list[Part | None], exact: bool = True) -> Memory:
@@ -154,7 +152,7 @@ def _entered(cx: Context, call: Call, depth: int) -> Context | None:
     if not isinstance(callee, Name) or not _leads_to_memory(cx.project, source, call.name, depth):
         return None
     found = best_overloads([entity for _, entity in resolve.declarations(cx, callee)], len(call.arguments))
-    defined = [function for function in found if function.body and function.space != "kernel"]
+    defined = [function for function in found if function.defined and function.space != "kernel"]
     if len(defined) != 1 or not is_compiled(cx, call):
         return None
     deduced = deduced_bindings(cx, defined[0], call.arguments)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from cuda_lsp.model import inference, known, resolve
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.lookup import best_overloads, callees, with_bodies
+from cuda_lsp.model.lookup import Callee, best_overloads, callee_of, declarations_of, with_bodies
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.types import Bindings, Type, Value
@@ -122,8 +122,12 @@ class _Passed(NamedTuple):
 
 
 @query
-def _passing(project: Project, function: Function) -> tuple[Launch, tuple[_Passed | None, ...]] | None:
-    """The launch in a wrapper, and where its kernel, grid, block, shared bytes and stream come from."""
+def _passing(project: Project, callee: Callee | None) -> tuple[Function, Launch, tuple[_Passed | None, ...]] | None:
+    """A wrapper, the launch in it, and where its kernel, grid, block, shared bytes and stream come from."""
+    targets = [function for function in declarations_of(project, callee) if function.defined]
+    if len(targets) != 1:
+        return None
+    function = targets[0]
     cx = Context(project, function)
     found = [launch for launch in direct_launches(cx) if _passed(cx, launch.block) or _passed(cx, launch.grid)]
     tested = {name.var for node in function.find(nodes.If) for name in node.condition.find(Name)}
@@ -131,7 +135,7 @@ def _passing(project: Project, function: Function) -> tuple[Launch, tuple[_Passe
         name.var in tested for part in found[0][3:5] if part for name in part.find(Name) if name.var
     ):
         return None
-    return found[0], tuple(_passed(cx, part) for part in found[0][2:7])
+    return function, found[0], tuple(_passed(cx, part) for part in found[0][2:7])
 
 
 def _passed(cx: Context, expr: Expr | None) -> _Passed | None:
@@ -143,20 +147,19 @@ def _passed(cx: Context, expr: Expr | None) -> _Passed | None:
 
 
 def _wrapped(cx: Context, call: Call) -> Launch | None:
-    targets = [function for function in callees(cx.project, cx.unit, call) if function.body]
-    passing = _passing(cx.project, targets[0]) if len(targets) == 1 else None
+    passing = _passing(cx.project, callee_of(cx.project, cx.unit, call))
     if passing is None:
         return None
-    inner, sources = passing
+    wrapper, inner, sources = passing
 
     def given(passed: _Passed | None) -> Expr | None:
         argument = call.arguments[passed.position] if passed and passed.position < len(call.arguments) else None
         return member_source(cx, argument, passed.member) if argument and passed and passed.member else argument
 
     kernel, grid, block, shared, stream = map(given, sources)
-    parameters = targets[0].parameters
+    parameters = wrapper.parameters
     arguments = call.arguments[len(parameters) - 1 :] if "pack" in parameters[-1].qualifiers and kernel else None
-    return Launch("wrapper", call, kernel, grid, block, shared, stream, arguments, False, (targets[0], inner))
+    return Launch("wrapper", call, kernel, grid, block, shared, stream, arguments, False, (wrapper, inner))
 
 
 def spelled_place(function: Function, launch: Launch) -> Place:
@@ -200,7 +203,7 @@ def kernel_of(cx: Context, launch: Launch) -> Kernel | None:
         isinstance(a, nodes.Unary) and a.operator == "..." for a in launch.arguments
     ):
         kernels = best_overloads(kernels, len(launch.arguments))
-    signatures = {len(function.parameters) for function in kernels}
+    signatures = {len(function.signature.parameters) for function in kernels}
     definitions = with_bodies(cx.project, kernels) or kernels[:1]
     if len(definitions) != 1 or len(signatures) != 1 or definitions[0].specialized:
         return None

@@ -1,21 +1,20 @@
 """Finds what a name that is not local refers to."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cuda_lsp.model.includes import nearness
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.preprocessor import definitions, is_live_with
-from cuda_lsp.model.project import Project, declaring
-from cuda_lsp.model.project import visible_pieces as visible_pieces
+from cuda_lsp.model.preprocessor import definitions, is_live_under
+from cuda_lsp.model.project import Project, declaring, visible_pieces
 from cuda_lsp.model.units import functions, units
 from cuda_lsp.syntax.nodes import Call, Member, Name, Node, Var
-from cuda_lsp.syntax.patterns import regex
-from cuda_lsp.syntax.source import Piece, Source
-from cuda_lsp.syntax.units import Function, Record, Unit
+from cuda_lsp.syntax.signature import Passing, Signature
+from cuda_lsp.syntax.source import Directive, Piece, Source
+from cuda_lsp.syntax.units import Function, Record, Unit, opened_by
 
 Entity = Var | Record | Function
 
-_USING = regex(r"\busing\s+(?:namespace\s+)?([\w:]+)\s*;")
 _FOREIGN = frozenset(["std", "cub", "thrust", "Kokkos", "cooperative_groups", "cg", "nvcuda", "wmma"])
 """Namespaces that we know by their documentation. Their insides are of no use, even in their own repositories."""
 
@@ -37,46 +36,57 @@ def declared_in(project: Project, pieces: Sequence[Piece], name: str) -> list[En
     return found
 
 
+class Viewpoint(NamedTuple):
+    """All that decides what a name means in a declaration. Many declarations have the same."""
+
+    source: Source
+    owners: tuple[str, ...]
+    arm: Directive | None
+    opened: frozenset[str]
+
+
+def _viewpoint(project: Project, unit: Unit) -> Viewpoint:
+    project.includes(unit.source)
+    return Viewpoint(unit.source, unit.owners, unit.source.arm_at(unit.anchor.start), unit.opened)
+
+
 def lookup(project: Project, unit: Unit, path: tuple[str, ...]) -> tuple[Entity, ...]:
     """All that a qualified name may mean in a declaration: overloads, and the definitions in live `#if` arms."""
-    if path[0] in unit.shadowed or (len(path) > 1 and path[0] in _FOREIGN):
-        return ()
-    if len(path) == 1 and any(
-        macro.parameters is None for macro in definitions(project, unit.source, path[0]).possible
-    ):
-        return ()  # In some builds it is a macro.
-    pieces = _in_scope(project, unit.source, unit.owners, path)
-    if not pieces and "using" in unit.rope.text:
-        opened = {name.rpartition("::")[2] for name in _USING.findall(unit.rope.text)}
-        pieces = _opened(visible_pieces(project, unit.source, path[-1]), path, opened)
-    pieces = tuple(piece for piece in pieces if is_live_with(project, piece, unit.anchor) is not False)
-    return tuple(declared_in(project, pieces, path[-1]))
+    return () if path[0] in unit.shadowed else _lookup(project, _viewpoint(project, unit), path)
 
 
 @query
-def _in_scope(project: Project, source: Source, owners: tuple[str, ...], path: tuple[str, ...]) -> tuple[Piece, ...]:
-    candidates = visible_pieces(project, source, path[-1])
-    if not candidates:
+def _lookup(project: Project, viewpoint: Viewpoint, path: tuple[str, ...]) -> tuple[Entity, ...]:
+    source, _, arm, opened = viewpoint
+    if (len(path) > 1 and path[0] in _FOREIGN) or not (candidates := visible_pieces(project, source, path[-1])):
         return ()
+    if len(path) == 1 and any(macro.parameters is None for macro in definitions(project, source, path[0]).possible):
+        return ()  # In some builds it is a macro.
+    pieces = _in_scope(project, viewpoint, candidates, path) or _opened(candidates, path, opened)
+    return tuple(declared_in(project, [p for p in pieces if is_live_under(project, p, arm) is not False], path[-1]))
+
+
+def _in_scope(
+    project: Project, viewpoint: Viewpoint, candidates: tuple[Piece, ...], path: tuple[str, ...]
+) -> tuple[Piece, ...]:
+    source, owners = viewpoint.source, viewpoint.owners
     scopes = [path[1:-1]] if not path[0] else [(*owners[:depth], *path[:-1]) for depth in range(len(owners), -1, -1)]
     for scope in scopes:
         inside = [piece for piece in candidates if owners_of(piece) == scope]
-        if any(declared_in(project, [piece], path[-1]) for piece in inside if piece.kind == "other") or any(
-            piece.kind != "other" for piece in inside
-        ):
+        if any(piece.kind != "other" for piece in inside) or declared_in(project, inside, path[-1]):
             return tuple(inside)
     namespaces = {name for piece in candidates for name in (*piece.owners[-len(path) :][:1], path[-1])}
     usings = (
         piece.code for name in sorted(namespaces) for piece in visible_pieces(project, source, name) if piece.size < 200
     )
-    return _opened(candidates, path, {name.rpartition("::")[2] for code in usings for name in _USING.findall(code)})
+    return _opened(candidates, path, frozenset().union(*map(opened_by, usings)))
 
 
 def owners_of(piece: Piece) -> tuple[str, ...]:
     return (*piece.owners, *piece.head.qualifier) if piece.kind == "function" else piece.owners
 
 
-def _opened(candidates: tuple[Piece, ...], path: tuple[str, ...], opened: set[str]) -> tuple[Piece, ...]:
+def _opened(candidates: tuple[Piece, ...], path: tuple[str, ...], opened: frozenset[str]) -> tuple[Piece, ...]:
     """Those that a `using` brings into scope."""
     depth = len(path)
     return tuple(
@@ -89,38 +99,74 @@ def _opened(candidates: tuple[Piece, ...], path: tuple[str, ...], opened: set[st
 
 
 def path_of(name: Name) -> tuple[str, ...]:
-    return tuple(part.text for part in name.parts)
-
-
-def accepts(function: Function, count: int) -> bool:
-    """Whether a call may pass so many arguments. Defaults may stand in another declaration, so fewer can do."""
-    variadic = "..." in function.rope.text[: function.body.start if function.body else None]
-    return variadic or count <= len(function.parameters)
+    return (name.text,) if len(name.parts) == 1 else tuple([part.text for part in name.parts])
 
 
 def best_overloads(candidates: Sequence[Entity], count: int) -> list[Function]:
-    fitting = [found for found in candidates if isinstance(found, Function) and accepts(found, count)]
-    complete = [found for found in fitting if all(p.init or "pack" in p.qualifiers for p in found.parameters[count:])]
-    sizes = {len(found.parameters) for found in complete}
-    return [found for found in fitting if len(found.parameters) in sizes] or fitting
+    fitting = [found for found in candidates if isinstance(found, Function) and found.signature.accepts(count)]
+    if len(fitting) < 2:
+        return fitting
+    lists = [found.signature.parameters for found in fitting]
+    sizes = {len(parameters) for parameters in lists if all(parameter.optional for parameter in parameters[count:])}
+    return [found for found in fitting if len(found.signature.parameters) in sizes] or fitting
+
+
+class Callee(NamedTuple):
+    """What a call names. It outlasts an edit of the function that it leads to, so it makes a good key for a query:
+    where the answer is the same after the edit, the callers are not looked at again.
+    """
+
+    viewpoint: Viewpoint
+    path: tuple[str, ...]
+    """Empty for a method, or a member of a local type."""
+    name: str
+    arguments: int
+
+
+def callee_of(project: Project, unit: Unit, call: Call) -> Callee | None:
+    callee = call.callee
+    if isinstance(callee, Name) and callee.var is None:
+        path = path_of(callee)
+        if path[0] in unit.shadowed and len(path) == 1:
+            return None
+        return Callee(
+            _viewpoint(project, unit), () if path[0] in unit.shadowed else path, call.name, len(call.arguments)
+        )
+    is_method = isinstance(callee, Member) or (isinstance(callee, Name) and len(callee.parts) > 1)
+    return Callee(_viewpoint(project, unit), (), call.name, len(call.arguments)) if is_method else None
 
 
 def callees(project: Project, unit: Unit, call: Call) -> list[Function]:
     """The visible declarations that a call may go to. For a method, those of that name in any visible class."""
-    callee, count = call.callee, len(call.arguments)
-    if isinstance(callee, Name) and (callee.var is None or len(callee.parts) > 1):
-        found = best_overloads(lookup(project, unit, path_of(callee)), count) if callee.var is None else []
-        if found or len(callee.parts) == 1 or callee.parts[0].text in _FOREIGN:
-            return found
-    elif not isinstance(callee, Member):
+    return declarations_of(project, callee_of(project, unit, call))
+
+
+@query
+def declarations_of(project: Project, callee: Callee | None) -> list[Function]:
+    if callee is None:
         return []
-    methods = [p for p in visible_pieces(project, unit.source, call.name) if p.record or p.head.qualifier]
-    return best_overloads(declared_in(project, methods, call.name), count) if len(methods) <= 4 else []
+    viewpoint, path, name, count = callee
+    found = best_overloads(_lookup(project, viewpoint, path), count) if path else []
+    if found or len(path) == 1 or (path and path[0] in _FOREIGN):
+        return found
+    methods = [p for p in visible_pieces(project, viewpoint.source, name) if p.record or p.head.qualifier]
+    return best_overloads(declared_in(project, methods, name), count) if len(methods) <= 4 else []
+
+
+def passings(project: Project, unit: Unit, call: Call, position: int) -> list[Passing | None]:
+    """How each declaration that a call may go to takes one argument; None for `...`. Empty if none is in sight."""
+    signatures = _signatures(project, callee_of(project, unit, call))
+    return [found.parameters[position] if position < len(found.parameters) else None for found in signatures]
+
+
+@query
+def _signatures(project: Project, callee: Callee | None) -> list[Signature]:
+    return [function.signature for function in declarations_of(project, callee)]
 
 
 def with_bodies(project: Project, declared: Sequence[Function]) -> list[Function]:
     """The definitions of some functions, from other files where only a prototype is visible."""
-    bodies = [function for function in declared if function.body]
+    bodies = [function for function in declared if function.defined]
     return bodies or [found for function in declared[:1] for found in definitions_of(project, function)]
 
 
@@ -133,7 +179,8 @@ def definitions_of(project: Project, prototype: Function) -> tuple[Function, ...
         for piece in declaring(project, source, prototype.name)
         if piece.kind == "function" and owners_of(piece)[-1:] == prototype.owners[-1:]
         for function in functions(project, piece)
-        if function.body and function.name == prototype.name and len(function.parameters) == len(prototype.parameters)
+        if function.defined and function.name == prototype.name
+        if len(function.signature.parameters) == len(prototype.signature.parameters)
         if "static" not in function.specifiers.split()
     ]
     best = max((nearness(function.source.path, prototype.source.path) for function in found), default=0)

@@ -71,9 +71,13 @@ class Memo:
             _mark_readers(cell)
 
     def get(self, function: Callable[..., R], arguments: Key) -> R:
-        cell = self._fetch((function, None, *arguments))
-        if cell.by_arch and self.arch is not None:
-            cell = self._fetch((function, self.arch, *arguments))
+        cell = self._cells.get((function, None, *arguments))
+        if cell is not None and cell.state == _FRESH and self._stack and not cell.by_arch:  # By far the usual case.
+            self._stack[-1].reads[cell] = None
+        else:
+            cell = self._fetch((function, None, *arguments))
+            if cell.by_arch and self.arch is not None:
+                cell = self._fetch((function, self.arch, *arguments))
         value: R = cell.value
         return value
 

@@ -13,7 +13,8 @@ MEMORY_WORDS = frozenset(
 """With none of these and none of `memory_names`, a function has nothing to do with device memory."""
 _SYMBOLS = regex(r"__(?:device|constant)__(?:\s+__align__\(\w+\))?([^;(){}=]{1,300})[;={]")
 _DECLARATOR = regex(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:,|$)")
-_ALLOCATED = regex(r"&\s*\(?(?:this->)?(\w+)[^,;()]*\)*\s*,|(\w+)\s*=[^=]")
+_ADDRESSED = regex(r"&\s*\(?(?:this->)?(\w++)[^,;()]*+\)*+\s*,")
+_ASSIGNED = regex(r"[;{})]\s*+(?:this->)?(\w++)[\w.\[\]]*+\s*+=[^=]")
 
 
 def _holding(project: Project, source: Source, words: list[str]) -> list[Source]:
@@ -36,35 +37,65 @@ def _own_symbols(project: Project, source: Source) -> frozenset[str]:
 
 
 def _functions_with(project: Project, source: Source, words: frozenset[str]) -> list[Piece]:
-    anchors = (anchor for word in sorted(words) for anchor in mentions(project, source, word))
+    present = (word for word in sorted(words) if project.holds(source, word))
+    anchors = (anchor for word in present for anchor in mentions(project, source, word))
     return [piece for piece in dict.fromkeys(anchors) if isinstance(piece, Piece) and piece.kind == "function"]
+
+
+def _names_of(pieces: list[Piece]) -> frozenset[str]:
+    return frozenset(piece.head.name for piece in pieces) - {"main", ""}
 
 
 @query
 def _own_wrappers(project: Project, source: Source) -> frozenset[str]:
     """The functions that allocate."""
-    used = CUDA_ALLOCATORS if _uses_cuda(project, source) else frozenset()
-    return frozenset(piece.head.name for piece in _functions_with(project, source, used)) - {"main", ""}
+    return _names_of(_functions_with(project, source, CUDA_ALLOCATORS))
 
 
-def _uses_cuda(project: Project, source: Source) -> bool:
-    project.read_input("text", source)
-    return any(stem in source.code for stem in ("cudaMalloc", "cudaHostAlloc", "cuMem"))
+@query
+def _direct_names(project: Project, source: Source) -> frozenset[str]:
+    files = _holding(project, source, sorted(CUDA_ALLOCATORS))
+    return launcher_names(project, source).union(*(_own_wrappers(project, file) for file in files))
+
+
+@query
+def _assigned(_: Project, piece: Piece) -> frozenset[str]:
+    code = piece.code
+    return frozenset([*_ADDRESSED.findall(code), *_ASSIGNED.findall(code)])
+
+
+@query
+def _own_allocated(project: Project, source: Source) -> frozenset[str]:
+    """What a file's functions that allocate, or call one that does, give a value to. Most of these are local."""
+    pieces = _functions_with(project, source, _direct_names(project, source) | CUDA_ALLOCATORS)
+    return frozenset().union(*(_assigned(project, piece) for piece in pieces))
+
+
+@query
+def _is_shared(project: Project, source: Source, name: str) -> bool:
+    return any(piece.kind == "other" for piece in declaring(project, source, name))
+
+
+@query
+def _own_shared(project: Project, source: Source) -> frozenset[str]:
+    return frozenset(name for name in sorted(_own_allocated(project, source)) if _is_shared(project, source, name))
+
+
+@query
+def may_be_on_device(project: Project, source: Source, name: str) -> bool:
+    """Whether a visible variable or member may be, or point to, device memory."""
+    return name in _allocated_names(project, source)
+
+
+@query
+def _allocated_names(project: Project, source: Source) -> frozenset[str]:
+    files = _holding(project, source, sorted(CUDA_ALLOCATORS))
+    return symbol_names(project, source).union(*(_own_allocated(project, file) for file in files))
 
 
 @query
 def memory_names(project: Project, source: Source) -> frozenset[str]:
     """Wrappers, launchers, their callers in this file, symbols, and the shared variables that wrappers assign."""
-    files = _holding(project, source, sorted(CUDA_ALLOCATORS))
-    wrappers = frozenset().union(*(_own_wrappers(project, file) for file in files))
-    direct = wrappers | launcher_names(project, source)
-    return direct | symbol_names(project, source) | _one_step_further(project, source, direct)
-
-
-def _one_step_further(project: Project, source: Source, direct: frozenset[str]) -> set[str]:
-    project.read_input("text", source)
-    present = frozenset(word for word in direct | CUDA_ALLOCATORS if word in source.code)
-    pieces = _functions_with(project, source, present)
-    assigned = {name for piece in pieces for pair in _ALLOCATED.findall(piece.code) for name in pair if name}
-    shared = {name for name in assigned if any(p.kind == "other" for p in declaring(project, source, name))}
-    return shared | {piece.head.name for piece in pieces} - {"main", ""}
+    direct = _direct_names(project, source)
+    callers = _names_of(_functions_with(project, source, direct))
+    return direct | callers | symbol_names(project, source) | _own_shared(project, source)

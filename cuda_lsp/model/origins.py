@@ -81,7 +81,9 @@ def _has_macro(text: str) -> bool:
 def standard_name(cx: Context, call: Call) -> str:
     """As `library_name`, but not for the project's own `free` or `malloc`."""
     name = library_name(call)
-    is_own = name and not name.startswith("cu") and any(f.body or f.owners for f in callees(cx.project, cx.unit, call))
+    is_own = (
+        name and not name.startswith("cu") and any(f.defined or f.owners for f in callees(cx.project, cx.unit, call))
+    )
     return "" if is_own else name
 
 

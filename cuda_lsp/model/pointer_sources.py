@@ -1,20 +1,22 @@
 """Pointers that come from outside a function's own statements: from libraries, wrappers and shared variables."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
 
 from cuda_lsp.model import inference, origins, resolve
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.lookup import best_overloads, callees, unit_of, with_bodies
+from cuda_lsp.model.lookup import Callee, best_overloads, callee_of, declarations_of, passings, unit_of, with_bodies
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.memory_api import ALLOCATORS, NULLS, RELEASES, TOUCHED, TRANSFERS, library_name
 from cuda_lsp.model.origins import Origin, Origins, joined
 from cuda_lsp.model.project import Project, declaring, mentions
-from cuda_lsp.model.stores import Path, Store, store_through
+from cuda_lsp.model.stores import Path, Store, store_through, stores_to
 from cuda_lsp.model.units import functions
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Part, Var
 from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.signature import Passing
 from cuda_lsp.syntax.source import Piece, Source
 from cuda_lsp.syntax.units import Function, initial_items
 
@@ -37,25 +39,33 @@ def _analysis(project: Project, function: Function, levels: int) -> "Pointers":
     return Pointers(Context(project, function), levels)
 
 
-def targets_of(cx: Context, call: Call) -> list[Function]:
-    """The declarations that a call surely goes to one of. A method counts only where we know the object's class."""
+Target = Callee | tuple[Function, ...] | None
+"""Where a call goes: by its name, or for a method the declarations in its object's class."""
+
+
+def target_of(cx: Context, call: Call) -> Target:
+    """A method counts only where we know the object's class."""
     callee = call.callee
     if not isinstance(callee, Member):
-        return callees(cx.project, cx.unit, call)
+        return callee_of(cx.project, cx.unit, call)
     owner = inference.type_of(cx, callee.base)
     owner = inference.element_of(owner) if callee.arrow else owner
     members = resolve.members(cx, owner, Part(call.name)) if owner and owner.record else []
-    return best_overloads([member for _, member in members], len(call.arguments))
+    return tuple(best_overloads([member for _, member in members], len(call.arguments)))
 
 
-def definition_of(cx: Context, declared: list[Function]) -> Function | None:
+def _declared(project: Project, target: Target) -> Sequence[Function]:
+    return declarations_of(project, target) if target is None or isinstance(target, Callee) else target
+
+
+def definition_of(project: Project, target: Target) -> Function | None:
     """The one body that runs, if we see all of it."""
-    if len({len(function.parameters) for function in declared}) != 1 or any(
-        "virtual" in f.specifiers for f in declared
-    ):
+    declared = _declared(project, target)
+    sizes = {len(function.signature.parameters) for function in declared}
+    if len(sizes) != 1 or any("virtual" in function.specifiers for function in declared):
         return None
-    bodies = with_bodies(cx.project, declared)
-    return bodies[0] if len(bodies) == 1 and bodies[0].clean and not bodies[0].partial else None
+    bodies = with_bodies(project, declared)
+    return bodies[0] if len(bodies) == 1 and not bodies[0].partial and bodies[0].clean else None
 
 
 def result_of(pointers: "Pointers", call: Call, path: Path) -> Origins:
@@ -64,17 +74,18 @@ def result_of(pointers: "Pointers", call: Call, path: Path) -> Origins:
         return () if path and name != "realloc" else None if path else found
     if not path and (found := _from_library(pointers, call)):
         return found
-    declared = targets_of(cx, call) if pointers.levels else []
-    if not declared or not (path or any(word in declared[0].specifiers for word in ("*", "CUdeviceptr", "auto"))):
+    if not pointers.levels:
         return None
-    if not any(function.body for function in declared) and not _MAKING.search(call.name):
-        return None
-    function = definition_of(cx, declared)
-    return _for_caller(pointers, call, function, _returned(cx.project, function, path, pointers.levels - 1))
+    return _for_caller(pointers, call, _returned(cx.project, target_of(cx, call), path, pointers.levels - 1))
 
 
 @query
-def _returned(project: Project, function: Function | None, path: Path, levels: int) -> Origins:
+def _returned(project: Project, target: Target, path: Path, levels: int) -> Origins:
+    declared = _declared(project, target)
+    if not declared or not (path or any(word in declared[0].specifiers for word in ("*", "CUdeviceptr", "auto"))):
+        return None
+    is_worth_a_search = any(function.defined for function in declared) or _MAKING.search(declared[0].name)
+    function = definition_of(project, target) if is_worth_a_search else None
     if function is None:
         return None
     pointers = _analysis(project, function, levels)
@@ -82,7 +93,7 @@ def _returned(project: Project, function: Function | None, path: Path, levels: i
     return joined(pointers.of(value, path) for value in values) if values else None
 
 
-def _for_caller(pointers: "Pointers", call: Call, function: Function | None, found: Origins) -> Origins:
+def _for_caller(pointers: "Pointers", call: Call, found: Origins) -> Origins:
     """What a callee's origins mean at one call."""
 
     def translated(origin: Origin) -> Origins:
@@ -91,7 +102,7 @@ def _for_caller(pointers: "Pointers", call: Call, function: Function | None, fou
         index = position_of(origin)
         return pointers.of(call.arguments[index], origin.path) if index < len(call.arguments) else None
 
-    return joined(map(translated, found)) if function and found is not None else None
+    return joined(map(translated, found)) if found is not None else None
 
 
 def position_of(parameter: Origin) -> int:
@@ -165,13 +176,14 @@ def as_effective(pointers: "Pointers", store: Store) -> Store | None:
         return unknown if by_address and index == (TRANSFERS[name].target if name in TRANSFERS else 0) else None
     if name in RELEASES or name in ALLOCATORS or name.startswith(("cudaLaunch", "cuLaunch", "cudaMemPrefetch")):
         return None
-    declared = callees(pointers.cx.project, pointers.cx.unit, call)
-    if declared:
-        if not any(_may_change(function, index, by_address) for function in declared):
+    cx = pointers.cx
+    if declared := passings(cx.project, cx.unit, call, index):
+        if not any(_may_change(passing, by_address) for passing in declared):
             return None
-        left = _left(pointers, store)
-        kept = [origin for origin in left or () if _is_same(origin, index, store.path)]
-        return None if left and len(kept) == len(left) else store._replace(weak=store.weak or bool(kept))
+        if not pointers.levels:
+            return store
+        stays = _stays(cx.project, target_of(cx, call), index, store.path, pointers.levels - 1)
+        return None if stays == "always" else store._replace(weak=store.weak or stays == "sometimes")
     if name == "swap" and len(call.arguments) == 2:
         return store._replace(kind="assign", operand=call.arguments[1 - index])
     is_local = isinstance(call.callee, Name) and call.callee.var is not None
@@ -187,41 +199,37 @@ def _takes_reference(call: Call, index: int) -> bool:
     )
 
 
-def _may_change(function: Function, index: int, by_address: bool) -> bool:
-    if index >= len(function.parameters):
+def _may_change(passing: Passing | None, by_address: bool) -> bool:
+    if passing is None:
         return by_address
-    written = function.parameters[index].type
-    if written is None:
-        return True
-    indirections = sum(step in ("*", "&") or isinstance(step, nodes.Extent) for step in written.derived)
-    return (by_address or "&" in written.derived) and not (written.const and indirections == 1)
+    return (by_address or passing.reference) and not (passing.const and passing.pointers + passing.reference == 1)
 
 
 def _is_same(origin: Origin, index: int, path: Path) -> bool:
     return origin.space == "parameter" and origin.path == path and position_of(origin) == index
 
 
-def _left(pointers: "Pointers", store: Store) -> Origins:
-    """What a function of the project leaves in an argument, in that function's own terms."""
-    cx, call = pointers.cx, store.node
-    assert isinstance(call, Call) and store.operand
-    function = definition_of(cx, targets_of(cx, call)) if pointers.levels else None
-    index = call.arguments.index(store.operand)
-    if function is None or index >= len(function.parameters):
-        return None
-    return _at_end(cx.project, function, index, store.path, pointers.levels - 1)
+@query
+def _stays(project: Project, target: Target, index: int, path: Path, levels: int) -> Literal["always", "sometimes", ""]:
+    """Whether a call leaves the pointer in an argument as it was."""
+    left = _left(project, target, index, path, levels)
+    kept = [origin for origin in left or () if _is_same(origin, index, path)]
+    return "always" if left and len(kept) == len(left) else "sometimes" if kept else ""
 
 
 @query
-def _at_end(project: Project, function: Function, index: int, path: Path, levels: int) -> Origins:
+def _left(project: Project, target: Target, index: int, path: Path, levels: int) -> Origins:
+    """What a function of the project leaves in an argument, in that function's own terms."""
+    function = definition_of(project, target)
+    if function is None or index >= len(function.parameters):
+        return None
     pointers, parameter = _analysis(project, function, levels), function.parameters[index]
     if parameter.type is None:
         return None
     if "&" not in parameter.type.derived:
         # What is stored in the callee's own copy does not come back.
         own = path[: path.index("*")] if "*" in path else path
-        writes = pointers.cx.writes.all(parameter) or ()
-        if any(write.kind == "assign" and write.members == own for write in writes):
+        if any(store.kind == "assign" and not store.path for store in stores_to(function, parameter, own)):
             return None
     return pointers.held(parameter, path, None)
 
@@ -232,9 +240,10 @@ def left_by(pointers: "Pointers", store: Store) -> Origins:
     assert isinstance(call, Call) and store.operand
     if library_name(call) in ALLOCATORS:
         return origins.allocated(pointers.cx, call)
-    left, index = _left(pointers, store), call.arguments.index(store.operand)
+    cx, index, levels = pointers.cx, call.arguments.index(store.operand), pointers.levels
+    left = _left(cx.project, target_of(cx, call), index, store.path, levels - 1) if levels else None
     fresh = left and tuple(origin for origin in left if not _is_same(origin, index, store.path))
-    return _for_caller(pointers, call, pointers.cx.function, fresh)
+    return _for_caller(pointers, call, fresh)
 
 
 def shared(pointers: "Pointers", name: str, path: Path) -> Origins:

@@ -1,6 +1,6 @@
 """What a function does with pointers, itself and through the functions and kernels that it hands them to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from typing import Literal, NamedTuple
 
 from cuda_lsp.model import inference, origins
@@ -9,6 +9,8 @@ from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around
 from cuda_lsp.model.launches import Launch, kernel_of, launches
 from cuda_lsp.model.layout import fields
+from cuda_lsp.model.leads import leads
+from cuda_lsp.model.lookup import Callee, callee_of, declarations_of, passings
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.memory_api import (
     ALLOCATORS,
@@ -20,11 +22,12 @@ from cuda_lsp.model.memory_api import (
     TOUCHED_BY_ALGORITHMS,
     TRANSFERS,
     Side,
+    Space,
     library_name,
 )
-from cuda_lsp.model.memory_names import MEMORY_WORDS, memory_names
-from cuda_lsp.model.origins import Origin, Origins, on_host, space_of, standard_name
-from cuda_lsp.model.pointer_sources import definition_of, position_of, targets_of
+from cuda_lsp.model.memory_names import MEMORY_WORDS, may_be_on_device, memory_names
+from cuda_lsp.model.origins import Origin, on_host, space_of, standard_name
+from cuda_lsp.model.pointer_sources import Target, definition_of, position_of, target_of
 from cuda_lsp.model.pointers import Pointers
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.reach import can_run
@@ -69,45 +72,101 @@ class _Demand(NamedTuple):
     """In the function that has the parameter."""
 
 
+Given = frozenset[tuple[int, Path, Space]]
+"""The pointers that a call hands over: each one's position, the way to it from the argument, and where it points."""
+
+_DEVICE_SPACES: tuple[Space, ...] = ("device", "symbol")
+
+
+def _may_be_wrong(space: Space, kind: Kind, detail: str) -> bool:
+    if kind == "release":
+        return True
+    if space == "host":
+        return kind in ("kernel", "register") or (kind, detail) == ("copy", "Device")
+    return space in _DEVICE_SPACES and (kind == "access" or (kind, detail) == ("copy", "Host"))
+
+
 def uses(pointers: Pointers) -> Iterator[Use]:
-    """Those of the pointers that a function got by itself, rather than from its caller."""
-    return _Finder(pointers, of_parameters=False, with_accesses=True).all()
+    """Those of the pointers that a function got by itself, rather than from its caller, if they may be wrong."""
+    cx = pointers.cx
+    project, function = cx.project, cx.function
+    reaching = {call for call in function.calls if _may_use_cuda(cx, call)}
+    makers = [call for call in reaching if call.name not in TRANSFERS and call.name not in RELEASES]
+    names = {name.text for name in function.free_names if not _is_called(name)}
+    shared = {name for name in sorted(names) if name == "this" or may_be_on_device(project, function.source, name)}
+    named = [name for name in function.free_names if name.text in shared]
+    holders = (argument for call in makers for argument in call.arguments[: 1 if call.name in ALLOCATORS else None])
+    finder = _Finder(pointers, None, leads(function, [*makers, *named], holders))
+    return finder.all(reaching)
+
+
+def _is_called(name: Name) -> bool:
+    return name.parent is None or (isinstance(name.parent, Call) and name.parent.callee is name)
+
+
+def _may_use_cuda(cx: Context, call: Call) -> bool:
+    if call.name in MEMORY_WORDS or call.name.startswith("device_"):
+        return True
+    return not call.name.startswith("cuda") and _leads_to_cuda(cx.project, callee_of(cx.project, cx.unit, call))
+
+
+@query
+def _leads_to_cuda(project: Project, callee: Callee | None) -> bool:
+    return any(
+        not function.defined
+        or not function.words.isdisjoint(MEMORY_WORDS)
+        or bool(function.words & memory_names(project, function.source) - {function.name})
+        for function in declarations_of(project, callee)
+    )
 
 
 class _Finder:
-    """Reads and writes are most of the work, and matter only for device memory on the host, and in kernels."""
+    """With `given`, it follows those of the function's parameters, and nothing else."""
 
-    def __init__(self, pointers: Pointers, of_parameters: bool, with_accesses: bool) -> None:
+    def __init__(self, pointers: Pointers, given: Given | None, near: set[Node]) -> None:
+        """`near` holds the expressions that may have to do with those parameters, or else with device memory."""
         self.pointers = pointers
         self.cx = pointers.cx
-        self.of_parameters = of_parameters
-        self.with_accesses = with_accesses
-        self._carrying: dict[Expr, tuple[Origin, ...]] = {}
+        self.given = given
+        self.near = near
+        self._spaces: dict[tuple[Node, Path], list[Space]] = {}
+        for position, path, space in given or ():
+            for parameter in self.cx.function.parameters[position : position + 1]:
+                self._spaces.setdefault((parameter, path), []).append(space)
+        self._on_device = self.cx.function.space != "host"
 
-    def all(self) -> Iterator[Use]:
-        function = self.cx.function
+    def all(self, reaching: Set[Call] = frozenset()) -> Iterator[Use]:
+        """`reaching` are further calls to look at."""
+        function, near, own = self.cx.function, self.near, self.given is None
         launched = {launch.node: launch for launch in launches(self.cx)} if function.space == "host" else {}
-        for node in function.body.walk() if function.body else ():
+        for node in function.walk():
             if node in launched and launched[node].arguments is not None:
-                yield from self._launch(launched[node])
+                yield from self._launch(launched[node]) if own or node in near else ()
             elif isinstance(node, Call):
-                yield from self._call(node)
+                yield from self._call(node) if node in near or node in reaching else ()
             elif isinstance(node, nodes.Unary) and node.operator.startswith("delete"):
                 yield from self._use("release", node, node.operand, node.operator)
-            elif self.with_accesses and (step := steps_of(node)) and step[1][0] == "*" and isinstance(node, Expr):
+            elif node in near and (step := steps_of(node)) and step[1][0] == "*" and step[0] in near:
+                assert isinstance(node, Expr)
                 yield from self._access(node, step[0])
 
-    def _wanted(self, found: Origins) -> tuple[Origin, ...]:
-        is_wanted = found and any((origin.space == "parameter") == self.of_parameters for origin in found)
-        return found if found and is_wanted else ()
+    def spaces(self, origin: Origin) -> list[Space]:
+        """Where an origin of the kind that we follow may be."""
+        if self.given is None or origin.space != "parameter":
+            return [origin.space] if self.given is None and origin.space != "parameter" else []
+        return self._spaces.get((origin.node, origin.path), [])
+
+    def _followed(self, pointer: Expr, path: Path = ()) -> tuple[Origin, ...]:
+        found = self.pointers.of(pointer, path) if self.given is None or pointer in self.near else None
+        return found if found and any(map(self.spaces, found)) else ()
 
     def _use(self, kind: Kind, node: Expr, pointer: Expr, detail: str) -> Iterator[Use]:
-        if found := self._own(pointer):
+        if found := self._followed(pointer):
             yield Use(kind, node, pointer, found, detail)
 
     def _access(self, node: Expr, pointer: Expr) -> Iterator[Use]:
-        found = self._own(pointer)
-        if not any(origin.space in ("device", "symbol", "parameter") for origin in found):
+        found = self._followed(pointer)
+        if not any(self._on_device or space in _DEVICE_SPACES for origin in found for space in self.spaces(origin)):
             return
         of = inference.type_of(self.cx, pointer)
         # An array's element is judged with the variable or the access that the array is part of.
@@ -126,21 +185,12 @@ class _Finder:
         elif touched := self._touched(call):
             for pointer in (arguments[index] for index in touched if index < len(arguments)):
                 yield from self._use("access", call, pointer, call.name)
-        elif name not in ALLOCATORS and self.pointers.levels and (declared := self._declared(call)):
-            spaces = {origin.space for argument in arguments for origin in self._carried(argument)}
-            accesses = self.with_accesses and not spaces.isdisjoint(("device", "symbol", "parameter"))
-            if accesses or (spaces and any(self._may_use_cuda(function) for function in declared)):
-                function = definition_of(self.cx, declared)
-                if function and function.space != "kernel" and (function.space != "unknown" or self.of_parameters):
-                    yield from self._handed(call, arguments, function, accesses)
-
-    def _declared(self, call: Call) -> list[Function]:
-        return targets_of(self.cx, call) if any(map(self._carried, call.arguments)) else []
-
-    def _may_use_cuda(self, function: Function) -> bool:
-        if function.body is None or not function.words.isdisjoint(MEMORY_WORDS):
-            return True
-        return bool(function.words & memory_names(self.cx.project, function.source) - {function.name})
+        elif name not in ALLOCATORS and self.pointers.levels and passings(self.cx.project, self.cx.unit, call, 0):
+            any_space = self._on_device or _may_use_cuda(self.cx, call)
+            given = self._given_by(arguments, None if any_space else _DEVICE_SPACES, buffers_only=True)
+            levels, own = self.pointers.levels - 1, self.given is None
+            if given and (found := _call_demands(self.cx.project, target_of(self.cx, call), given, levels, own)):
+                yield from self._handed(call, arguments, *found)
 
     def _touched(self, call: Call) -> tuple[int, ...]:
         if call.name in TOUCHED and standard_name(self.cx, call):
@@ -152,24 +202,31 @@ class _Finder:
             return ()
         return (1,) if call.name == "load_matrix_sync" else (0,) if _TOUCHES_FIRST.match(call.name) else ()
 
-    def _carried(self, argument: Expr) -> tuple[Origin, ...]:
-        """What an argument points into, itself or through its members: the cheap test before a callee is read."""
-        if argument not in self._carrying:
-            found = self._own(argument)
-            own = [origin for origin in found if origin.maker not in ("literal", "local") or self._is_buffer(argument)]
-            members = (self._wanted(self.pointers.of(argument, path)) for path in self._member_paths(argument, found))
-            self._carrying[argument] = (*own, *(origin for part in members for origin in part))
-        return self._carrying[argument]
+    def _given_by(self, arguments: list[Expr], wanted: Sequence[Space] | None, buffers_only: bool) -> Given:
+        """What some arguments point into, themselves or through their members."""
+        given: set[tuple[int, Path, Space]] = set()
+        for position, argument in enumerate(arguments):
+            if argument not in self.near and (self.given is not None or wanted == _DEVICE_SPACES):
+                continue
+            own = self._followed(argument)
+            behind = {path: self._followed(argument, path) for path in self._paths(argument, bool(own))}
+            is_local = own and all(origin.maker in ("literal", "local") for origin in own)
+            if buffers_only and is_local and not self._is_buffer(argument):
+                own = ()
+            for path, found in (((), own), *behind.items()):
+                spaces = (space for origin in found for space in self.spaces(origin))
+                given.update((position, path, space) for space in spaces if wanted is None or space in wanted)
+        return frozenset(given)
 
-    def _member_paths(self, argument: Expr, found: tuple[Origin, ...]) -> list[Path]:
-        var = argument.var if isinstance(argument, Name) else None
-        if found and (self.of_parameters or not isinstance(argument, (Name, nodes.Unary))):
+    def _paths(self, argument: Expr, is_pointer: bool) -> list[Path]:
+        """The ways to the pointers in an argument or behind it."""
+        if not isinstance(argument, (Name, nodes.Unary)):
             return []
-        if not found and not (var and (var.kind == "variable" or self.of_parameters)):
-            return []
-        of = inference.type_of(self.cx, argument)
-        record, way = (inference.element_of(of), ("*",)) if found else (of, ())
-        return list(_pointer_members(self.cx, record, way))
+        of = inference.decayed(inference.type_of(self.cx, argument))
+        if of is None or of.kind != "pointer":
+            return [] if is_pointer else _pointer_members(self.cx, of, ())
+        element = inference.element_of(of)
+        return [("*",)] if element and element.kind == "pointer" else _pointer_members(self.cx, element, ("*",))
 
     def _is_buffer(self, argument: Expr) -> bool:
         """Not the `&argv`, the `&stream` or the text that most calls are given."""
@@ -178,26 +235,21 @@ class _Finder:
 
     def _launch(self, launch: Launch) -> Iterator[Use]:
         arguments = launch.arguments or []
-        carried = (origin for argument in arguments for origin in (*self._carried(argument), *self._own(argument)))
-        if self.pointers.levels and any(origin.space in ("host", "parameter") for origin in carried):
-            kernel = kernel_of(self.cx, launch)
-            if kernel and kernel.function.body:
-                for use in self._handed(launch.node, arguments, kernel.function, True, kernel.bindings):
-                    if use.kind == "access":
-                        yield use._replace(kind="kernel", detail=kernel.function.name)
-
-    def _own(self, argument: Expr) -> tuple[Origin, ...]:
-        return self._wanted(self.pointers.of(argument))
+        given = self._given_by(arguments, ("host",), buffers_only=False) if self.pointers.levels else None
+        if given and (kernel := kernel_of(self.cx, launch)) and kernel.function.defined:
+            demands = _demands(self.cx.project, kernel.function, given, self.pointers.levels - 1)
+            for use in self._handed(launch.node, arguments, kernel.function, demands, kernel.bindings):
+                if use.kind == "access":
+                    yield use._replace(kind="kernel", detail=kernel.function.name)
 
     def _handed(
-        self, node: Expr, arguments: list[Expr], function: Function, accesses: bool, bound: Bindings = ()
+        self, node: Expr, arguments: list[Expr], function: Function, demands: Sequence[_Demand], bound: Bindings = ()
     ) -> Iterator[Use]:
-        for demand in _demands(self.cx.project, function, accesses, self.pointers.levels - 1):
-            if demand.position < len(arguments):
-                argument = arguments[demand.position]
-                found = self._wanted(self.pointers.of(argument, demand.path))
-                if found and (self.of_parameters or self._runs(demand.node, arguments, function, bound)):
-                    yield Use(demand.kind, node, argument, found, demand.detail, demand.path, demand.place)
+        for demand in demands:
+            argument = arguments[demand.position]
+            found = self._followed(argument, demand.path)
+            if found and (self.given is not None or self._runs(demand.node, arguments, function, bound)):
+                yield Use(demand.kind, node, argument, found, demand.detail, demand.path, demand.place)
 
     def _runs(self, node: Node, arguments: list[Expr], function: Function, bound: Bindings) -> bool:
         """Unless the call's constants rule it out, as `false` does for `if (has_bias) x += bias[i]`."""
@@ -207,27 +259,48 @@ class _Finder:
         return inner is not None and can_run(inner, node)
 
 
-def _pointer_members(cx: Context, record: Type | None, way: Path) -> Iterator[Path]:
+def _pointer_members(cx: Context, record: Type | None, way: Path) -> list[Path]:
     members = fields(cx, record) if record and record.kind == "record" and len(way) < 2 else None
+    found: list[Path] = []
     for home, member in members or ():
         if isinstance(member, Var) and member.type and member.type.derived == ("*",):
-            yield (*way, member.name)
-        elif isinstance(member, Var):
-            yield from _pointer_members(cx, inference.variable_type(home, member), (*way, member.name))
+            found.append((*way, member.name))
+        elif isinstance(member, Var) and not way:
+            found += _pointer_members(cx, inference.variable_type(home, member), (member.name,))
+    return found
 
 
 @query
-def _demands(project: Project, function: Function, accesses: bool, levels: int) -> tuple[_Demand, ...]:
+def _call_demands(
+    project: Project, target: Target, given: Given, levels: int, from_host: bool
+) -> tuple[Function, tuple[_Demand, ...]] | None:
+    """None in code without faults, so that an edit of a function seldom concerns its callers."""
+    function = definition_of(project, target)
+    if function is None or function.space == "kernel" or (function.space == "unknown" and from_host):
+        return None
+    demands = _demands(project, function, given, levels)
+    return (function, demands) if demands else None
+
+
+@query
+def _demands(project: Project, function: Function, given: Given, levels: int) -> tuple[_Demand, ...]:
+    """What a function does with the pointers that it is given, as far as that may be wrong."""
     cx = Context(project, function)
     on_device = function.space in ("kernel", "device")
-    switch = None if on_device else _first_switch(cx)
+    handed = (var for position, _, _ in given for var in function.parameters[position : position + 1])
+    finder = _Finder(Pointers(cx, levels), given, leads(function, [use for var in set(handed) for use in var.uses]))
     found: dict[object, _Demand] = {}
-    for use in _Finder(Pointers(cx, levels), of_parameters=True, with_accesses=accesses).all():
+    for use in finder.all():
         for origin in use.origins if on_device or len(use.origins) == 1 else ():
             key = origin.node, origin.path, use.kind, use.detail if use.kind in ("copy", "release") else ""
-            if origin.space != "parameter" or key in found or not can_run(cx, use.node):
+            kind = "kernel" if use.kind == "access" and function.space != "host" else use.kind
+            matters = any(
+                _may_be_wrong(space, kind, use.detail) or _may_be_wrong(space, use.kind, use.detail)
+                for space in finder.spaces(origin)
+            )
+            if not matters or key in found or not can_run(cx, use.node):
                 continue
-            if on_device or use.kind == "register" or _is_sure(cx, use.node, switch):
+            if on_device or use.kind == "register" or _is_sure(cx, use.node, _first_switch(cx)):
                 place = use.inner or function.place(use.node)
                 found[key] = _Demand(position_of(origin), origin.path, use.kind, use.detail, place, use.node)
     return tuple(found.values())

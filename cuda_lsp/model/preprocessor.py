@@ -109,8 +109,13 @@ def is_live(project: Project, anchor: Anchor, offset: int = 0) -> bool | None:
 
 def is_live_with(project: Project, anchor: Anchor, other: Anchor) -> bool | None:
     """Whether `anchor` is compiled whenever `other` is."""
+    return is_live_under(project, anchor, other.source.arm_at(other.start))
+
+
+def is_live_under(project: Project, anchor: Anchor, arm: Directive | None) -> bool | None:
+    """Whether `anchor` is compiled whenever an arm is."""
     project.includes(anchor.source)
-    known = _arms_around(other.source.arm_at(other.start)) if other.source is anchor.source else []
+    known = _arms_around(arm) if arm and arm.source is anchor.source else []
     return _is_live_from(project, anchor.source.arm_at(anchor.start), known)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from operator import attrgetter
 
 from cuda_lsp import switches
 from cuda_lsp.model.host import Host
@@ -13,6 +14,8 @@ from cuda_lsp.syntax.lexer import CHEVRONS, vocabulary, word_offsets
 from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.source import Anchor, Piece, Source
 
+_PATH = attrgetter("path")
+
 
 class Project(Memo):
     """Not thread-safe. The functions of the model take it as their first argument."""
@@ -21,9 +24,13 @@ class Project(Memo):
         self.host = host
         self.reset()
 
+    def forget_results(self) -> None:
+        """Give back most of the memory. Texts and the index stay."""
+        super().__init__()
+
     def reset(self) -> None:
         """Forget everything: settings or the list of files have changed."""
-        super().__init__()
+        self.forget_results()
         self._sources: dict[str, Source | None] = {}
         self._settings: dict[str, Settings] = {}
         self._paths_by_word: dict[str, list[str]] = {}
@@ -46,7 +53,6 @@ class Project(Memo):
 
     def includes(self, source: Source) -> IncludeGraph:
         """The include graph, for questions about `source`. It holds until any file's directives change."""
-        self.read_input("directives")
         self.read_input("includes", source)
         return self._includes
 
@@ -70,7 +76,13 @@ class Project(Memo):
             for source in sources:
                 self.index(source.path)
         loaded = map(self._sources.get, self.indexed_paths(word))
-        return sorted((source for source in loaded if source and source in sources), key=lambda source: source.path)
+        return sorted([source for source in loaded if source and source in sources], key=_PATH)
+
+    def holds(self, source: Source, word: str) -> bool:
+        """Whether one file may hold a word."""
+        self.read_input("holding", word)
+        self.index(source.path)
+        return source.path in self.indexed_paths(word)
 
     def indexed_paths(self, word: str) -> list[str]:
         return self._paths_by_word.get(word, [])
@@ -113,6 +125,8 @@ class Project(Memo):
         if change.directives:
             self._includes = IncludeGraph(self.host, self.source, self.settings)
             self.change_input("directives")
+            for other in self._sources.values():
+                self.change_input("includes", other)
         if source.path in self._indexed:
             self._learn(source.path, vocabulary(source.code) if change.directives else change.words)
 

@@ -53,7 +53,8 @@ def _entered(cx: Context, entities: Sequence[Entity], part: Part, around: Bindin
     for entity in entities:
         unit = unit_of(entity)
         bindings = around if _is_member(entity) else ()
-        if unit.templates:
+        # Whoever looks into any other function deduces its arguments from a call.
+        if (not isinstance(unit, Function) or unit.evaluable) and unit.templates:
             bindings = bind(cx, unit, part.arguments or (), bindings)
         inner = cx.enter(unit, bindings)
         if inner is None:

@@ -127,7 +127,7 @@ def _is_array(cx: Context, expr: Expr) -> bool:
 
 def _may_be_reference(cx: Context, call: nodes.Call) -> bool:
     return may_wait(cx, call) or any(
-        parameter.type and "&" in parameter.type.derived and not parameter.type.const
+        passing.may_change_argument
         for function in callees(cx.project, cx.unit, call)
-        for parameter in function.parameters
+        for passing in function.signature.parameters
     )

@@ -171,16 +171,17 @@ class History:
         pending, seen = list(start.previous), set(start.previous)
         while pending:
             step = pending.pop()
-            stores = self._by_step.get(step, ())
-            yield from stores
-            if not all(store.weak for store in stores):
-                continue
+            if stores := self._by_step.get(step):
+                yield from stores
+                if not all(store.weak for store in stores):
+                    continue
             if step.kind == "entry":
                 # A stored lambda may run at any time.
                 yield from (None, *self.stores) if step.node else (None,)
             elif step in self._solved:
                 yield from self._solved[step]
             else:
-                fresh = [earlier for earlier in step.previous if earlier not in seen]
-                seen.update(fresh)
-                pending += fresh
+                for earlier in step.previous:
+                    if earlier not in seen:
+                        seen.add(earlier)
+                        pending.append(earlier)

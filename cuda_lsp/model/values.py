@@ -258,7 +258,7 @@ def _call(cx: Context, call: Call) -> Int | None:
     known = [argument for argument in arguments if argument]
     if len(known) < len(arguments):
         return None
-    candidates = [(c, f) for c, f in resolve.declarations(cx, callee) if isinstance(f, Function) and f.body]
+    candidates = [(c, f) for c, f in resolve.declarations(cx, callee) if isinstance(f, Function) and f.defined]
     overloads = best_overloads([function for _, function in candidates], len(known))
     if call.name in ("min", "max") and len(known) == 2 and (len(overloads) != 1 or not overloads[0].returns):
         if explicit := callee.parts[-1].arguments:

@@ -344,7 +344,7 @@ class Variance:
 
     def _returned(self, call: Call, arguments: list[Term]) -> Term:
         """Of a function that is one `return`."""
-        targets = [function for function in callees(self.cx.project, self.cx.unit, call) if function.body]
+        targets = [function for function in callees(self.cx.project, self.cx.unit, call) if function.defined]
         if len(targets) != 1 or targets[0].partial or self._depth > _DEEPEST // 2:
             return UNKNOWN
         function = targets[0]

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from cuda_lsp.model.flow import Step, flow_of, is_stored
-from cuda_lsp.model.lookup import callees
+from cuda_lsp.model.lookup import passings
 from cuda_lsp.model.project import Project
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node, Var
@@ -113,9 +113,10 @@ class Writes:
             elif step in solved:
                 found.update(dict.fromkeys(solved[step]))
             else:
-                fresh = [earlier for earlier in step.previous if earlier not in seen]
-                seen.update(fresh)
-                pending += fresh
+                for earlier in step.previous:
+                    if earlier not in seen:
+                        seen.add(earlier)
+                        pending.append(earlier)
         return sorted(found, key=lambda write: write.node.start)
 
     def _collect(self, root: Var | str) -> list[Write] | None:
@@ -179,11 +180,12 @@ class Writes:
             return False
         index = call.kids.index(argument) - 1
         local = callee.var.init if isinstance(callee, Name) and callee.var else None
-        signatures = [local] if isinstance(local, nodes.Lambda) else callees(self._project, self._function, call)
-        if not signatures:
-            return not _BY_VALUE.match(call.name)
-        types = [signature.parameters[index].type for signature in signatures if index < len(signature.parameters)]
-        return any(t is None or ("&" in t.derived and (not t.const or "*" in t.derived)) for t in types)
+        if isinstance(local, nodes.Lambda):
+            types = [parameter.type for parameter in local.parameters[index : index + 1]]
+            return any(t is None or ("&" in t.derived and (not t.const or "*" in t.derived)) for t in types)
+        if found := passings(self._project, self._function, call, index):
+            return any(passing and passing.may_change_argument for passing in found)
+        return not _BY_VALUE.match(call.name)
 
 
 def _address_taken(address: nodes.Unary, members: tuple[str, ...]) -> Write | None:

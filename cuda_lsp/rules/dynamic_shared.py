@@ -104,7 +104,7 @@ def _granted(cx: Context, kernel: Kernel) -> int | None:
     name, most = kernel.function.name, 0
     for piece in anchors_using(cx.project, name, cx.unit.source):
         users = functions(cx.project, piece)
-        if not users and "template" not in piece.code:
+        if any(user.unfinished for user in users) or (not users and "template" not in piece.code):
             return None
         for function in users:
             user = cx if function is cx.function else Context(cx.project, function)

@@ -60,10 +60,12 @@ def _in_function(cx: Context, home: Source | None = None) -> Iterator[Alarm]:
     home = home or cx.unit.source
     policy = cx.project.settings(home.path).launch_check
     unchecked = [verdict for verdict in verdicts(cx, policy, home) if not verdict.checked]
+    peers: set[nodes.Node] = {
+        other.launch.node for other in unchecked if policy != "immediate" and other.outcome.kind == "returns"
+    }
     for verdict in unchecked:
         place = spelled_place(cx.function, verdict.launch)
-        peers = [other.launch.node for other in unchecked if policy != "immediate" and other.outcome.kind == "returns"]
-        fix = launch_check_fix(cx, verdict.launch, place, set(peers) if len(peers) < 200 else set())
+        fix = launch_check_fix(cx, verdict.launch, place, peers if len(peers) < 200 else set())
         notes = list(_notes(cx, verdict))
         if place.anchor is not cx.unit.anchor:
             notes.append(Note(cx.unit.place(verdict.launch.node), "the macro is used here"))
@@ -100,7 +102,7 @@ def _in_macros(project: Project, source: Source) -> Iterator[Alarm]:
         candidates = (function for user in macro_users(project, definition) for function in functions(project, user))
         users = [f for f in candidates if any(use.definition is definition for use in f.origins.macros)]
         for function in users or functions(project, definition):
-            if function.body and (function.source is not source or not users):
+            if function.defined and not function.unfinished and (function.source is not source or not users):
                 yield from _in_function(Context(project, function), source)
 
 

@@ -1,11 +1,14 @@
 """Builds units from a declaration's expanded text."""
 
+from collections import deque
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from cuda_lsp.syntax.brackets import closing, closing_angle, is_balanced, skip_space, split_commas
 from cuda_lsp.syntax.heads import Head, read_head
 from cuda_lsp.syntax.launches import OPENING
 from cuda_lsp.syntax.lexer import spaces, words
+from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.lower import declarations, expressions, statements
 from cuda_lsp.syntax.lower.names import type_name
 from cuda_lsp.syntax.lower.state import Lowering
@@ -17,14 +20,12 @@ from cuda_lsp.syntax.recovery import parse_recovering
 from cuda_lsp.syntax.repair import Mark, repair
 from cuda_lsp.syntax.rope import Origins, Rope
 from cuda_lsp.syntax.split import Extent, split
-from cuda_lsp.syntax.units import RECORD, Function, Record, Unit
+from cuda_lsp.syntax.units import BOUNDS, RECORD, Function, Record, Unit
 
 _LOWERERS = (declarations, expressions, statements)  # Importing them registers their handlers.
 
-_BOUNDS = regex(r"\b(?:__launch_bounds__|C10_LAUNCH_BOUNDS_\d)\b")
 _CONTROL = regex(r"\s*(?:if|for|while|switch|do|else)\b")
 _NOT_THE_TYPE = regex(r"\b(?:static|const|inline|constexpr|consteval|extern|friend|__\w+__|[A-Z0-9]+_[A-Z0-9_]+)\b")
-_RETURNS_AT_ONCE = regex(r"\{\s*return\b")
 _TEMPLATE = regex(r"\s*template\s*<")
 _ACCESS = regex(r"\b(?:public|private|protected)\b")
 _KEYWORD = regex(r"\b(?:struct|class|union)\b")
@@ -36,17 +37,17 @@ _PREFIX = Rope.invented("   ")
 
 
 def build(rope: Rope, origins: Origins, dispatchers: Mapping[str, Macro]) -> list[Unit]:
-    """One declaration may give several units, through macros; and none, if its brackets do not match yet."""
+    """One declaration may give several units, through macros."""
     units: list[Unit] = []
-    extents = list(split(rope.text))
+    extents = deque(split(rope.text))
     while extents:
-        extent = extents.pop(0)
-        part = rope.cut(extent.start, extent.end)
+        extent = extents.popleft()
+        part = rope if extent.end - extent.start == len(rope.text) else rope.cut(extent.start, extent.end)
         if extent.kind == "record":
             units += _record(part, origins, extent)
-            extents[:0] = [member for member in extent.members if member.kind != "other"]
+            extents.extendleft(member for member in reversed(extent.members) if member.kind != "other")
         elif not is_balanced(part.text):
-            continue
+            units += _unfinished(part, origins, extent.body - extent.start) if extent.kind == "function" else []
         elif _CONTROL.match(part.text) or (extent.kind == "other" and OPENING.search(part.text)):
             units.append(build_statements(part, origins, dispatchers))
         elif extent.kind == "function":
@@ -85,11 +86,36 @@ def _template(rope: Rope, head: Head) -> Rope:
 
 
 def _function(rope: Rope, origins: Origins, head: Head, body: int, dispatchers: Mapping[str, Macro]) -> Function:
+    def parse_within_limits(function: Function) -> None:
+        try:
+            _parse_function(function, rope, body, dispatchers)
+        except (LimitExceeded, RecursionError) as error:
+            function.refusal = str(error) if isinstance(error, LimitExceeded) else "code nests too deeply"
+            function.head = Head("function", function.name, head.at, parameters=(0, 2))
+            _parse_function(function, Rope.invented("(){}"), 2, {})
+            function.head, function.clean = head, False
+
+    return Function(rope, origins, head, body, parse_within_limits)
+
+
+def _unfinished(rope: Rope, origins: Origins, body: int) -> list[Function]:
+    """While a bracket in its body is open, a function keeps its head, so that little changes for its callers."""
+    if _CONTROL.match(rope.text) or not is_balanced(rope.text[:body]):
+        return []
+
+    def parse_head(function: Function) -> None:
+        _parse_function(function, Rope.join([rope.cut(0, body), Rope.invented("{}")]), body, {})
+        function.clean = False
+
+    function = Function(rope, origins, read_head(rope.text[:body]), body, parse_head)
+    function.unfinished = True
+    return [function]
+
+
+def _parse_function(function: Function, rope: Rope, body: int, dispatchers: Mapping[str, Macro]) -> None:
     """The parser sees only the template's and the function's parameters, and the body."""
-    text = rope.text
-    before = text[head.template[1] if head.template else head.start : head.at]
-    wants_type = "constexpr" in before or _RETURNS_AT_ONCE.match(text, body)
-    returned = _NOT_THE_TYPE.sub(spaces, before).strip() if wants_type and "(" not in before else ""
+    text, head, leading = rope.text, function.head, function.leading
+    returned = _NOT_THE_TYPE.sub(spaces, leading).strip() if function.evaluable and "(" not in leading else ""
     parts = [
         _template(rope, head),
         Rope.invented(f"{returned if returned.replace(' ', '').isidentifier() else 'void'} f"),
@@ -99,30 +125,22 @@ def _function(rope: Rope, origins: Origins, head: Head, body: int, dispatchers: 
     parts.append(rope.cut(body) if body < len(text) else Rope.invented("{}"))
     repaired, root, clean = parse_recovering(repair(Rope.join(parts), start, dispatchers), start)
 
-    function = Function(repaired.rope, origins)
-    function.name, function.clean, function.specialized = head.name, clean, head.specialized
-    function.owners += head.qualifier
-    function.specifiers = f"{before} {text[head.parameters[1] : head.colon if head.colon > 0 else body]}"
-    function.initializers = text[head.colon + 1 : body] if head.colon > 0 else ""
-    if head.name:
-        whole = Unit(rope, origins)
-        function.name_place = whole.place(Node(head.at, head.at + len(head.name)))
     cx = Lowering(repaired)
-    _lower_signature(cx, function, root, start)
-    if body < len(text):
-        cx.in_function = True
-        function.body = _body(cx, root, start)
-    _adopt(function, [*function.templates, *function.parameters, function.bounds, function.body])
+    found = _lower_head(cx, root, start)
+    function.rope, function.clean = repaired.rope, clean and found.clean
+    function.templates, function.returns, function.parameters, function.bounds, _ = found
+    cx.in_function = True
+    function.body = _body(cx, root, start) if body < len(text) else None
+    Node.__init__(function, 0, len(repaired.text), [*found.templates, *found.parameters, found.bounds, function.body])
     function.calls, function.kernel_calls, function.lambdas = cx.calls, cx.kernel_calls, cx.lambdas
     function.variables, function.free_names = cx.variables, cx.free_names
     outer_templates = words(text[head.start : head.template[0]]) if head.template else set()
     function.shadowed = _dispatched(function, dispatchers) | outer_templates
-    return function
 
 
 def _bounds(rope: Rope, head: Head, body: int) -> Rope:
     """The launch bounds, as an attribute whose one argument is the call that was written."""
-    found = _BOUNDS.search(rope.text, head.start, body)
+    found = BOUNDS.search(rope.text, head.start, body)
     if not found:
         return Rope.invented("")
     opening = skip_space(rope.text, found.end())
@@ -131,22 +149,29 @@ def _bounds(rope: Rope, head: Head, body: int) -> Rope:
     return Rope.join([Rope.invented(" __pragma("), call, Rope.invented(")" if called else "())")])
 
 
-def _lower_signature(cx: Lowering, function: Function, root: Tree, body: int) -> None:
+class _LoweredHead(NamedTuple):
+    templates: list[Var]
+    returns: TypeRef | None
+    parameters: list[Var]
+    bounds: Call | None
+    clean: bool
+
+
+def _lower_head(cx: Lowering, root: Tree, body: int) -> _LoweredHead:
     tree = root.named_children[0] if root.named_child_count else root
+    templates = []
     if tree.type == "template_declaration":
-        function.templates = declarations.parameters(cx, tree.child_by_field_name("parameters"), "value-parameter")
+        templates = declarations.parameters(cx, tree.child_by_field_name("parameters"), "value-parameter")
         tree = tree.named_children[-1]
     signature, returned = tree.child_by_field_name("declarator"), tree.child_by_field_name("type")
     if tree.type != "function_definition" or signature is None or returned is None:
-        function.clean = False
-        return
-    if cx.spelling(returned) != "void":
-        function.returns = TypeRef(type_name(cx, returned))
+        return _LoweredHead(templates, None, [], None, False)
+    returns = None if cx.spelling(returned) == "void" else TypeRef(type_name(cx, returned))
     declared = declarations.parameters(cx, signature.child_by_field_name("parameters"))
-    function.parameters = [var for var in declared if var.name or not _is_void(var)]
-    for mark in cx.marks(signature.end_byte, body):
-        if mark.word == "__pragma":
-            function.bounds = _bounds_call(cx, mark)
+    bounds = next(
+        (_bounds_call(cx, mark) for mark in cx.marks(signature.end_byte, body) if mark.word == "__pragma"), None
+    )
+    return _LoweredHead(templates, returns, [var for var in declared if var.name or not _is_void(var)], bounds, True)
 
 
 def _is_void(var: Var) -> bool:
@@ -180,10 +205,6 @@ def _dispatched(function: Function, dispatchers: Mapping[str, Macro]) -> frozens
     return frozenset(names)
 
 
-def _adopt(unit: Unit, kids: list[Node | None]) -> None:
-    Node.__init__(unit, 0, unit.end, kids)
-
-
 def _variables(rope: Rope, origins: Origins) -> Unit:
     unseen = _LEADING_MACROS.match(rope.text)
     rope = Rope.join([_PREFIX, rope.cut(unseen.end() if unseen else 0), Rope.invented(";")])
@@ -197,7 +218,7 @@ def _variables(rope: Rope, origins: Origins) -> Unit:
         tree = tree.named_children[-1]
     unit.clean, cx.in_function = not root.has_error and not unseen, True
     declared = [] if root.has_error else [kid for kid in cx.node(tree).kids if isinstance(kid, Var)]
-    _adopt(unit, [*declared])
+    Node.__init__(unit, 0, unit.end, declared)
     return unit
 
 
@@ -217,8 +238,8 @@ def _record(rope: Rope, origins: Origins, extent: Extent) -> list[Unit]:
     attributes = [rope.cut(keyword.end(), end), rope.cut(tail)]
     repaired = repair(Rope.join([*parts, *attributes]), start)
     root = parse(repaired.text[:start])
-    cx, signature = Lowering(repaired), Function(repaired.rope, origins)
-    _lower_signature(cx, signature, root, start - 2)
+    cx = Lowering(repaired)
+    signature = _lower_head(cx, root, start - 2)
 
     record = Record(repaired.rope, origins)
     record.keyword, record.name, record.specialized = head.kind, head.name, head.specialized

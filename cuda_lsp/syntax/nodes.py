@@ -9,6 +9,10 @@ from typing import Literal, NamedTuple, TypeVar
 T = TypeVar("T", bound="Node")
 
 
+NO_KIDS: "list[Node]" = []
+"""Shared by all leaves, which are half of all nodes."""
+
+
 class Node:
     __slots__ = ("end", "kids", "parent", "start")
 
@@ -16,20 +20,24 @@ class Node:
         self.start = start
         self.end = end
         self.parent: Node | None = None
-        self.kids = [kid for kid in kids if kid is not None]
-        for kid in self.kids:
-            kid.parent = self
+        self.kids: list[Node] = []
+        for kid in kids:
+            if kid is not None:
+                kid.parent = self
+                self.kids.append(kid)
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Sequence["Node"]:
         """This node and all below it, in source order."""
+        found: list[Node] = []
         stack: list[Node] = [self]
         while stack:
-            node = stack.pop()
-            yield node
-            stack += reversed(node.kids)
+            found.append(node := stack.pop())
+            if node.kids:
+                stack += node.kids[::-1]
+        return found
 
     def find(self, kind: type[T]) -> Iterator[T]:
-        return (node for node in self.walk() if isinstance(node, kind))
+        return iter([node for node in self.walk() if isinstance(node, kind)])
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
@@ -44,7 +52,10 @@ class Node:
         return node
 
     def is_within(self, other: "Node | None") -> bool:
-        return other is self or (other is not None and other in self.ancestors())
+        node: Node | None = self
+        while node is not None and node is not other:
+            node = node.parent
+        return node is not None
 
 
 class Expr(Node):
@@ -63,7 +74,7 @@ class Name(Expr):
     __slots__ = ("parts", "text", "var")
 
     def __init__(self, start: int, end: int, parts: tuple[Part, ...], var: "Var | None" = None) -> None:
-        self.start, self.end, self.parent, self.kids = start, end, None, []
+        self.start, self.end, self.parent, self.kids = start, end, None, NO_KIDS
         self.parts = parts
         self.text = parts[-1].text
         """The last part: `min` in `std::min<int>`."""
@@ -88,7 +99,7 @@ class TypeRef(Expr):
     __slots__ = ("const", "derived", "name")
 
     def __init__(self, name: Name, derived: tuple[Derivation, ...] = (), const: bool = False) -> None:
-        self.start, self.end, self.parent, self.kids = name.start, name.end, None, []
+        self.start, self.end, self.parent, self.kids = name.start, name.end, None, NO_KIDS
         self.name = name
         self.derived = derived
         """From the base type outwards: `float* a[4]` has `*` and then the extent."""
@@ -100,7 +111,7 @@ class Constant(Expr):
     __slots__ = ("text",)
 
     def __init__(self, start: int, end: int, text: str) -> None:
-        self.start, self.end, self.parent, self.kids = start, end, None, []
+        self.start, self.end, self.parent, self.kids = start, end, None, NO_KIDS
         self.text = text
 
 
@@ -176,7 +187,8 @@ class Binary(Expr):
     __slots__ = ("left", "operator", "right")
 
     def __init__(self, start: int, end: int, operator: str, left: Expr, right: Expr) -> None:
-        super().__init__(start, end, (left, right))
+        self.start, self.end, self.parent, self.kids = start, end, None, [left, right]
+        left.parent = right.parent = self
         self.operator = operator
         self.left = left
         self.right = right
@@ -268,6 +280,7 @@ class Lambda(Expr):
 
 
 VarKind = Literal["variable", "parameter", "alias", "type-parameter", "value-parameter", "enumerator", "struct"]
+_UNQUALIFIED: frozenset[str] = frozenset()
 
 
 class Var(Node):
@@ -282,7 +295,7 @@ class Var(Node):
         self.type = type
         self.init = init
         """For a parameter, its default."""
-        self.qualifiers: frozenset[str] = frozenset()
+        self.qualifiers: frozenset[str] = _UNQUALIFIED
         """Such as `static`, `constexpr` and `__shared__`; also `pack` and `bit-field`."""
         self.alignment: Expr | None = None
         self.fields: list[Var] = []

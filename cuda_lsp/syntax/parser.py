@@ -12,7 +12,7 @@ from cuda_lsp.syntax.patterns import regex
 
 Tree = tree_sitter.Node
 _UNGUARDED_BYTES = 2000
-_CHUNK = 1 << 16
+_CHUNK = 1 << 12
 _ANGLES = regex(r"[<>;{&|,]")
 
 
@@ -21,19 +21,26 @@ def _parser() -> tree_sitter.Parser:
     return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cuda.language()))
 
 
-def parse(code: str) -> Tree:
-    """Parse masked text: unclosed comments take quadratic time that no deadline interrupts."""
+def parse(code: str, blank: tuple[int, int] | None = None) -> Tree:
+    """Parse masked text: unclosed comments take quadratic time that no deadline interrupts.
+
+    `blank` is a range of spaces for the parser to jump over.
+    """
     data, parser = code.encode("latin-1"), _parser()
+    start, end = blank or (0, 0)
     if data.count(b"<") > limits.TEMPLATE_NESTING:
         _check_angles(code)
-    if len(data) < _UNGUARDED_BYTES:
+    ranges = ((0, start), (end, len(data))) if start < end else ()
+    parser.included_ranges = [tree_sitter.Range((0, first), (0, last), first, last) for first, last in ranges]
+    if len(data) - (end - start) < _UNGUARDED_BYTES:
         return parser.parse(data).root_node
-    deadline = time.process_time() + limits.PARSE_SECONDS
+    # The process's own time is the fair measure, but takes a system call to read.
+    earliest, deadline = time.monotonic() + limits.PARSE_SECONDS, time.process_time() + limits.PARSE_SECONDS
     try:
         # The progress callback is ignored unless the text too comes through a callback.
         return parser.parse(
             lambda offset, _: data[offset : offset + _CHUNK],
-            progress_callback=lambda *_: time.process_time() > deadline,
+            progress_callback=lambda *_: time.monotonic() > earliest and time.process_time() > deadline,
         ).root_node
     except ValueError:
         parser.reset()  # Or the next parse would resume this one.

@@ -1,22 +1,33 @@
 """Parsed declarations, and the way back from their nodes to the files."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from cuda_lsp.syntax.heads import is_macro_name
+from cuda_lsp.syntax.heads import Head, is_macro_name
 from cuda_lsp.syntax.lexer import vocabulary, words
 from cuda_lsp.syntax.nodes import Block, Call, Construct, Expr, KernelCall, Lambda, Name, Node, Text, TypeRef, Var
 from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.repair import DEVICE_LAMBDAS
 from cuda_lsp.syntax.rope import NOWHERE, Origins, Rope
+from cuda_lsp.syntax.signature import Signature, read_signature
 from cuda_lsp.syntax.source import Anchor, Piece, Place, Source
 
 Space = Literal["kernel", "device", "both", "host", "unknown"]
 RECORD = "__cuda_lsp_record"
 """The type of the variables and aliases that are declared after a record's closing brace."""
+BOUNDS = regex(r"\b(?:__launch_bounds__|C10_LAUNCH_BOUNDS_\d)\b")
 
 _STRING_PART = regex(r'"[ ]*"|\w+')
 _RAW = regex(r"([^(]*)\((?s:(.*))\)\1")
+_USING = regex(r"\busing\s+(?:namespace\s+)?([\w:]+)\s*;")
+_RETURNS_AT_ONCE = regex(r"\{\s*return\b")
+_DEVICE_MARKS = ("__device__", *DEVICE_LAMBDAS)
 _HARMLESS = regex(r"API|EXPORT|INLINE|EXTERN|STATIC|HOST|NODISCARD|UNUSED")
+
+
+def opened_by(code: str) -> frozenset[str]:
+    return frozenset([name.rpartition("::")[2] for name in _USING.findall(code)] if "using" in code else ())
 
 
 class Unit(Node):
@@ -24,7 +35,16 @@ class Unit(Node):
 
     def __init__(self, rope: Rope, origins: Origins) -> None:
         super().__init__(0, len(rope.text))
+        self._stand_at(origins)
         self.rope = rope
+        self.templates: list[Var] = []
+        self.shadowed: frozenset[str] = frozenset()
+        """Names that are declared where we do not parse: in a dispatch macro, or in an outer template's head."""
+        self.clean = True
+        """Whether all of it parsed. What did not is `Opaque`."""
+
+    def _stand_at(self, origins: Origins) -> None:
+        self.parent = None
         self.origins = origins
         self.anchor: Anchor = origins.anchor
         self.source: Source = origins.anchor.source
@@ -32,13 +52,18 @@ class Unit(Node):
         """None for the body of a macro that was parsed alone."""
         self.owners: tuple[str, ...] = self.piece.owners if self.piece else ()
         """The namespaces and classes that it belongs to."""
-        self.templates: list[Var] = []
-        self.shadowed: frozenset[str] = frozenset()
-        """Names that are declared where we do not parse: in a dispatch macro, or in an outer template's head."""
-        self.clean = True
-        """Whether all of it parsed. What did not is `Opaque`."""
         self.partial = False
         """Whether we had to choose among `#if` arms or definitions of a macro, so that other builds differ."""
+
+    @property
+    def text(self) -> str:
+        """Expanded. For searching, since its offsets need not be the nodes'."""
+        return self.rope.text
+
+    @cached_property
+    def opened(self) -> frozenset[str]:
+        """The last parts of what its own `using`s name."""
+        return opened_by(self.text)
 
     def code(self, node: Node) -> str:
         """The node's expanded text without white space: a key for comparing, not for showing."""
@@ -121,40 +146,94 @@ class Record(Unit):
 
 
 class Function(Unit):
-    def __init__(self, rope: Rope, origins: Origins) -> None:
-        super().__init__(rope, origins)
-        self.name = ""
+    """What its head says is known at once. The rest is parsed when first asked for, which for most is never."""
+
+    returns: TypeRef | None
+    """Only of a function that is `evaluable`."""
+    bounds: Call | None
+    """`__launch_bounds__(...)`, or one of PyTorch's macros for it."""
+    parameters: list[Var]
+    body: Block | None
+    calls: list[Call]
+    """These five lists cover lambdas too. A call comes after the calls in its arguments."""
+    kernel_calls: list[KernelCall]
+    lambdas: list[Lambda]
+    variables: list[Var]
+    free_names: list[Name]
+    """Names that are not declared in the function."""
+
+    def __init__(self, expanded: Rope, origins: Origins, head: Head, body: int, parse: "Callable[[Function], None]"):
+        """The body starts at the offset `body`, which for a prototype is the text's end."""
+        self._stand_at(origins)
+        self.expanded, self.head, self._body = expanded, head, body
+        self._parse: Callable[[Function], None] | None = parse
+        text = expanded.text
+        self.name = head.name
         """Empty for statements outside any function."""
-        self.name_place = Place(self.anchor, 0, 0)
-        self.specifiers = ""
+        self.owners += head.qualifier
+        self.specialized = head.specialized
+        self.defined = body < len(text)
+        self.leading = text[head.template[1] if head.template else head.start : head.at]
+        self.specifiers = f"{self.leading} {text[head.parameters[1] : head.colon if head.colon > 0 else body]}"
         """The head's text but for the template, the name and the parameters; the return type is in it."""
-        self.returns: TypeRef | None = None
-        """Only of a `constexpr` function, or of one that returns at once."""
-        self.specialized = False
-        self.initializers = ""
+        self.initializers = text[head.colon + 1 : body] if head.colon > 0 else ""
         """A constructor's, as text."""
-        self.bounds: Call | None = None
-        """`__launch_bounds__(...)`, or one of PyTorch's macros for it."""
-        self.parameters: list[Var] = []
-        self.body: Block | None = None
-        self.calls: list[Call] = []
-        """These five lists cover lambdas too. A call comes after the calls in its arguments."""
-        self.kernel_calls: list[KernelCall] = []
-        self.lambdas: list[Lambda] = []
-        self.variables: list[Var] = []
-        self.free_names: list[Name] = []
-        """Names that are not declared in the function."""
+        self.evaluable = "constexpr" in self.leading or _RETURNS_AT_ONCE.match(text, body) is not None
+        self.unfinished = False
+        """Whether the brackets of its body do not match yet. It then has its words, but an empty body."""
+        self.refusal: str | None = None
+        """The limit that parsing it ran into. It then counts as empty, and not clean."""
         self.facts: dict[object, object] = {}
         """For the model to keep what depends on this tree alone."""
+        if not head.template:
+            self.templates = []
+        if not self.evaluable:
+            self.returns = None
+        if not BOUNDS.search(text, head.start, body):
+            self.bounds = None
+
+    if not TYPE_CHECKING:  # Or a misspelt attribute would pass the type check.
+
+        def __getattr__(self, name: str) -> object:
+            parse, self._parse = self._parse, None
+            if parse:
+                parse(self)
+            return object.__getattribute__(self, name)
+
+    @property
+    def text(self) -> str:
+        return self.expanded.text
 
     @property
     def qualified(self) -> str:
         return "::".join((*self.owners, self.name))
 
     @cached_property
+    def name_place(self) -> Place:
+        name = Node(self.head.at, self.head.at + len(self.name))
+        return Unit(self.expanded, self.origins).place(name) if self.name else Place(self.anchor, 0, 0)
+
+    @cached_property
+    def signature(self) -> Signature:
+        first, last = self.head.parameters
+        return read_signature(self.text[first + 1 : last - 1])
+
+    @cached_property
     def words(self) -> set[str]:
-        """Every word of the expanded text: a cheap way to rule a function out."""
-        return vocabulary(self.rope.text)
+        """Every word of its parameters and its body: a cheap way to rule a function out."""
+        return vocabulary(self.text[slice(*self.head.parameters)] + self.text[self._body :])
+
+    @cached_property
+    def _nodes(self) -> Sequence[Node]:
+        return super().walk()
+
+    def walk(self) -> Sequence[Node]:
+        return self._nodes
+
+    @property
+    def may_run_on_device(self) -> bool:
+        """Whether any of it may, as far as can be told without parsing."""
+        return self.space in ("kernel", "device", "both") or not self.words.isdisjoint(_DEVICE_MARKS)
 
     @cached_property
     def space(self) -> Space:

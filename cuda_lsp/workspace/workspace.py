@@ -77,10 +77,13 @@ class Workspace:
         if path not in self.texts.buffers:
             self._text_changed(path)
 
-    def release(self) -> None:
-        """Give back the memory of all that has been analysed. Nothing but the speed of later checks changes."""
+    def release(self, everything: bool) -> None:
+        """Give back the memory of the results, or of the texts too. Only the speed of later checks changes."""
         for project in self._projects.values():
-            project.reset()
+            if everything:
+                project.reset()
+            else:
+                project.forget_results()
         gc.collect()
 
     def take_messages(self) -> list[str]:

@@ -88,7 +88,7 @@ def _is_for_debugging(cx: Context, call: Call) -> bool:
 
 
 def _check(cx: Context) -> Iterator[Alarm]:
-    if not cx.function.clean or (cx.function.space == "host" and not cx.function.lambdas):
+    if not cx.function.may_run_on_device or not cx.function.clean:
         return
     for call in cx.function.calls:
         if not (call.arguments and isinstance(call.callee, Name) and _is_removed(cx, call)):

@@ -13,6 +13,7 @@ from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.lexer import words
+from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
 
 _EXAMPLE = """\
@@ -45,6 +46,7 @@ _VECTORS = frozenset(
         *"half2 __half2 __nv_bfloat162 nv_bfloat162 cuComplex cuFloatComplex cuDoubleComplex".split(),
     ]
 )
+_CAST = regex(r"[*&]\s*(?:const\s*)?[>)]")
 
 
 @query
@@ -57,7 +59,7 @@ def _aliases(project: Project, source: Source) -> frozenset[str]:
 
 def _check(cx: Context) -> Iterator[Alarm]:
     function = cx.function
-    if not function.clean or function.partial or (function.space == "host" and not function.lambdas):
+    if not (function.may_run_on_device and _CAST.search(function.text) and function.clean) or function.partial:
         return
     for cast in function.find(nodes.Cast):
         vector = written_type(cx, nodes.TypeRef(cast.type.name)) if cast.type.derived in (("*",), ("&",)) else None

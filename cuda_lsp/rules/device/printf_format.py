@@ -61,7 +61,7 @@ _TO_FLOAT = {"half": "__half2float", "__half": "__half2float", "__nv_bfloat16": 
 
 
 def _check(cx: Context) -> Iterator[Alarm]:
-    if cx.function.space == "host" and not cx.function.lambdas:
+    if not cx.function.may_run_on_device:
         return
     for call, printer in prints(cx) if cx.function.clean else ():
         alarms = [*_pasted(cx, call, printer), *_misfits(cx, call, printer)] if cx.function.on_device(call) else []

@@ -138,7 +138,9 @@ def _alarm(cx: Context, found: Lambda, reached: list[Reached]) -> Alarm:
 
 def _check(cx: Context) -> Iterator[Alarm]:
     function = cx.function
-    for found in function.lambdas if function.space == "host" and function.owners and function.clean else ():
+    if function.space != "host" or not function.owners or not function.may_run_on_device or not function.clean:
+        return
+    for found in function.lambdas:
         if not found.device or function.on_device(found) or "*this" in found.captures:
             continue
         if not (found.captures.startswith(("[=", "[&]", "[&,")) or _THIS.search(found.captures)):

@@ -1,5 +1,7 @@
 """Variables, parameters, aliases, enums and local structs."""
 
+from functools import lru_cache
+
 from cuda_lsp.syntax.lower.names import base_type, declarator, type_descriptor, type_name
 from cuda_lsp.syntax.lower.state import Lowering, lowers
 from cuda_lsp.syntax.nodes import (
@@ -42,10 +44,17 @@ def declaration(cx: Lowering, tree: Tree) -> Declare:
         following = item.next_sibling
         marks = shared_marks + cx.marks(item.end_byte, following.start_byte if following else tree.end_byte)
         for var in variables:
-            var.qualifiers |= words | {mark.word for mark in marks}
-            var.alignment = alignment(cx, marks)
+            if words or marks:
+                var.qualifiers = _shared(var.qualifiers | words | {mark.word for mark in marks})
+                var.alignment = alignment(cx, marks)
         found += variables
     return Declare(tree.start_byte, tree.end_byte, found)
+
+
+@lru_cache(maxsize=256)
+def _shared(qualifiers: frozenset[str]) -> frozenset[str]:
+    """One set for all variables with the same qualifiers: a set is larger than its variable."""
+    return qualifiers
 
 
 def alignment(cx: Lowering, marks: list[Mark]) -> Expr | None:
@@ -76,7 +85,8 @@ def declare(cx: Lowering, kind: VarKind, base: TypeRef, item: Tree | None, value
         start, end = (base.start, base.end) if shape.name is None else shape.name.byte_range
         found = [Var(start, end, kind, cx.spelling(shape.name), TypeRef(base.name, shape.derived, base.const), init)]
     for var in found:
-        var.qualifiers = frozenset(["pack"] if shape.is_pack else [])
+        if shape.is_pack:
+            var.qualifiers = frozenset(["pack"])
         cx.declare(var)
     return found
 

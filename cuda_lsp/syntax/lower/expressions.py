@@ -3,7 +3,7 @@
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.lower import names
 from cuda_lsp.syntax.lower.declarations import parameters
-from cuda_lsp.syntax.lower.state import Lowering, lowers
+from cuda_lsp.syntax.lower.state import Lowering, lowers, plain_parts
 from cuda_lsp.syntax.nodes import Expr, Name, Node, Part, TypeRef
 from cuda_lsp.syntax.parser import Tree
 from cuda_lsp.syntax.repair import DEVICE_LAMBDAS, INLINE_BLOCK
@@ -70,7 +70,8 @@ def _choice(cx: Lowering, tree: Tree) -> Node:
 @lowers("field_expression")
 def _member(cx: Lowering, tree: Tree) -> Node:
     children = tree.children
-    base, part = cx.expr(children[0]), names.parts(cx, children[-1])[-1]
+    base, field = cx.expr(children[0]), children[-1]
+    part = (plain_parts(cx.spelling(field)) if field.type == "field_identifier" else names.parts(cx, field))[-1]
     return nodes.Member(tree.start_byte, tree.end_byte, base, part, children[1].type == "->")
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cuda_lsp.syntax.lower.state import Lowering, lowers
+from cuda_lsp.syntax.lower.state import Lowering, lowers, plain_parts
 from cuda_lsp.syntax.nodes import Derivation, Expr, Extent, Name, Node, Part, TypeRef
 from cuda_lsp.syntax.parser import Tree
 
@@ -13,10 +13,7 @@ _NAMES = ("identifier", "field_identifier", "type_identifier", "primitive_type",
 
 @lowers("identifier", "type_identifier", "this")
 def _identifier(cx: Lowering, tree: Tree) -> Node:
-    start, end = tree.start_byte, tree.end_byte
-    if start in cx.repaired.holes:
-        return cx.hole(start, cx.repaired.holes[start])
-    return cx.name(start, end, (Part(cx.text[start:end]),))
+    return cx.identifier(tree)
 
 
 @lowers("qualified_identifier", "template_function", "template_type", "dependent_name")
@@ -54,17 +51,23 @@ def type_descriptor(cx: Lowering, tree: Tree) -> TypeRef:
 
 def base_type(cx: Lowering, owner: Tree) -> TypeRef:
     """The type that a declaration, a parameter or a type descriptor starts with."""
-    const = any(child.type == "type_qualifier" and cx.spelling(child) == "const" for child in owner.children)
+    const = cx.text.find("const", *owner.byte_range) >= 0 and any(
+        child.type == "type_qualifier" and cx.spelling(child) == "const" for child in owner.children
+    )
     return TypeRef(type_name(cx, owner.child_by_field_name("type") or owner), (), const)
 
 
 def type_name(cx: Lowering, tree: Tree) -> Name:
     start, end, kind = tree.start_byte, tree.end_byte, tree.type
+    if kind == "primitive_type":
+        return Name(start, end, plain_parts(cx.text[start:end]))
+    if kind == "type_identifier":
+        return cx.name(start, end, plain_parts(cx.text[start:end]))
     if kind in _TAGGED and (tag := tree.child_by_field_name("name")):
         return type_name(cx, tag)
     if kind == "dependent_type" and tree.named_child_count:
         return type_name(cx, tree.named_children[-1])
-    if kind in ("type_identifier", "identifier", "qualified_identifier", "template_type"):
+    if kind in ("identifier", "qualified_identifier", "template_type"):
         return cx.name(start, end, parts(cx, tree))
     if kind == "decltype" and tree.named_child_count:
         return Name(start, end, (Part("decltype", (cx.expr(tree.named_children[0]),)),))

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import TypeVar
 
 from cuda_lsp.syntax import limits
@@ -25,6 +26,12 @@ def lowers(*kinds: str) -> Callable[[H], H]:
         return handler
 
     return register
+
+
+@lru_cache(maxsize=1 << 14)
+def plain_parts(text: str) -> tuple[Part, ...]:
+    """Of a name with no qualifier and no template arguments. Shared, since a few names make up most of any code."""
+    return (Part(text),)
 
 
 class Lowering:
@@ -54,8 +61,16 @@ class Lowering:
         return result
 
     def expr(self, tree: Tree | None) -> Expr:
-        result = self.node(tree) if tree else Opaque(0, 0)
+        if tree is None:
+            return Opaque(0, 0)
+        result = self.identifier(tree) if tree.type == "identifier" else self.node(tree)
         return result if isinstance(result, Expr) else Opaque(result.start, result.end, [result])
+
+    def identifier(self, tree: Tree) -> Expr:
+        start, end = tree.byte_range
+        if start in self.repaired.holes:
+            return self.hole(start, self.repaired.holes[start])
+        return self.name(start, end, plain_parts(self.text[start:end]))
 
     def optional(self, tree: Tree | None) -> Expr | None:
         return self.expr(tree) if tree else None
@@ -65,7 +80,7 @@ class Lowering:
 
     def hole(self, start: int, end: int) -> Opaque:
         found = WORD.finditer(self.repaired.rope.text, start, end)
-        return Opaque(start, end, [self.name(*word.span(), (Part(word[0]),)) for word in found])
+        return Opaque(start, end, [self.name(*word.span(), plain_parts(word[0])) for word in found])
 
     def spelling(self, tree: Tree | None) -> str:
         return self.text[tree.start_byte : tree.end_byte] if tree else ""
@@ -110,7 +125,9 @@ class Lowering:
     def arguments(self, start: int, end: int, text: str | None = None) -> Construct:
         """Parse `(a, b)` afresh as expressions, where tree-sitter took it for something else or never saw it."""
         inside = (text or self.text)[start + 1 : end - 1]
-        root = parse("_=".ljust(start) + "{" + inside + "};")
+        if not inside.strip():
+            return Construct(start, end, None, [])
+        root = parse("_=".ljust(start) + "{" + inside + "};", blank=(2, start))
         items = root.named_descendant_for_byte_range(start, end)
         if root.has_error or items is None or items.type != "initializer_list":
             return Construct(start, end, None, [self.hole(start, end)])
