@@ -1,5 +1,7 @@
 """Whether the last error is read, and used, after a point in a function."""
 
+from collections import Counter
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cuda_lsp.model import known
@@ -179,7 +181,8 @@ class Paths:
             if step := self._flow.step_of(node):
                 self._nodes.setdefault(step, []).append(node)
         self._stops: dict[tuple[Step, int], Outcome | None] = {}
-        self._solved: dict[tuple[Step, int], Outcome] = {}
+        self._solved: dict[tuple[int, frozenset[tuple[str, bool]]], dict[Step, Outcome]] = {}
+        """By depth and by the tests whose result is known. A search ends where an earlier one began."""
 
     def after(self, node: Node) -> Outcome:
         outcome = self._follow(node, 0)
@@ -231,14 +234,17 @@ class Paths:
         if (own := self._decide(start, around, depth)) and not isinstance(own.at, nodes.If):
             return own
         facts = {
-            self._cx.unit.code(test): held for test, held in conditions_around(node) if self._is_settled(test, node)
+            self._cx.unit.code(test): held
+            for test, held in conditions_around(node)
+            if self._is_tested_again(test) and self._is_settled(test, node)
         }
-        outcome = self._search(start, depth, facts)
-        if not facts:
-            self._solved[start, depth] = outcome
+        solved = self._solved.setdefault((depth, frozenset(facts.items())), {})
+        outcome = solved[start] = self._search(start, depth, facts, solved)
+        if len(start.next) == 1 and start.next[0].kind != "return":
+            solved[start.next[0]] = outcome
         return outcome
 
-    def _search(self, start: Step, depth: int, facts: dict[str, bool]) -> Outcome:
+    def _search(self, start: Step, depth: int, facts: dict[str, bool], solved: dict[Step, Outcome]) -> Outcome:
         worst, seen = Outcome("checked"), {start}
         pending = [(start, following) for following in reversed(self._onward(start, facts))]
         repeats = False
@@ -248,7 +254,7 @@ class Paths:
             if step in seen:
                 continue
             seen.add(step)
-            outcome = self._stop(step, depth) or self._solved.get((step, depth))
+            outcome = self._stop(step, depth) or solved.get(step)
             if outcome is None and step.kind == "return" and not self._continuations(step):
                 outcome = Outcome("returns", origin.node if isinstance(origin.node, nodes.Jump) else None)
             if outcome is None:
@@ -275,6 +281,13 @@ class Paths:
         holder = end.node.parent if isinstance(end.node, nodes.Lambda) and is_stored(end.node) else None
         uses = [self._flow.step_of(use) for use in holder.uses] if isinstance(holder, Var) else []
         return [step for step in uses if step]
+
+    @cached_property
+    def _test_counts(self) -> Counter[str]:
+        return Counter(self._cx.unit.code(s.node) for s in self._flow.steps if s.kind == "branch" and s.node)
+
+    def _is_tested_again(self, test: Expr) -> bool:
+        return self._test_counts[self._cx.unit.code(test)] > 1 or test.enclosing(nodes.Loop) is not None
 
     def _is_settled(self, test: Expr, node: Node) -> bool:
         """Whether a later test with the same text must come out the same."""

@@ -19,6 +19,7 @@ from cuda_lsp.syntax.units import Function
 
 LAUNCH_WORDS = frozenset([CHEVRONS, *known.API_LAUNCHES, *known.CONFIGURED_LAUNCHES, *known.CHECKED_LAUNCH_MACROS])
 """A declaration that reaches none of these words, nor one of `launcher_names`, holds no launch."""
+_LONGEST_NAME, _LONGEST_ARGUMENTS = 2000, 30_000
 _CONFIG_MEMBERS = ("gridDim", "blockDim", "dynamicSmemBytes", "stream")
 
 
@@ -168,8 +169,8 @@ def spelled_place(function: Function, launch: Launch) -> Place:
     if isinstance(node, KernelCall):
         opening = origins.spelled(function.rope.origins[node.chevrons])
         anchor = opening.anchor
-        start = max(0, opening.first - 2000)
-        first, last = launch_extent(anchor.source.code[anchor.start + start : anchor.end], opening.first - start)
+        start, end = max(0, opening.first - _LONGEST_NAME), min(anchor.end, opening.start + _LONGEST_ARGUMENTS)
+        first, last = launch_extent(anchor.source.code[anchor.start + start : end], opening.first - start)
         return Place(anchor, start + first, start + last)
     first_place, last_place = (origins.spelled(function.rope.origins[at]) for at in (node.start, node.end - 1))
     same = first_place.anchor is last_place.anchor and first_place.first < last_place.last

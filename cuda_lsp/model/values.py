@@ -8,7 +8,7 @@ from cuda_lsp.model import inference, layout, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.integers import Int, balanced, binary, convert, fold
 from cuda_lsp.model.lookup import best_overloads
-from cuda_lsp.model.types import DIM3, UNSIGNED, Type, Value, integer_like
+from cuda_lsp.model.types import DIM3, UNSIGNED, Bindings, Type, Value, integer_like
 from cuda_lsp.model.writes import Slot, Write, is_immutable, slot_of
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Construct, Expr, Name, Node, Var
@@ -265,15 +265,17 @@ def _call(cx: Context, call: Call) -> Int | None:
             target = inference.type_or_type_of(cx, explicit[0])
             known = [value for argument in known if (value := _converted(argument, target))]
         return (min if call.name == "min" else max)(balanced(*known)) if known else None
-    return agreed(_result(inner, function, known) for inner, function in candidates if function in overloads)
+    return agreed(
+        _result(cx, function, inner.bindings, known) for inner, function in candidates if function in overloads
+    )
 
 
-def _result(cx: Context, function: Function, arguments: list[Int]) -> Int | None:
+def _result(cx: Context, function: Function, bindings: Bindings, arguments: list[Int]) -> Int | None:
     """Of a function that only declares, chooses and returns."""
     is_method = function.piece and function.piece.record and "static" not in function.specifiers
     if function.returns is None or function.body is None or function.partial or not function.clean or is_method:
         return None
-    bound: dict[str, Value] = dict(cx.bindings)
+    bound: dict[str, Value] = dict(bindings)
     for parameter, argument in zip(function.parameters, arguments, strict=False):
         declared = parameter.type.name.var if parameter.type else None
         if declared in function.templates and declared and bound.get(declared.name) is None:

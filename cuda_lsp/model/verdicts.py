@@ -33,7 +33,8 @@ def verdicts(cx: Context, policy: LaunchCheck, home: Source | None = None) -> li
     found = direct_launches(cx)
     if (home and cx.unit.origins.macros) or home is not cx.unit.source:
         found = [launch for launch in found if not home or spelled_place(cx.function, launch).anchor.source is home]
-    return [verdict(cx, launch, policy) for launch in found]
+    # From the last to the first, so that the paths of each launch end at the next one.
+    return [verdict(cx, launch, policy) for launch in reversed(found)][::-1]
 
 
 def verdict(cx: Context, launch: Launch, policy: LaunchCheck) -> Verdict:

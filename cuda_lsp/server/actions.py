@@ -10,6 +10,7 @@ import attrs
 from lsprotocol import types
 from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
 
+from cuda_lsp.engine.assists import assists
 from cuda_lsp.engine.suppression import suppression_edit
 from cuda_lsp.findings import Finding
 from cuda_lsp.fixes.apply import first_fixes
@@ -20,7 +21,8 @@ from cuda_lsp.server.edits import all_safe_edits, workspace_edit
 from cuda_lsp.server.session import Session
 from cuda_lsp.workspace.options import unknown_rule
 
-QUICK_FIX, FIX_ALL, OUR_FIX_ALL = "quickfix", "source.fixAll", "source.fixAll.cuda-lsp"
+QUICK_FIX, REWRITE = "quickfix", "refactor.rewrite"
+FIX_ALL, OUR_FIX_ALL = "source.fixAll", "source.fixAll.cuda-lsp"
 EXPLAIN_COMMAND, FIX_ALL_COMMAND = "cuda-lsp.explain", "cuda-lsp.fixAll"
 
 _FIX_ALL_TITLE = "Apply all safe cuda-lsp fixes in this file"
@@ -42,7 +44,7 @@ class _ManualParams:
 
 
 def register(session: Session) -> None:
-    options = types.CodeActionOptions([QUICK_FIX, FIX_ALL, OUR_FIX_ALL], resolve_provider=True)
+    options = types.CodeActionOptions([QUICK_FIX, REWRITE, FIX_ALL, OUR_FIX_ALL], resolve_provider=True)
     session.handle(types.TEXT_DOCUMENT_CODE_ACTION, code_actions, options)
     session.handle(types.CODE_ACTION_RESOLVE, resolve)
     session.handle_custom("cuda-lsp/manual", _ManualParams, lambda _, params: _manual(params.rule))
@@ -71,6 +73,8 @@ def code_actions(session: Session, params: types.CodeActionParams) -> list[types
     actions: list[types.CodeAction] = []
     if _is_wanted(QUICK_FIX, only):
         actions += _quick_fixes(session, document, _in_range(findings, document, params.range))
+    if _is_wanted(REWRITE, only):
+        actions += _rewrites(session, document, params.range)
     if _is_wanted(OUR_FIX_ALL, only) and first_fixes(findings, unsafe=False):
         kind = FIX_ALL if _is_wanted(FIX_ALL, only) else OUR_FIX_ALL
         action = types.CodeAction(_FIX_ALL_TITLE, kind)
@@ -128,6 +132,13 @@ def _fixes(session: Session, finding: Finding, diagnostics: list[types.Diagnosti
     for rank, fix in enumerate(finding.fixes):
         edit = workspace_edit(session, fix.edits)
         yield types.CodeAction(fix.title, QUICK_FIX, diagnostics, is_preferred=rank == 0 and fix.safe, edit=edit)
+
+
+def _rewrites(session: Session, document: Document, range: types.Range) -> Iterator[types.CodeAction]:
+    if session.workspace.wants(document.path):
+        project = session.workspace.project(document.path)
+        for fix in assists(project, document.path, document.offset(range.start), document.offset(range.end)):
+            yield types.CodeAction(fix.title, REWRITE, edit=workspace_edit(session, fix.edits))
 
 
 def _manual(rule: str) -> str:

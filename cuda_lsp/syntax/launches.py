@@ -31,11 +31,12 @@ def chevrons_at(code: str, offset: int) -> Chevrons | None:
     opening = OPENING.match(code, offset)
     if not opening or code.endswith(("operator", "<"), 0, previous_token_end(code, offset)):
         return None
-    at = opening.end()
-    while at > 0 and (found := _CLOSING.search(code, at)) and found[0] != ";":
+    following = OPENING.search(code, opening.end())
+    rest, at = code[offset : following.start() if following else None], opening.end() - offset
+    while at > 0 and (found := _CLOSING.search(rest, at)) and found[0] != ";":
         if found[0][0] == ">":
-            return Chevrons(offset, opening.end(), *found.span())
-        at = closing(code, found.start())
+            return Chevrons(offset, opening.end(), offset + found.start(), offset + found.end())
+        at = closing(rest, found.start())
     return None
 
 

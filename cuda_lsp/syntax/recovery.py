@@ -1,11 +1,15 @@
 """Parses repaired text, and where that fails, gives up on as little of it as possible."""
 
+from itertools import islice
+
 from cuda_lsp.syntax.brackets import closing, is_balanced, opening_of, skip_space
 from cuda_lsp.syntax.parser import Tree, errors, parse
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.repair import Repaired, overwritten
 
 _ROUNDS = 4
+_ERRORS_PER_ROUND = 300
+_LONGEST_HOLE = 10_000
 _LEADING = regex(
     r"\s*(?:(?:if|for|while|switch)\b\s*(?:constexpr\s*)?(?=\()|(?:else|do)\b|(?:case\b[^;]*?|default\s*)(?<!:):(?!:))"
 )
@@ -17,7 +21,7 @@ def parse_recovering(repaired: Repaired, body: int) -> tuple[Repaired, Tree, boo
     root = parse(repaired.text)
     clean = not root.has_error
     for _ in range(_ROUNDS):
-        places = [_culprit(error) for error in errors(root) if error.end_byte > body]
+        places = [_culprit(error) for error in islice(errors(root), _ERRORS_PER_ROUND) if error.end_byte > body]
         holes = dict(hole for at in places if at > body and (hole := _hole_around(repaired, at, body)))
         if not holes.items() - repaired.holes.items():
             break
@@ -43,6 +47,8 @@ def _hole_around(repaired: Repaired, at: int, body: int) -> tuple[int, int] | No
     code = repaired.text
     start, group = at, None
     while start > body and (char := code[start - 1]) not in ";{}":
+        if at - start > _LONGEST_HOLE:
+            return None
         start = opening_of(code, start - 1) if char == ")" else start - 1
         if char == "(" and group is None:
             group = start + 1, closing(code, start) - 1

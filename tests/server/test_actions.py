@@ -46,6 +46,17 @@ async def test_an_unsafe_fix_is_offered_singly(editor):
     assert await buffer.rules() == []
 
 
+async def test_an_assert_with_a_message_is_offered_its_values_and_keeps_the_message(editor):
+    buffer = editor.open("a.cu", ASSERT.replace("i < n", 'i < n && "past the end"'))
+    assert await buffer.rules() == []
+    (action,) = await buffer.actions("assert")
+    assert action.kind == "refactor.rewrite"
+    buffer.apply(action.edit)
+    assert "past the end" in buffer.text
+    assert "i = %d, n = %d" in buffer.text
+    assert not await buffer.actions("past the end")
+
+
 @pytest.mark.parametrize("kind", ["source.fixAll", "source.fixAll.cuda-lsp"])
 async def test_fix_all_does_what_the_command_line_does(editor, kind):
     buffer = editor.open("a.cu", SEVERAL)

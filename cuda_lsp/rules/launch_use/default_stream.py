@@ -131,13 +131,13 @@ def _fixes(cx: Context, launch: Launch, stream: Var | None, sure: bool) -> tuple
     return (Proposal(f"Launch on {text}", safe, tuple(edits)),)
 
 
-def _alarm(cx: Context, launch: Launch, streams: list[Var]) -> Alarm | None:
+def _alarm(cx: Context, launch: Launch, streams: list[Var], in_operator: bool) -> Alarm | None:
     function = cx.function
     notes = [Note(function.place(var), "the stream") for var in streams]
     if streams and not all(map(_is_current_stream, streams)):
         names = " and ".join(f"`{var.name}`" for var in streams if var.name) or "a stream"
         reason = f"`{function.name}` is given {names}, so it races with the work there"
-    elif streams or is_operator(cx):
+    elif streams or in_operator:
         reason = "PyTorch works on its current stream, so it races with the operators around it"
     elif caller := calling_operator(cx.project, function):
         reason = f"the PyTorch operator `{caller.function.name}` works on the current stream, so the two race"
@@ -157,9 +157,10 @@ def _check(cx: Context) -> Iterator[Alarm]:
     if not bare or function.partial or function.space in ("kernel", "device"):
         return
     given = [var for var in function.variables if _stream_type(cx, var) and _is_given(cx, var)]
+    in_operator = is_operator(cx)
     for launch in bare:
         streams = list({var.name: var for var in given if _is_in_scope(var, launch.node)}.values())
-        alarm = _alarm(cx, launch, streams)
+        alarm = _alarm(cx, launch, streams, in_operator)
         if alarm and not _is_deliberate(cx, launch, streams) and can_run(cx, launch.node):
             yield alarm
 

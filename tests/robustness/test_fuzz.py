@@ -1,0 +1,18 @@
+"""A short run of the fuzzer, and the inputs on which long runs found a fault."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from tests.support import fuzz
+
+CASES = sorted((Path(__file__).parents[2] / "fixtures").rglob("*.cu"))
+
+
+@pytest.mark.parametrize(("kind", "rounds"), [(fuzz.soup, 10), (fuzz.engine, 20), (fuzz.server, 1)])
+def test_a_seeded_run(kind, rounds):
+    rng, seen = random.Random(0), []
+    for _ in range(rounds):
+        kind(rng.choice(CASES).read_text(), rng, seen)
+    assert len(set(seen)) > rounds * fuzz.EDITS / 2
