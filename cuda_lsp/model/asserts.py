@@ -11,7 +11,7 @@ from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Text, without_casts
 from cuda_lsp.syntax.patterns import regex
 
 ASSERT_WORDS = frozenset([*known.PLAIN_ASSERTS, "CUDA_KERNEL_ASSERT_MSG"])
-_NAMED_AS_MESSAGE = regex(r"(?i)(?:\w*_)?(?:msg|message|reason)(?:_\w*)?$|__func__|__PRETTY_FUNCTION__")
+_NAMED_AS_MESSAGE = regex(r"(?i)(?:\w*_)?(?:msg|message|reason)(?:_\w*)?$|__(?:PRETTY_)?FUNC(?:TION|SIG)?__")
 
 
 class Assertion(NamedTuple):

@@ -11,10 +11,10 @@ from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, mentions, project_mentions, visible_pieces
 from cuda_lsp.model.units import functions, units
 from cuda_lsp.syntax.lexer import word_offsets
-from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node
+from cuda_lsp.syntax.nodes import Call, Expr, Jump, Member, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Anchor, Directive, Piece, Place, Source
-from cuda_lsp.syntax.units import Function
+from cuda_lsp.syntax.units import Function, Unit
 
 _INSTANTIATION = regex(r"\btemplate\s+\w")
 _LEVELS = 12
@@ -107,18 +107,31 @@ def _uses_in(project: Project, piece: Piece, function: Function) -> tuple[Use | 
                 found.append(Use(unit, unit))
             names = [node for node in unit.free_names if node.text == name and node.parent]
             methods = [call.callee for call in unit.calls if call.name == name and isinstance(call.callee, Member)]
-            for node in (*names, *methods):
+            dependent = [call.callee for call in unit.calls if call.name == name and _has_local_scope(call.callee)]
+            for node in (*names, *methods, *dependent):
                 call = node.parent if isinstance(node.parent, Call) and node.parent.callee is node else None
                 if _refers_to(project, unit, node, call, function):
                     found.append(Use(unit, call or node))
-        elif not (isinstance(unit, Function) and unit.name == name) and not unit.text.lstrip().startswith("template"):
+        elif not _declares(unit, name) and not unit.text.lstrip().startswith("template"):
             offset = next(word_offsets(piece.code, name), None)
             if offset is not None and "template" not in piece.code and _is_meant(project, piece.source, function):
                 found.append(Place(piece, offset, offset + len(name)))
     return tuple(found)
 
 
+def _has_local_scope(callee: Expr) -> bool:
+    """`T::f`, where `T` is a template's parameter or a local alias."""
+    return isinstance(callee, Name) and callee.var is not None and len(callee.parts) > 1
+
+
+def _declares(unit: Unit, name: str) -> bool:
+    declared = [unit] if isinstance(unit, Function) else unit.kids
+    return any(isinstance(each, (Function, Var)) and each.name == name for each in declared)
+
+
 def _refers_to(project: Project, user: Function, node: Expr, call: Call | None, function: Function) -> bool:
+    if function.space == "host" and user.space in ("kernel", "device"):
+        return False
     if call and not function.signature.accepts(len(call.arguments)):
         return False
     declared = lookup(project, user, path_of(node)) if isinstance(node, Name) and node.var is None else ()
@@ -203,6 +216,8 @@ def _after_use(project: Project, use: Use, levels: int) -> Callers:
     if kind == "checked":
         return Callers(1)
     further = _callers(project, user, levels - 1) if kind == "returns" and levels else Callers()
+    if further.checking and not isinstance(use.node, Call) and use.node.enclosing(Jump):
+        return Callers(further.checking)  # The function is handed out, and where the pointer is called is not known.
     place = user.name_place if user.unfinished else user.place(use.node)
     return further if further.checking else Callers(0, ((f"`{user.name}`", place),))
 

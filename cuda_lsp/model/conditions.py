@@ -11,7 +11,7 @@ from cuda_lsp.syntax.source import Directive
 
 ARCH = "__CUDA_ARCH__"
 DEFINED = regex(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
-_ALWAYS_DEFINED = frozenset(["__CUDACC__", "__NVCC__", "__cplusplus"])
+_UNDER_NVCC = {"__CUDACC__": True, "__NVCC__": True, "__cplusplus": True, "__CUDACC_RTC__": False}
 _OTHER_VENDOR = regex(
     r"(?!.*(?:NO|NOT|DISABLE|WITHOUT)_)(?!.*(?:NVIDIA|NVCC))"
     r"(?:.*_)?(?:HIP|HIPCC|HIPBLAS|HCC|ROCM|AMD|AMDGCN|AMDGPU|MUSA|MUSACC|MACA|SYCL|MLU|NPU|XPU|ILUVATAR|gfx\w+)(?:_|$)"
@@ -22,7 +22,7 @@ _parsed = lru_cache(maxsize=4096)(parse_expression)
 @lru_cache(maxsize=1 << 14)
 def predefined(name: str) -> bool | None:
     """Whether a macro that the project does not define is defined."""
-    return True if name in _ALWAYS_DEFINED else False if _OTHER_VENDOR.match(name) else None
+    return _UNDER_NVCC.get(name, False if _OTHER_VENDOR.match(name) else None)
 
 
 def condition_text(arm: Directive) -> str:

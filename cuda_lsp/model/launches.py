@@ -11,6 +11,7 @@ from cuda_lsp.model.types import Bindings, Type, Value
 from cuda_lsp.model.values import member_source
 from cuda_lsp.model.writes import Slot, slot_of
 from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.gate import is_hip
 from cuda_lsp.syntax.launches import launch_extent
 from cuda_lsp.syntax.lexer import CHEVRONS
 from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Name, Var, without_casts
@@ -58,8 +59,16 @@ def launches(cx: Context) -> list[Launch]:
 
 def direct_launches(cx: Context) -> list[Launch]:
     function = cx.function
-    found = [_chevrons(node) for node in function.kernel_calls]
+    found = [_chevrons(node) for node in function.kernel_calls if not _is_hip_source(cx.project, function.source)]
     return found + [launch for call in function.calls if call.name in LAUNCH_WORDS and (launch := _called(cx, call))]
+
+
+@query
+def _is_hip_source(project: Project, source: Source) -> bool:
+    if source.path.endswith((".cu", ".cuh")):
+        return False
+    project.read_input("text", source)
+    return is_hip(source.code)
 
 
 def _padded(items: list[Expr], count: int) -> list[Expr | None]:

@@ -4,6 +4,7 @@ from cuda_lsp.syntax.lexer import mask
 from cuda_lsp.syntax.patterns import regex
 
 _HINTS = (b"cuda", b"__global__", b"__device__", b"<<<", b"Kokkos", b"KOKKOS_", b"cuMem", b"_DEVICE", b"_KERNEL")
+_HIP = regex(r"\bhip[A-Z]|\bHIP\b|\bhip_runtime")
 _CUDA = regex(
     r"__global__|__device__|<<<[^<\n]|Kokkos\s*(?:::|;|\{)|KOKKOS_(?:CLASS_)?LAMBDA"
     r"|cuda(?:Launch|Mall|Mem|Free|HostAlloc)\w*\s*\(|cuMem\w+\s*\(|HOST_DEVICE\b|CUTLASS_DEVICE\b|CUTE_DEVICE\b"
@@ -14,3 +15,8 @@ _CUDA = regex(
 def holds_cuda(data: bytes) -> bool:
     """Whether there is CUDA or Kokkos code outside comments and strings."""
     return any(hint in data for hint in _HINTS) and _CUDA.search(mask(data).code) is not None
+
+
+def is_hip(code: str) -> bool:
+    """Whether masked C++ is written for AMD's runtime alone, whose launches look like CUDA's."""
+    return _HIP.search(code) is not None and "cuda" not in code.lower()

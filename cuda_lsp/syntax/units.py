@@ -23,6 +23,7 @@ _RAW = regex(r"([^(]*)\((?s:(.*))\)\1")
 _USING = regex(r"\busing\s+(?:namespace\s+)?([\w:]+)\s*;")
 _RETURNS_AT_ONCE = regex(r"\{\s*return\b")
 _DEVICE_MARKS = ("__device__", *DEVICE_LAMBDAS)
+_IF = regex(r"#\s*if")
 _HARMLESS = regex(r"API|EXPORT|INLINE|EXTERN|STATIC|HOST|NODISCARD|UNUSED")
 
 
@@ -248,7 +249,9 @@ class Function(Unit):
             return "both" if "__host__" in found or any("HOST" in word for word in macros) else "device"
         if not self.name or any("_" in word and not _HARMLESS.search(word) for word in macros):
             return "unknown"
-        return "host"
+        # A head that starts in the last arm of an `#if` has other qualifiers in the arms before.
+        before_name = self.piece.code[: self.piece.head.at] if self.piece else ""
+        return "unknown" if before_name.count("endif") > len(_IF.findall(before_name)) else "host"
 
     def on_device(self, node: Node) -> bool:
         """Whether the node may run on the device."""

@@ -78,6 +78,7 @@ def test_where_it_fires():
           assert(i > 0 || !"positive");
           assert(i > 0 && message);
           assert(0);
+          assert(0 && __FUNCSIG__);
         }
         __host__ __device__ void g(int i) {
         #ifdef __CUDA_ARCH__

@@ -464,3 +464,8 @@ def test_no_fix_changes_a_macro_that_others_use():
 def test_a_long_chain_of_aliases_ends():
     chain = "".join(f"float* p{i + 1} = p{i} + 1;\n" for i in range(2000))
     check_body(f"float* p0 = d;\n{chain}p2000[0] = 0;\np3[0] = 0;  // ACCESS")
+
+
+def test_a_function_whose_qualifiers_stand_in_the_arms_of_an_if():
+    head = "__device__ int count;\n#ifdef __NVCC__\nstatic __device__\n#else\nstatic\n#endif\n"
+    expect(marked(head + "int get() { return count; }\nint on_host() { return count; } // ACCESS"), RULES)

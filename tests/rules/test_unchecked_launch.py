@@ -160,3 +160,27 @@ def test_half_typed_code_hides_nothing_else(typing):
     expect(PRELUDE + launcher.format("a") + f"void b(int n) {{\n  {typing}\n}}\n" + launcher.format("c"), RULE)
     method = "  void {}() {{\n    k<<<1, 1>>>(); " + BAD + "\n  }}\n"
     expect(f"{PRELUDE}struct S {{\n  void b(int n) {{\n    {typing}\n  }}\n{method.format('c')}}};\n", RULE)
+
+
+def test_a_launcher_that_is_handed_out_is_not_blamed_on_those_who_fetch_it():
+    getter = "void a() {{ k<<<1, 1>>>(); }} {}\nauto choose() {{ return a; }}\n"
+    users = "void now() { choose()(); CHECK(); }\nauto later() { return choose(); }\n"
+    expect(PRELUDE + getter.format("") + users, RULE)
+    expect(PRELUDE + getter.format(BAD) + users.replace("CHECK();", ""), RULE)
+
+
+def test_callers_through_a_template_s_parameter():
+    launcher = "struct Fast {{ static void go() {{ k<<<1, 1>>>(); }} int a(); int b() {{}} int c() {{}} }}; {}\n"
+    expect(PRELUDE + launcher.format("") + "template <class T> void run() { T::go(); CHECK(); }", RULE)
+    expect(PRELUDE + launcher.format(BAD) + "template <class T> void run() { T::go(); }", RULE)
+
+
+@pytest.mark.parametrize("namesake", ["__device__ void f(int v) { lib::reduce(v); }", "struct O { bool reduce = 0; };"])
+def test_what_only_shares_a_launcher_s_name_is_no_caller(namesake):
+    expect(PRELUDE + "void reduce(int n) { k<<<1, 1>>>(); }\nvoid run() { reduce(1); CHECK(); }\n" + namesake, RULE)
+
+
+def test_hip_sources_are_not_ours():
+    text = "__global__ void k() {{}}\nvoid run() {{ k<<<1, 1>>>(); {}(); }} {}\n"
+    sources = {"a.cpp": text.format("hipDeviceSynchronize", ""), "b.cpp": text.format("cudaDeviceSynchronize", BAD)}
+    expect(sources | {"c.cu": text.format("return hipGetLastError", "")}, RULE)

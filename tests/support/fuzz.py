@@ -86,14 +86,18 @@ def engine(text, rng, seen):
     assert report == _report(_fresh(text))
 
 
+def _common_length(a, b):
+    return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+
 async def _edit_in_server(text, rng, seen, folder):
     editor = await Editor(folder).start(settings={"select": ["ALL"]})
     client, buffer = editor.client, editor.open("edited.cu", text)
     try:
         for _ in range(3 * EDITS):
             seen.append(text := mutated(buffer.text, rng).replace("\r", ""))
-            start = len(os.path.commonprefix([buffer.text, text]))
-            kept = len(os.path.commonprefix([buffer.text[start:][::-1], text[start:][::-1]]))
+            start = _common_length(buffer.text, text)
+            kept = _common_length(buffer.text[start:][::-1], text[start:][::-1])
             buffer.splice(start, len(buffer.text) - kept, text[start : len(text) - kept])
             found = await buffer.diagnostics()
             near = text.find(rng.choice(["<<<", "__global__", "assert", "("]), rng.randrange(len(text) + 1))
