@@ -24,11 +24,11 @@ from cuda_lsp.batch.terminal import printable
 from cuda_lsp.engine.kernels import kernels_in
 from cuda_lsp.model import known
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.launches import direct_launches, spelled_place
+from cuda_lsp.model.launches import block_of, direct_launches, spelled_place
 from cuda_lsp.model.preprocessor import is_live
 from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.units import all_variants
-from cuda_lsp.model.values import dim3, volume
+from cuda_lsp.model.values import volume
 from cuda_lsp.syntax.launches import chevrons
 from cuda_lsp.syntax.lexer import CHEVRONS
 from cuda_lsp.syntax.source import Source
@@ -56,7 +56,7 @@ def modelled_launches(project: Project, source: Source) -> dict[range, bool]:
             for launch in direct_launches(cx) if isinstance(unit, Function) else ():
                 place = spelled_place(cx.function, launch)
                 if place.anchor is anchor:
-                    found[range(place.start, place.end)] = volume(dim3(cx, launch.block)) is not None
+                    found[range(place.start, place.end)] = volume(block_of(cx, launch)) is not None
     return found
 
 

@@ -9,7 +9,7 @@ from cuda_lsp.model.bounds import Bounds, bounds_of
 from cuda_lsp.model.callers import anchors_using, is_private
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.footprint import Footprint, footprint
-from cuda_lsp.model.launches import Kernel, Launch, kernel_of, launches
+from cuda_lsp.model.launches import Kernel, Launch, block_of, kernel_of, launches
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.preprocessor import reachable_words
 from cuda_lsp.model.project import Project
@@ -72,7 +72,7 @@ def _kernels_of(project: Project, piece: Piece) -> tuple[Function, ...]:
 
 def shape_of(cx: Context, launch: Launch) -> LaunchShape:
     shared = number(cx, launch.shared) if launch.shared else 0 if launch.complete else None
-    grid, block = dim3(cx, launch.grid), dim3(cx, launch.block)
+    grid, block = dim3(cx, launch.grid), block_of(cx, launch)
     return LaunchShape(cx.unit.place(launch.node), cx.function.qualified, grid, block, shared, kernel_of(cx, launch))
 
 

@@ -279,8 +279,13 @@ class Paths:
     def _continuations(self, end: Step) -> list[Step]:
         """After a stored lambda: the steps that follow its uses."""
         holder = end.node.parent if isinstance(end.node, nodes.Lambda) and is_stored(end.node) else None
-        uses = [self._flow.step_of(use) for use in holder.uses] if isinstance(holder, Var) else []
-        return [step for step in uses if step]
+        found: list[Step] = []
+        for use in holder.uses if isinstance(holder, Var) else ():
+            if step := self._flow.step_of(use):
+                call = use.parent
+                plain_call = isinstance(call, Call) and call.callee is use and isinstance(call.parent, nodes.Evaluate)
+                found += step.next if plain_call else [step]
+        return found
 
     @cached_property
     def _test_counts(self) -> Counter[str]:

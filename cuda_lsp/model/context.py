@@ -40,7 +40,9 @@ class Context:
         if key not in self._family:
             if self.depth >= limits.EVALUATION_NESTING or len(self._family) >= limits.EVALUATIONS:
                 return None
-            self._family[key] = Context(self.project, unit, bindings, self)
+            inner = self._family[key] = Context(self.project, unit, bindings, self)
+            if unit is self.unit and isinstance(unit, Function):
+                inner.writes = self.writes
         return self._family[key]
 
     @property

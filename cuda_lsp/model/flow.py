@@ -1,6 +1,7 @@
 """A function's control flow, with one step for each simple statement, condition and declared variable."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cuda_lsp.syntax import nodes
@@ -54,6 +55,11 @@ class Flow:
         for step in reachable([step for step in self.steps if step.kind == "entry"]):
             for following in step.next:
                 following.previous.append(step)
+
+    @cached_property
+    def sole_entries(self) -> set[Node]:
+        """The `case` labels into which no other falls through."""
+        return {step.node for step in self.steps if isinstance(step.node, nodes.Case) and len(step.previous) == 1}
 
     def step_of(self, node: Node) -> Step | None:
         """The step that evaluates a node."""

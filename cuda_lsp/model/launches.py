@@ -7,8 +7,9 @@ from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import Callee, best_overloads, callee_of, declarations_of, with_bodies
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, mentions
+from cuda_lsp.model.reach import narrowed
 from cuda_lsp.model.types import Bindings, Type, Value
-from cuda_lsp.model.values import member_source
+from cuda_lsp.model.values import Dim3, dim3, member_source
 from cuda_lsp.model.writes import Slot, slot_of
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.gate import is_hip
@@ -184,6 +185,11 @@ def spelled_place(function: Function, launch: Launch) -> Place:
     first_place, last_place = (origins.spelled(function.rope.origins[at]) for at in (node.start, node.end - 1))
     same = first_place.anchor is last_place.anchor and first_place.first < last_place.last
     return first_place._replace(last=last_place.last if same else first_place.first + len(node.name))
+
+
+def block_of(cx: Context, launch: Launch) -> Dim3:
+    block = dim3(cx, launch.block)
+    return dim3(narrowed(cx, launch.node, launch.block), launch.block) if None in block else block
 
 
 def kernel_name(cx: Context, expr: Expr | None) -> Name | None:

@@ -1,8 +1,11 @@
 """Whether code can run at all, and whether it runs only after a test of some value."""
 
+from collections.abc import Iterator
+
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import Step, conditions_around, flow_of, reachable
-from cuda_lsp.model.values import number
+from cuda_lsp.model.integers import Int
+from cuda_lsp.model.values import integer, number
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
@@ -118,3 +121,26 @@ def is_compared_first(cx: Context, node: Node, value: Expr) -> bool:
                 ):
                     return True
     return False
+
+
+def narrowed(cx: Context, node: Node, value: Expr | None) -> Context:
+    """The context in which `value` is worked out for a node, with what `case 256:` or `if (n == 256)` tell there."""
+    fixed = [(var, known) for var, known in _equalities(cx, node) if var in cx.function.parameters] if value else []
+    needed = ingredients(cx, value) if value and fixed else ()
+    bindings = tuple((var.name, known) for var, known in fixed if var in needed and cx.writes.is_stable(var))
+    return (cx.enter(cx.unit, cx.bindings + bindings) if bindings else None) or cx
+
+
+def _equalities(cx: Context, node: Node) -> Iterator[tuple[Var, Int]]:
+    pairs = [
+        (test.left, test.right)
+        for test, held in conditions_around(node)
+        if isinstance(test, nodes.Binary) and test.operator == ("==" if held else "!=")
+    ]
+    for case in (up for up in node.ancestors() if isinstance(up, nodes.Case)):
+        switch = case.enclosing(nodes.Switch)
+        if switch and case.value and case in flow_of(cx.function).sole_entries:
+            pairs.append((switch.value, case.value))
+    for name, constant in pairs:
+        if isinstance(name, Name) and name.var and (known := integer(cx, constant)):
+            yield name.var, known

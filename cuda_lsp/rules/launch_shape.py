@@ -8,7 +8,7 @@ from cuda_lsp.gpu.targets import Target
 from cuda_lsp.model.bounds import bounds_of
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around
-from cuda_lsp.model.launches import LAUNCH_WORDS, Kernel, Launch, kernel_of, launcher_names, launches
+from cuda_lsp.model.launches import LAUNCH_WORDS, Kernel, Launch, block_of, kernel_of, launcher_names, launches
 from cuda_lsp.model.reach import can_run, is_compared_first
 from cuda_lsp.model.shape import assumptions
 from cuda_lsp.model.targets import failure
@@ -42,8 +42,9 @@ BLOCK_SIZE = Rule(
 A block has at most 1024 threads, and at most (1024, 1024, 64) by axis. nvcc compiles a larger one without a word, and
 the GPU refuses the launch. `max-threads-per-block` and `max-thread-x`, `-y` and `-z` set tighter budgets.
 
-Values are followed through constants, macros, local variables, and a `dim3`'s constructor and members. A value that is
-not known is not judged, nor is a launch that a constant rules out.""",
+Values are followed through constants, macros, local variables, and a `dim3`'s constructor and members. A parameter is
+known under `case 256:` or `if (threads == 256)`. A value that is not known is not judged, nor is a launch that a
+constant rules out.""",
     _example(_PLAIN, "1, dim3(32, 32, 2)"),
     _example(_PLAIN, "1, dim3(32, 32)"),
 )
@@ -171,7 +172,7 @@ def _faults(cx: Context, launch: Launch) -> Iterator[tuple[Rule, Expr, str, tupl
     if launch.grid:
         for message in _grid_faults(dim3(cx, launch.grid)):
             yield GRID_SIZE, launch.grid, message, _declarations(cx, launch.grid)
-    block = dim3(cx, launch.block)
+    block = block_of(cx, launch)
     if launch.block is None or (all(extent in (None, 1) for extent in block) and None in block):
         return
     for message in _block_faults(cx, block):

@@ -265,3 +265,25 @@ def test_fixes():
 
 def test_a_target_newer_than_the_table_is_unknown():
     expect("__global__ void __launch_bounds__(1024, 3) k() {}", arch="sm_200")
+
+
+def test_a_parameter_is_known_where_it_has_been_tested():
+    expect(
+        """
+        __global__ void k() {}
+        void run(int threads, int changed) {
+          dim3 block(threads, 2);
+          switch (threads) {
+            case 512: k<<<1, block>>>(); break;
+            case 1024: k<<<1, block>>>(); break; // expect: block-size-limit
+            case 32:
+            case 2048: k<<<1, block>>>(); break;
+            default: k<<<1, block>>>();
+          }
+          if (threads == 513) k<<<1, block>>>(); // expect: block-size-limit
+          if (threads != 513) k<<<1, block>>>();
+          if (changed == 2048) { changed /= 2; k<<<1, changed>>>(); }
+        }
+        """,
+        "block-size-limit",
+    )

@@ -184,3 +184,12 @@ def test_hip_sources_are_not_ours():
     text = "__global__ void k() {{}}\nvoid run() {{ k<<<1, 1>>>(); {}(); }} {}\n"
     sources = {"a.cpp": text.format("hipDeviceSynchronize", ""), "b.cpp": text.format("cudaDeviceSynchronize", BAD)}
     expect(sources | {"c.cu": text.format("return hipGetLastError", "")}, RULE)
+
+
+def test_a_lambda_s_check_in_one_arm_does_not_cover_the_other():
+    body = (
+        "void run(int n) {{\n  auto go = [&] {{\n    if (n) {{ k<<<1, 1>>>(); CHECK(); }}\n    else k<<<2, 1>>>(); {}\n"
+    )
+    body += "  }};\n  go();\n  {}\n}}\n"
+    expect(PRELUDE + body.format(BAD, ""), RULE)
+    expect(PRELUDE + body.format("", "CHECK();"), RULE)
