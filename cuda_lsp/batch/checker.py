@@ -1,5 +1,6 @@
 """Checks one file, in this process or in a worker."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from cuda_lsp.workspace.ptxas import Usage
 
 
-_MAX_OBJECTS = 2_500_000
+_MAX_OBJECTS = 2_200_000
 """The analysis keeps what it has learned, for the next file. This many objects take about 250 MB."""
 
 
@@ -40,7 +41,7 @@ class Checker:
         return Checker, (self.task,)
 
     def check(self, path: str) -> Outcome:
-        self._bound_memory()
+        self._make_room(path)
         try:
             outcome = self._check(path)
         except Exception as error:
@@ -53,9 +54,11 @@ class Checker:
         notices = (*outcome.notices, *(text for text in self.workspace.take_messages() if text not in outcome.errors))
         return outcome._replace(notices=notices, consulted=tuple(consulted), missed=tuple(missed))
 
-    def _bound_memory(self) -> None:
-        for everything, most in ((False, _MAX_OBJECTS), (True, _MAX_OBJECTS // 2)):
-            if sys.getallocatedblocks() - self._objects_at_start <= most:
+    def _make_room(self, path: str) -> None:
+        needed = os.path.getsize(path) if os.path.isfile(path) else 0  # A byte makes one object at most.
+        for everything, most in ((False, _MAX_OBJECTS), (True, _MAX_OBJECTS * 2 // 3)):
+            held = sys.getallocatedblocks() - self._objects_at_start
+            if held + min(needed, held) <= most:
                 break
             self.workspace.release(everything)
 

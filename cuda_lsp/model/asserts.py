@@ -11,6 +11,7 @@ from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Text, without_casts
 from cuda_lsp.syntax.patterns import regex
 
 ASSERT_WORDS = frozenset([*known.PLAIN_ASSERTS, "CUDA_KERNEL_ASSERT_MSG"])
+_WITH_CONDITION = regex(r"(?:assert|ASSERT(?:_MSG)?)\s*\((?!\s*(?:0|false)\s*(?:\)|&&\s*\"))")
 _NAMED_AS_MESSAGE = regex(r"(?i)(?:\w*_)?(?:msg|message|reason)(?:_\w*)?$|__(?:PRETTY_)?FUNC(?:TION|SIG)?__")
 
 
@@ -22,7 +23,7 @@ class Assertion(NamedTuple):
 
 
 def assertions(cx: Context) -> list[Assertion]:
-    if not cx.function.may_run_on_device:
+    if not cx.function.may_run_on_device or not _WITH_CONDITION.search(cx.function.text):
         return []
     calls = (call for call in cx.function.calls if call.name in ASSERT_WORDS and isinstance(call.callee, Name))
     return [_split(cx, call) for call in calls if call.arguments and runs_on_device(cx, call)]

@@ -68,6 +68,10 @@ def _is_exported(project: Project, function: Function) -> bool:
     )
 
 
+def _is_member(function: Function) -> bool:
+    return function.piece is not None and bool(function.piece.record or function.piece.head.qualifier)
+
+
 def _is_source_file(source: Source) -> bool:
     return source.path.endswith((".cu", ".cpp", ".cc", ".c", ".cxx"))
 
@@ -81,7 +85,7 @@ def uses_of(project: Project, function: Function) -> Iterator[Use | Place]:
 def _users(project: Project, word: str, function: Function) -> Iterator[Piece]:
     home, exported = function.source, _is_exported(project, function)
 
-    owner = function.owners[-1] if function.piece and (function.piece.record or function.piece.head.qualifier) else ""
+    owner = function.owners[-1] if _is_member(function) and function.owners else ""
     # Many classes have a `run`. Only files that name this one's class are likely to mean it.
     ambiguous = owner and len(project.search_paths(word)) > _COMMON_NAME
     naming_owner = set(project.search_paths(owner)) if ambiguous else None
@@ -138,7 +142,7 @@ def _refers_to(project: Project, user: Function, node: Expr, call: Call | None, 
     if declared:
         candidates = [found for found in declared if isinstance(found, Function) and found.space != "kernel"]
         return _includes(project, candidates, function)
-    if isinstance(node, Member) and not (function.piece and (function.piece.record or function.piece.head.qualifier)):
+    if isinstance(node, Member) and not _is_member(function):
         return False
     return _is_meant(project, user.source, function)
 

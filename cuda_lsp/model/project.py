@@ -28,17 +28,21 @@ class Project(Memo):
         """Give back most of the memory. Texts and the index stay."""
         super().__init__()
 
-    def reset(self) -> None:
-        """Forget everything: settings or the list of files have changed."""
+    def forget_texts(self) -> None:
+        """Give back all but the index, which is small for the time that it takes."""
         self.forget_results()
         self._sources: dict[str, Source | None] = {}
+        self._last_indexed: Collection[Source] = ()
+        self._includes = IncludeGraph(self.host, self.source, self.settings)
+
+    def reset(self) -> None:
+        """Forget everything: settings or the list of files have changed."""
+        self.forget_texts()
         self._settings: dict[str, Settings] = {}
         self._paths_by_word: dict[str, list[str]] = {}
         """May list a file that has lost the word."""
         self._indexed: set[str] = set()
-        self._last_indexed: Collection[Source] = ()
         self._members: frozenset[str] | None = None
-        self._includes = IncludeGraph(self.host, self.source, self.settings)
 
     def source(self, path: str) -> Source | None:
         if path not in self._sources:

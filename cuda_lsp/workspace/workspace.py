@@ -81,7 +81,7 @@ class Workspace:
         """Give back the memory of the results, or of the texts too. Only the speed of later checks changes."""
         for project in self._projects.values():
             if everything:
-                project.reset()
+                project.forget_texts()
             else:
                 project.forget_results()
         gc.collect()

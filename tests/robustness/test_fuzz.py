@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import fuzz
+from tests.support.marked import Memory
 
 CASES = sorted((Path(__file__).parents[2] / "fixtures").rglob("*.cu"))
 
@@ -16,3 +17,8 @@ def test_a_seeded_run(kind, rounds):
     for _ in range(rounds):
         kind(rng.choice(CASES).read_text(), rng, seen)
     assert len(set(seen)) > rounds * fuzz.EDITS / 2
+
+
+@pytest.mark.parametrize("text", ["struct { void run() { k<<<1, 1>>>(); } } nameless;"])
+def test_a_fault_of_a_long_run(text):
+    assert "unchecked-launch" in [finding.rule for finding in Memory(text).findings()]
