@@ -72,7 +72,7 @@ KINDS: dict[str, Callable[[str], Iterator[Fault]]] = {
 
 def code_of(path: Path) -> str:
     """Without comments and strings, one character for each byte."""
-    return mask(path.read_bytes()).code
+    return mask(path.read_bytes())
 
 
 def copy_program(checkout: Path, program: Path, folder: Path) -> Path:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from cuda_lsp.batch.manual import rule_page, settings_schema
+from cuda_lsp.batch.manual import settings_schema
 from cuda_lsp.cli import build_parser
+from cuda_lsp.ide.manual import rule_page
 from cuda_lsp.rules.registry import RULES
 from cuda_lsp.switches import SWITCHES
 from cuda_lsp.workspace.options import LIMITS, OPTIONS

@@ -24,7 +24,7 @@ class Locator:
         self._indexes: dict[str, LineIndex] = {}
 
     def diagnostics(self, findings: Sequence[Finding]) -> tuple[Diagnostic, ...]:
-        codes = {path: mask(self._texts.read(path)).code for path in {finding.path for finding in findings}}
+        codes = {path: mask(self._texts.read(path)) for path in {finding.path for finding in findings}}
         return tuple(self._diagnostic(finding, codes[finding.path]) for finding in findings)
 
     def place(self, path: str, start: int, end: int) -> Place:

@@ -1,34 +1,11 @@
-"""The rules' manual, for `--explain`, `--list-rules` and the pages in docs/."""
+"""What `--explain`, `--list-rules` and `--settings-schema` print."""
 
 import json
-import shlex
 
 from cuda_lsp.batch.terminal import table
+from cuda_lsp.ide.manual import rule_page
 from cuda_lsp.rules.registry import RULES
-from cuda_lsp.rules.rule import Rule
 from cuda_lsp.workspace.options import json_schema
-
-_STATUS = {
-    "on": "on by default",
-    "off": "off unless selected",
-    "preview": "in preview: off unless selected, or `preview` is on",
-}
-
-
-def rule_page(rule: Rule) -> str:
-    flags = f" with `{shlex.join(rule.flags)}`" if rule.flags else ""
-    parts = (
-        f"# {rule.name}",
-        rule.summary,
-        f"Severity: {rule.severity}. It is {_STATUS[rule.status]}.",
-        rule.manual.strip(),
-        "## Example",
-        f"Reported{flags}:",
-        f"```cpp\n{rule.bad.strip()}\n```",
-        "Not reported:",
-        f"```cpp\n{rule.good.strip()}\n```",
-    )
-    return "\n\n".join(parts) + "\n"
 
 
 def explain(name: str) -> str:

@@ -141,7 +141,7 @@ class _Text:
 
     def __init__(self, data: bytes) -> None:
         self.lines = plain_lines(data)
-        self._code = mask(data).code
+        self._code = mask(data)
         self._directives = [found.span() for found in directives(self._code)]
 
     def line_start(self, offset: int) -> int:

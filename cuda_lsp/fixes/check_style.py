@@ -35,6 +35,7 @@ _NOT_A_WRAPPER = regex(r"if|while|return|switch|assert|\w*(?:EXPECT|IGNORE|WARN|
 _ALWAYS_VISIBLE = regex(r"stderr|stdout|cerr|cout|endl|cuda[A-Z]\w*|__\w+__|[A-Z_0-9]+$")
 _STRING = regex(r'"[ ]*"')
 _AFTER_LAUNCH = 1000
+_MOST_VOTERS = 200
 _MESSAGE = '"kernel launch failed"'
 _HELPER_NAMES = ("CUDA_CHECK_LAUNCH", "CUDA_CHECK_KERNEL_LAUNCH", "CUDA_LSP_CHECK_LAUNCH")
 _TORCH_HEADER = "c10/cuda/CUDAException.h"
@@ -142,7 +143,7 @@ def _file_checks(project: Project, source: Source) -> tuple[str, ...]:
 def _project_checks(project: Project) -> tuple[tuple[str, Source], ...]:
     votes: Counter[str] = Counter()
     voters: dict[str, Source] = {}
-    for source in project.search(CHEVRONS):
+    for source in project.search(CHEVRONS, _MOST_VOTERS):
         for text, weight in _file_votes(project, source).items():
             if weight >= _AFTER_LAUNCH:
                 votes[text] += weight // _AFTER_LAUNCH

@@ -73,3 +73,7 @@ def limits_for(target: Target) -> Limits | None:
         parameter_bytes=MAX_PARAMETER_BYTES if target.number >= 70 else 4096,
         registers_per_block=32 * KIB if target.number in (53, 62) else 64 * KIB,
     )
+
+
+def round_up(value: int, unit: int) -> int:
+    return -(-value // unit) * unit

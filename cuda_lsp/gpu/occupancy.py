@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, REGISTERS_PER_SM, WARP, Limits, limits_for
+from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, REGISTERS_PER_SM, WARP, Limits, limits_for, round_up
 from cuda_lsp.gpu.targets import Target
 
 Resource = Literal["warps", "registers", "shared memory", "blocks"]
@@ -24,7 +24,7 @@ def occupancy(target: Target, threads: int, shared_bytes: int, registers: int | 
     limits = limits_for(target)
     if limits is None or threads <= 0:
         return None
-    warps, warps_per_sm = _round_up(threads, WARP) // WARP, limits.threads_per_sm // WARP
+    warps, warps_per_sm = round_up(threads, WARP) // WARP, limits.threads_per_sm // WARP
     allowed: dict[Resource, int | None] = {
         "warps": warps_per_sm // warps if threads <= MAX_THREADS_PER_BLOCK else 0,
         "registers": _blocks_by_registers(target, limits, threads, registers) if registers else None,
@@ -38,7 +38,7 @@ def occupancy(target: Target, threads: int, shared_bytes: int, registers: int | 
 
 def block_registers(threads: int, registers: int) -> int:
     """The registers that a launch is charged: the hardware rounds up to a warp in each of an SM's partitions."""
-    return _warp_registers(registers) * _round_up(threads, WARP * _PARTITIONS) // WARP
+    return _warp_registers(registers) * round_up(threads, WARP * _PARTITIONS) // WARP
 
 
 def _blocks_by_registers(target: Target, limits: Limits, threads: int, registers: int) -> int:
@@ -46,19 +46,15 @@ def _blocks_by_registers(target: Target, limits: Limits, threads: int, registers
         return 0
     partitions = 2 if target.number == 60 else _PARTITIONS
     warps = REGISTERS_PER_SM // partitions // _warp_registers(registers) * partitions
-    return warps * WARP // _round_up(threads, WARP)
+    return warps * WARP // round_up(threads, WARP)
 
 
 def _blocks_by_shared(target: Target, limits: Limits, shared_bytes: int) -> int | None:
     if shared_bytes > limits.shared_per_block_optin:
         return 0
-    allocated = _round_up(shared_bytes + limits.reserved_shared, 128 if target.number >= 80 else 256)
+    allocated = round_up(shared_bytes + limits.reserved_shared, 128 if target.number >= 80 else 256)
     return limits.shared_per_sm // allocated if allocated > 0 else None
 
 
 def _warp_registers(registers: int) -> int:
-    return _round_up(registers * WARP, _REGISTER_UNIT)
-
-
-def _round_up(value: int, unit: int) -> int:
-    return -(-value // unit) * unit
+    return round_up(registers * WARP, _REGISTER_UNIT)

@@ -228,3 +228,13 @@ def conditions_around(node: Node) -> Iterator[tuple[Expr, bool]]:
         elif isinstance(parent, nodes.Binary) and parent.operator in ("&&", "||") and child is parent.right:
             yield parent.left, parent.operator == "&&"
         child = parent
+
+
+def may_be_skipped(node: Node) -> bool:
+    """Whether a part of an expression may be left out although its step runs."""
+    while isinstance(parent := node.parent, Expr):
+        short_circuit = isinstance(parent, nodes.Binary) and parent.operator in ("&&", "||")
+        if (short_circuit or isinstance(parent, nodes.Choice)) and node is not parent.kids[0]:
+            return True
+        node = parent
+    return False

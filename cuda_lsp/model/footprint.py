@@ -93,8 +93,8 @@ class _Walk:
                 self._add_shared(cx, cx, var, var.uses)
             elif _is_local_array(var) and _is_kept(cx, var.uses):
                 by_scope.setdefault(var.enclosing(nodes.Block), []).append(_part(cx, var))
-        for name in function.free_names if _shared_globals(cx.project, function.source) else ():
-            found = resolve.variable(cx, name) if name.text in _shared_globals(cx.project, function.source) else None
+        for name in function.free_names if shared_variables(cx.project, function.source) else ():
+            found = resolve.variable(cx, name) if name.text in shared_variables(cx.project, function.source) else None
             if found and "__shared__" in found[1].qualifiers and "extern" not in found[1].qualifiers:
                 self._add_shared(cx, *found, [name])
         frames = [_alive_in(scope, by_scope) for scope in by_scope]
@@ -172,7 +172,7 @@ def _leads_to_memory(project: Project, source: Source, name: str, depth: int) ->
 def _piece_leads_to_memory(project: Project, piece: Piece, depth: int, nearby: bool) -> bool:
     body, source = piece.code[piece.body :], piece.source
     reached = reachable_words(project, source, words(body))
-    if "__shared__" in reached or not reached.isdisjoint(_shared_globals(project, source)):
+    if "__shared__" in reached or not reached.isdisjoint(shared_variables(project, source)):
         return True
     if nearby and _LARGE_ARRAY.search(body):
         return True
@@ -182,6 +182,7 @@ def _piece_leads_to_memory(project: Project, piece: Piece, depth: int, nearby: b
 
 
 @query
-def _shared_globals(project: Project, source: Source) -> frozenset[str]:
+def shared_variables(project: Project, source: Source) -> frozenset[str]:
+    """The names that a file may declare as shared outside its functions."""
     pieces = (piece for piece in mentions(project, source, "__shared__") if isinstance(piece, Piece))
     return frozenset().union(*(piece.names for piece in pieces if piece.kind == "other"))

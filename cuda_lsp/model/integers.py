@@ -15,7 +15,7 @@ class Int(NamedTuple):
 
 
 _LITERAL = regex(r"(?:(0x[0-9a-f]+|0b[01]+)|(0[0-7]*)|([1-9][0-9]{0,30}))([ulz]*)")
-_COMPARISONS = {
+COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -86,8 +86,8 @@ def binary(op: str, a: Int, b: Int) -> Int | None:
             return None
         return convert(a.value << b.value if op == "<<" else a.value >> b.value, a.bits, a.signed)
     a, b = balanced(a, b)
-    if op in _COMPARISONS:
-        return convert(_COMPARISONS[op](a.value, b.value), 1, False)
+    if op in COMPARISONS:
+        return convert(COMPARISONS[op](a.value, b.value), 1, False)
     if op in _ARITHMETIC:
         return _result(_ARITHMETIC[op](a.value, b.value), a)
     if op not in ("/", "%") or b.value == 0:

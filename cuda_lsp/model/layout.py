@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from cuda_lsp.gpu.limits import round_up
 from cuda_lsp.model import resolve, values
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.integers import Int
@@ -34,10 +35,6 @@ class Field(NamedTuple):
     context: Context
     declaration: Var | Record
     """A record stands for an anonymous struct or union."""
-
-
-def round_up(value: int, unit: int) -> int:
-    return -(-value // unit) * unit
 
 
 def packed(layouts: Iterable[Layout]) -> int:

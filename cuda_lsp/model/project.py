@@ -15,6 +15,8 @@ from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.source import Anchor, Piece, Source
 
 _PATH = attrgetter("path")
+_COMMON = 30
+"""Where so many times more files hold a word than are asked about, looking into those few is the shorter way."""
 
 
 class Project(Memo):
@@ -79,7 +81,10 @@ class Project(Memo):
             self._last_indexed = sources
             for source in sources:
                 self.index(source.path)
-        loaded = map(self._sources.get, self.indexed_paths(word))
+        paths = self.indexed_paths(word)
+        if len(paths) > _COMMON * len(sources):
+            return sorted(sources, key=_PATH)
+        loaded = map(self._sources.get, paths)
         return sorted([source for source in loaded if source and source in sources], key=_PATH)
 
     def holds(self, source: Source, word: str) -> bool:
@@ -100,8 +105,10 @@ class Project(Memo):
                 self.index(path)
         return sorted(self._members.intersection(self.indexed_paths(word)))
 
-    def search(self, word: str) -> list[Source]:
-        return [source for path in self.search_paths(word) if (source := self.source(path))]
+    def search(self, word: str, most: int | None = None) -> list[Source]:
+        """If there are more than `most`, a sample that is spread evenly over the project."""
+        paths = self.search_paths(word)
+        return [source for path in paths[:: len(paths) // most + 1 if most else 1] if (source := self.source(path))]
 
     def changed(self, path: str) -> None:
         """Read a file again."""

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from cuda_lsp.model.flow import Step, flow_of, is_stored
+from cuda_lsp.model.flow import Step, flow_of, is_stored, may_be_skipped
 from cuda_lsp.model.lookup import passings
 from cuda_lsp.model.project import Project
 from cuda_lsp.syntax import nodes
@@ -106,7 +106,7 @@ class Writes:
             step = pending.pop()
             if step in by_step:
                 found.update(dict.fromkeys(by_step[step]))
-                if not any(_is_conditional(write.node, step) for write in by_step[step]):
+                if not any(may_be_skipped(write.node) for write in by_step[step]):
                     continue
             if step.kind == "entry":
                 found[Write("unknown", step.node or self._function)] = None
@@ -204,13 +204,3 @@ def _is_stream_input(shift: nodes.Binary) -> bool:
     while isinstance(top.parent, nodes.Binary) and top.parent.operator == ">>":
         top = top.parent
     return isinstance(top.parent, (nodes.Statement, nodes.Unary))
-
-
-def _is_conditional(node: Node, step: Step) -> bool:
-    """Whether a write may be skipped although its step runs."""
-    while node is not step.node and (parent := node.parent):
-        short_circuit = isinstance(parent, nodes.Binary) and parent.operator in ("&&", "||")
-        if (short_circuit or isinstance(parent, nodes.Choice)) and node is not parent.kids[0]:
-            return True
-        node = parent
-    return False

@@ -14,7 +14,7 @@ _CUDA = regex(
 
 def holds_cuda(data: bytes) -> bool:
     """Whether there is CUDA or Kokkos code outside comments and strings."""
-    return any(hint in data for hint in _HINTS) and _CUDA.search(mask(data).code) is not None
+    return any(hint in data for hint in _HINTS) and _CUDA.search(mask(data)) is not None
 
 
 def is_hip(code: str) -> bool:

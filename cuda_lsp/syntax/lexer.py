@@ -5,7 +5,6 @@ Masked text is a `str` with one character for each byte, so its offsets are thos
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from cuda_lsp.syntax.patterns import regex
 
@@ -21,10 +20,6 @@ DIRECTIVE = regex(r"\#[ \t]*(\w*)((?:[^\n\\]++|\\[ ]*\n|\\)*+)")
 
 
 CHEVRONS = "<<<"
-
-
-class Masked(NamedTuple):
-    code: str
 
 
 def plain_lines(data: bytes) -> str:
@@ -53,8 +48,8 @@ def spaces(found: re.Match[str]) -> str:
     return " " * len(found[0])
 
 
-def mask(data: bytes) -> Masked:
-    return Masked(_OPAQUE.sub(blanked, plain_lines(data)))
+def mask(data: bytes) -> str:
+    return _OPAQUE.sub(blanked, plain_lines(data))
 
 
 def comments(data: bytes) -> list[tuple[int, int]]:

@@ -137,7 +137,7 @@ class Source:
     def __init__(self, path: str, data: bytes) -> None:
         self.path = path
         self.data = data
-        self.code = lexer.mask(data).code
+        self.code = lexer.mask(data)
         self.directives = self._read_directives(0, len(data))
         self.top = Anchor(self, 0, 0)
         """For edits whose offsets count from the start of the file."""

@@ -2,14 +2,15 @@
 
     python -m tests.support.fuzz ~/checkouts --minutes 20
 
-Each round has its own seed. A fault prints it, and keeps the text that caused it in the current folder.
+Each round has its own seed. A fault prints it, and keeps the text that caused it in the current folder. A hang ends the
+run with a traceback, and its seed is in the file `last-seed`.
 """
 
 import argparse
 import asyncio
+import faulthandler
 import os
 import random
-import signal
 import tempfile
 import time
 import traceback
@@ -125,10 +126,6 @@ def server(text, rng, seen):
         asyncio.run(_edit_in_server(text, rng, seen, Path(folder)))
 
 
-def _hang(*_):
-    raise TimeoutError(f"a round took more than {_SECONDS_FOR_A_ROUND} seconds")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
@@ -137,7 +134,6 @@ def main():
     options = parser.parse_args()
     os.environ["CUDA_LSP_DISABLE"] = "fallback"
     switches.load(os.environ)
-    signal.signal(signal.SIGALRM, _hang)
     files = [path for path in sorted(options.folder.rglob("*.cu*")) if path.is_file() and path.stat().st_size < 30_000]
     texts = (path.read_text(errors="replace") for path in files)
     texts = [text for text in texts if any(word in text for word in ("<<<", "__global__", "__device__"))]
@@ -146,7 +142,8 @@ def main():
     deadline, faults = time.monotonic() + 60 * options.minutes, 0
     for seed in count(options.seed):
         rng, seen = random.Random(seed), [""]
-        signal.alarm(_SECONDS_FOR_A_ROUND)
+        Path("last-seed").write_text(str(seed))
+        faulthandler.dump_traceback_later(_SECONDS_FOR_A_ROUND, exit=True)
         try:
             rng.choices([soup, engine, server], [5, 20, 1])[0](rng.choice(texts), rng, seen)
         except Exception:

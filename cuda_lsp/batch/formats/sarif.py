@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from cuda_lsp import __version__
 from cuda_lsp.batch.formats import Report, fingerprints
-from cuda_lsp.batch.manual import rule_page
 from cuda_lsp.batch.results import Diagnostic, Place, Suggestion
+from cuda_lsp.ide.manual import rule_page
 from cuda_lsp.rules.registry import RULES
 from cuda_lsp.rules.rule import Rule
 

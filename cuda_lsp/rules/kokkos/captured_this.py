@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from cuda_lsp.fixes.proposals import Proposal, replace
-from cuda_lsp.model import kokkos, resolve
-from cuda_lsp.model.captures import Reached, is_const, is_launched, own_record, receivers, through_this
+from cuda_lsp.model import resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.extents import origin
+from cuda_lsp.model.kokkos import library as kokkos
+from cuda_lsp.model.kokkos.captures import Reached, is_const, is_launched, own_record, receivers, through_this
 from cuda_lsp.model.reach import can_run
 from cuda_lsp.model.types import Type
 from cuda_lsp.rules.check import Alarm, Check, Note

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.model import kokkos
 from cuda_lsp.model.context import Context
+from cuda_lsp.model.kokkos import library as kokkos
 from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.units import units
 from cuda_lsp.syntax.nodes import Var

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from cuda_lsp.fixes.proposals import Proposal
 from cuda_lsp.fixes.statements import Site
 from cuda_lsp.fixes.style import style_of
-from cuda_lsp.model import kokkos
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.holdings import Event, events, given, mentions_anywhere
-from cuda_lsp.model.leftovers import is_deferred, overlap, step_of, steps_after
+from cuda_lsp.model.kokkos import library as kokkos
+from cuda_lsp.model.kokkos.holdings import Event, events, given, mentions_anywhere
+from cuda_lsp.model.kokkos.leftovers import is_deferred, overlap, step_of, steps_after
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.reach import can_run

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_lsp.fixes.proposals import Proposal, Replacement, insertion
-from cuda_lsp.model import kokkos
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.extents import origin
-from cuda_lsp.model.holdings import Event, element_events, mentions_anywhere
-from cuda_lsp.model.leftovers import left_set, overlap
+from cuda_lsp.model.kokkos import library as kokkos
+from cuda_lsp.model.kokkos.holdings import Event, element_events, mentions_anywhere
+from cuda_lsp.model.kokkos.leftovers import left_set, overlap
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, project_mentions
 from cuda_lsp.model.reach import can_run

@@ -3,8 +3,8 @@
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.inference import type_of
-from cuda_lsp.model.origins import Origin, space_of
-from cuda_lsp.model.pointer_uses import Use
+from cuda_lsp.model.memory.origins import Origin, space_of
+from cuda_lsp.model.memory.pointer_uses import Use
 from cuda_lsp.model.values import agreed
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.memory.wording import describe, example, notes_for, own_text, subject

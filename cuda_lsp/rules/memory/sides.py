@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.memory_api import REGISTRATIONS
-from cuda_lsp.model.origins import Origin, space_of
-from cuda_lsp.model.pointer_uses import Use, is_offloaded
+from cuda_lsp.model.memory.api import REGISTRATIONS
+from cuda_lsp.model.memory.modes import is_offloaded
+from cuda_lsp.model.memory.origins import Origin, space_of
+from cuda_lsp.model.memory.pointer_uses import Use
 from cuda_lsp.model.project import mentions
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.memory.wording import describe, example, notes_for, subject

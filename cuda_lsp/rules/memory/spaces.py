@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.memory_names import MEMORY_WORDS, memory_names, symbol_names
-from cuda_lsp.model.origins import on_host
-from cuda_lsp.model.pointer_sources import is_certain
-from cuda_lsp.model.pointer_uses import Use, named_accesses, uses
-from cuda_lsp.model.pointers import Pointers
+from cuda_lsp.model.memory.names import MEMORY_WORDS, memory_names, symbol_names
+from cuda_lsp.model.memory.origins import on_host
+from cuda_lsp.model.memory.pointer_sources import is_certain
+from cuda_lsp.model.memory.pointer_uses import Use, named_accesses, uses
+from cuda_lsp.model.memory.pointers import Pointers
 from cuda_lsp.model.reach import can_run
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.memory.direction import DIRECTION, wrong_direction

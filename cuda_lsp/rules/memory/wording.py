@@ -1,8 +1,8 @@
 """What the rules on memory say alike."""
 
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.origins import Origin
-from cuda_lsp.model.pointer_uses import Use
+from cuda_lsp.model.memory.origins import Origin
+from cuda_lsp.model.memory.pointer_uses import Use
 from cuda_lsp.rules.check import Note
 from cuda_lsp.syntax.nodes import Node, Var, without_casts
 from cuda_lsp.syntax.source import Place

@@ -11,14 +11,15 @@ from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP
 from cuda_lsp.model.callers import anchors_using
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around, ending_of
+from cuda_lsp.model.integers import COMPARISONS
 from cuda_lsp.model.known import PLAIN_ASSERTS
 from cuda_lsp.model.launches import kernel_name, kernel_of, launches
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project
+from cuda_lsp.model.threads.variance import Term, Variance, combine
 from cuda_lsp.model.types import Bindings
 from cuda_lsp.model.units import functions
 from cuda_lsp.model.values import UNKNOWN_DIM3, Dim3, dim3, number
-from cuda_lsp.model.variance import Term, Variance, combine
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Loop, Node
 from cuda_lsp.syntax.units import Function
@@ -42,12 +43,7 @@ _OPERATIONS: dict[str, Callable[..., int]] = {
     "~": operator.invert,
     "<<": lambda a, b: a << min(b, 64),
     ">>": operator.rshift,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
+    **COMPARISONS,
     "!": operator.not_,
     "&&": lambda a, b: bool(a and b),
     "||": lambda a, b: bool(a or b),

@@ -3,38 +3,36 @@
 from collections.abc import Iterator, Sequence, Set
 from typing import Literal, NamedTuple
 
-from cuda_lsp.model import inference, origins
-from cuda_lsp.model.accesses import accessed
+from cuda_lsp.model import inference
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.flow import conditions_around
 from cuda_lsp.model.launches import Launch, kernel_of, launches
 from cuda_lsp.model.layout import fields
-from cuda_lsp.model.leads import leads
 from cuda_lsp.model.lookup import Callee, callee_of, declarations_of, passings
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.memory_api import (
+from cuda_lsp.model.memory import origins
+from cuda_lsp.model.memory.accesses import accessed
+from cuda_lsp.model.memory.api import (
     ALLOCATORS,
-    KINDS,
-    NULLS,
     REGISTRATIONS,
     RELEASES,
     TOUCHED,
     TOUCHED_BY_ALGORITHMS,
     TRANSFERS,
-    Side,
     Space,
     library_name,
 )
-from cuda_lsp.model.memory_names import MEMORY_WORDS, may_be_on_device, memory_names
-from cuda_lsp.model.origins import Origin, on_host, space_of, standard_name
-from cuda_lsp.model.pointer_sources import Target, definition_of, position_of, target_of
-from cuda_lsp.model.pointers import Pointers
+from cuda_lsp.model.memory.copies import copy_ends
+from cuda_lsp.model.memory.leads import leads
+from cuda_lsp.model.memory.modes import first_switch, is_sure
+from cuda_lsp.model.memory.names import MEMORY_WORDS, may_be_on_device, memory_names
+from cuda_lsp.model.memory.origins import Origin, space_of, standard_name
+from cuda_lsp.model.memory.pointer_sources import Target, definition_of, position_of, target_of
+from cuda_lsp.model.memory.pointers import Pointers
+from cuda_lsp.model.memory.stores import Path, referent, steps_of
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.reach import can_run
-from cuda_lsp.model.stores import Path, referent, steps_of
 from cuda_lsp.model.types import Bindings, Type
 from cuda_lsp.model.values import integer
-from cuda_lsp.model.writes import Slot
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
@@ -44,7 +42,6 @@ from cuda_lsp.syntax.units import Function
 Kind = Literal["access", "kernel", "copy", "release", "register"]
 
 _TOUCHES_FIRST = regex(r"atomic[A-Z]|__(?:ldg|ld[clg][agsuv]|st[cw][bgst])$|(?:Load|Store)$|store_matrix_sync$")
-_NAMED_AS_SWITCH = regex(r"(?i)gpu|cpu|dev|host|cuda|mode|kind|type|pinned|managed|loc|space|use|flag")
 
 
 class Use(NamedTuple):
@@ -300,77 +297,10 @@ def _demands(project: Project, function: Function, given: Given, levels: int) ->
             )
             if not matters or key in found or not can_run(cx, use.node):
                 continue
-            if on_device or use.kind == "register" or _is_sure(cx, use.node, _first_switch(cx)):
+            if on_device or use.kind == "register" or is_sure(cx, use.node, first_switch(cx)):
                 place = use.inner or function.place(use.node)
                 found[key] = _Demand(position_of(origin), origin.path, use.kind, use.detail, place, use.node)
     return tuple(found.values())
-
-
-def _first_switch(cx: Context) -> int | None:
-    """Where the function may first leave because of a mode, as in `if (on_gpu) return launch(p);`."""
-    jumps = (jump for jump in cx.function.find(nodes.Jump) if jump.keyword in ("return", "goto"))
-    return next((jump.end for jump in jumps if _is_chosen(cx, jump)), None)
-
-
-def _is_sure(cx: Context, node: Node, switch: int | None) -> bool:
-    """Whether a use happens whatever memory the caller says that it has."""
-    function = cx.function
-    if function.space == "host" and not on_host(function, node):
-        return False
-    return (switch is None or node.start < switch) and not _is_chosen(cx, node) and not is_offloaded(function)
-
-
-def _is_chosen(cx: Context, node: Node) -> bool:
-    return node.enclosing(nodes.Switch) is not None or any(_is_mode(cx, test) for test, _ in conditions_around(node))
-
-
-def _is_mode(cx: Context, test: Expr) -> bool:
-    """Not a bound, a test for null or for no work, or the check of a status."""
-    if isinstance(test.parent, nodes.Loop):
-        return False
-    while isinstance(test, nodes.Unary) and test.operator == "!":
-        test = test.operand
-    if isinstance(test, nodes.Binary) and test.operator in ("&&", "||"):
-        return _is_mode(cx, test.left) or _is_mode(cx, test.right)
-    code = cx.unit.code(test)
-    if "cudaSuccess" in code or "CUDA_SUCCESS" in code:
-        return "Attribute" in cx.function.rope.text
-    if isinstance(test, nodes.Binary) and test.operator in ("==", "!=") and cx.unit.code(test.right) in NULLS:
-        test = test.left
-    of = inference.type_of(cx, test)
-    if isinstance(test, Name) and of and of.kind == "pointer":
-        return False
-    is_bound = isinstance(test, nodes.Binary) and test.operator in ("<", "<=", ">", ">=")
-    is_count = isinstance(test, Name) and of is not None and of.kind == "integer" and of.name not in ("bool", "enum")
-    return not (is_bound or is_count) or _NAMED_AS_SWITCH.search(code) is not None
-
-
-def is_offloaded(function: Function) -> bool:
-    """Whether a pragma of OpenMP or OpenACC runs some of it on the device."""
-    code = function.anchor.code
-    return "pragma" in code and ("omp target" in code or "pragma acc" in code)
-
-
-def kind_of(cx: Context, call: Call) -> Name | None:
-    """The `cudaMemcpyHostToDevice` of a copy, which may stand in a local variable."""
-    index = TRANSFERS[library_name(call)].kind
-    kind = call.arguments[index] if index is not None and index < len(call.arguments) else None
-    if isinstance(kind, Name) and kind.var:
-        writes = cx.writes.reaching(Slot(kind.var), kind) or []
-        kind = writes[0].value if len(writes) == 1 else None
-    return kind if isinstance(kind, Name) and kind.text in KINDS else None
-
-
-def copy_ends(cx: Context, call: Call) -> list[tuple[Expr, Side]]:
-    """The source and the target of a copy, each with the side that the call takes it for."""
-    transfer, count = TRANSFERS[library_name(call)], len(call.arguments)
-    if transfer.kind is not None and transfer.kind < count:
-        kind = kind_of(cx, call)
-        sides = KINDS[kind.text] if kind else None
-    else:
-        sides = transfer.sides
-    ends = zip((transfer.source, transfer.target), sides or (), strict=False)
-    return [(call.arguments[index], side) for index, side in ends if index is not None and index < count]
 
 
 def named_accesses(pointers: Pointers, names: frozenset[str]) -> Iterator[Use]:

@@ -4,19 +4,20 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_lsp.model import resolve
-from cuda_lsp.model.barriers import may_wait
 from cuda_lsp.model.context import Context
+from cuda_lsp.model.footprint import shared_variables
 from cuda_lsp.model.inference import type_of
 from cuda_lsp.model.lookup import callees
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, mentions
+from cuda_lsp.model.threads.barriers import may_wait
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Extent, Name, Var, without_casts
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
 
 if TYPE_CHECKING:
-    from cuda_lsp.model.variance import Variance
+    from cuda_lsp.model.threads.variance import Variance
 
 _HANDS_OUT = regex(r"\boperator\b[^{]*\{\s*extern\s+__shared__\b")
 """The usual way to give dynamic shared memory a template's type: `T* values = SharedMemory<T>();`."""
@@ -38,15 +39,10 @@ class Access(NamedTuple):
 
 @query
 def shared_globals(project: Project, source: Source) -> frozenset[str]:
-    """The names that a file may declare as shared outside its functions, and its classes that hand out such memory."""
+    """A file's shared variables outside functions, and its classes that hand out such memory."""
     pieces = (piece for piece in mentions(project, source, "__shared__") if isinstance(piece, Piece))
-    found: set[str] = set()
-    for piece in pieces:
-        if piece.kind == "other":
-            found |= piece.names
-        elif piece.record and _HANDS_OUT.search(piece.code):
-            found.add(piece.record.head.name)
-    return frozenset(found)
+    holders = (piece.record.head.name for piece in pieces if piece.record and _HANDS_OUT.search(piece.code))
+    return shared_variables(project, source).union(holders)
 
 
 def shared_accesses(cx: Context, variance: "Variance") -> Iterator[list[Access]]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from cuda_lsp.model import inference, kokkos, resolve
+from cuda_lsp.model import inference, resolve
 from cuda_lsp.model.callers import anchors_using
-from cuda_lsp.model.captures import is_const, own_record, through_this
 from cuda_lsp.model.context import Context
+from cuda_lsp.model.kokkos import library as kokkos
+from cuda_lsp.model.kokkos.captures import is_const, own_record, through_this
 from cuda_lsp.model.lookup import callees, unit_of, with_bodies
 from cuda_lsp.model.types import Type
 from cuda_lsp.model.units import functions

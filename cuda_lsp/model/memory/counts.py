@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property, reduce
 
 from cuda_lsp.model import inference, resolve
-from cuda_lsp.model.amounts import Amount, amount, constant, definition, times
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.launches import kernel_of, launches
 from cuda_lsp.model.layout import layout
+from cuda_lsp.model.memory.amounts import Amount, amount, constant, definition, times
 from cuda_lsp.model.values import number
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Binary, Call, Expr, Member, Name, Node, Var, without_casts

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import Step, flow_of, is_stored, reachable
-from cuda_lsp.model.holdings import Event
+from cuda_lsp.model.kokkos.holdings import Event
 from cuda_lsp.model.values import number
 from cuda_lsp.syntax.nodes import Binary, Declare, Expr, If, Lambda, Loop, Name, Node, Unary, Var
 

@@ -2,11 +2,11 @@
 
 from cuda_lsp.model import resolve
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.groups import group_kind
 from cuda_lsp.model.known import BLOCK_BARRIERS, OUR_ASSERT, PLAIN_ASSERTS, PRINTF_ASSERTS
 from cuda_lsp.model.lookup import callees, with_bodies
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, mentions
+from cuda_lsp.model.threads.groups import group_kind
 from cuda_lsp.model.types import builtin
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Member, Name, Node

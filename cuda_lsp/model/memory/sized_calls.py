@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cuda_lsp.model import inference
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.memory_api import ALLOCATORS, CUDA_ALLOCATORS, TRANSFERS, library_name
+from cuda_lsp.model.memory.api import ALLOCATORS, CUDA_ALLOCATORS, TRANSFERS, library_name
 from cuda_lsp.model.types import Type
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Unary, without_casts
 

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from cuda_lsp.model import inference, origins, resolve
+from cuda_lsp.model import inference, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import Callee, best_overloads, callee_of, declarations_of, passings, unit_of, with_bodies
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.memory_api import ALLOCATORS, NULLS, RELEASES, TOUCHED, TRANSFERS, library_name
-from cuda_lsp.model.origins import Origin, Origins, joined
+from cuda_lsp.model.memory import origins
+from cuda_lsp.model.memory.api import ALLOCATORS, NULLS, RELEASES, TOUCHED, TRANSFERS, library_name
+from cuda_lsp.model.memory.origins import Origin, Origins, joined
+from cuda_lsp.model.memory.stores import Path, Store, store_through, stores_to
 from cuda_lsp.model.project import Project, declaring, mentions
-from cuda_lsp.model.stores import Path, Store, store_through, stores_to
 from cuda_lsp.model.units import functions
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name
@@ -21,7 +22,7 @@ from cuda_lsp.syntax.source import Piece, Source
 from cuda_lsp.syntax.units import Function, initial_items
 
 if TYPE_CHECKING:
-    from cuda_lsp.model.pointers import Pointers
+    from cuda_lsp.model.memory.pointers import Pointers
 
 _MAY_REPOINT = regex(r"(?i)swap|alloc|exchange|resize|reset|^tie$|^ref$|^get|create|acquire|map|move")
 """Functions out of sight that may well take a pointer by reference."""
@@ -34,7 +35,7 @@ _MOST_USERS = 40
 
 
 def _analysis(project: Project, function: Function, levels: int) -> "Pointers":
-    from cuda_lsp.model.pointers import Pointers
+    from cuda_lsp.model.memory.pointers import Pointers
 
     return Pointers(Context(project, function), levels)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from cuda_lsp.model import kokkos
 from cuda_lsp.model.callers import anchors_using
-from cuda_lsp.model.captures import is_const, own_record, receivers
 from cuda_lsp.model.context import Context
+from cuda_lsp.model.kokkos import library as kokkos
+from cuda_lsp.model.kokkos.captures import is_const, own_record, receivers
 from cuda_lsp.model.lookup import callees, with_bodies
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project, mentions

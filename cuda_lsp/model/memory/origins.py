@@ -7,9 +7,9 @@ from cuda_lsp.model import inference, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import callees
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.memory_api import ALLOCATORS, Space, library_name
+from cuda_lsp.model.memory.api import ALLOCATORS, Space, library_name
+from cuda_lsp.model.memory.stores import Path
 from cuda_lsp.model.project import Project, mentions
-from cuda_lsp.model.stores import Path
 from cuda_lsp.model.types import Type
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP
-from cuda_lsp.model.barriers import barrier_count, may_wait
-from cuda_lsp.model.blocks import Block, Guards, Run, left_by, loops_of, runs_of, shape_of
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import Step, conditions_around, flow_of, reachable
 from cuda_lsp.model.reach import can_run
-from cuda_lsp.model.variance import Term, Variance
+from cuda_lsp.model.threads.barriers import barrier_count, may_wait
+from cuda_lsp.model.threads.blocks import Block, Guards, Run, left_by, loops_of, runs_of, shape_of
+from cuda_lsp.model.threads.variance import Term, Variance
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, If, Jump, Loop, Node
 

@@ -7,15 +7,15 @@ from math import isqrt
 from typing import NamedTuple
 
 from cuda_lsp.gpu.limits import WARP
-from cuda_lsp.model.barriers import may_wait
-from cuda_lsp.model.blocks import Block, Guards, Run, loops_of, runs_of, shape_of
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around
 from cuda_lsp.model.integers import Int
 from cuda_lsp.model.reach import can_run
-from cuda_lsp.model.shared_accesses import Access, shared_accesses
+from cuda_lsp.model.threads.barriers import may_wait
+from cuda_lsp.model.threads.blocks import Block, Guards, Run, loops_of, runs_of, shape_of
+from cuda_lsp.model.threads.shared_accesses import Access, shared_accesses
+from cuda_lsp.model.threads.variance import Term, Variance
 from cuda_lsp.model.values import number
-from cuda_lsp.model.variance import Term, Variance
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Loop, Node
 from cuda_lsp.syntax.patterns import regex

@@ -7,7 +7,7 @@ and neither `p++` nor `p->x = 1` changes the memory that it points into.
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from cuda_lsp.model.flow import Step, flow_of, is_stored
+from cuda_lsp.model.flow import Step, flow_of, is_stored, may_be_skipped
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node, Var
 from cuda_lsp.syntax.units import Function
@@ -118,9 +118,11 @@ def store_through(node: Expr, path: Path) -> Store | None:
 def _store_by(user: Node, node: Expr, path: Path, weak: bool) -> Store | None:
     match user:
         case nodes.Assign() if user.target is node:
-            return Store("assign", user, user.value, path, weak or _is_optional(user)) if user.operator == "=" else None
+            return (
+                Store("assign", user, user.value, path, weak or may_be_skipped(user)) if user.operator == "=" else None
+            )
         case Call():
-            return None if user.callee is node else Store("argument", user, node, path, weak or _is_optional(user))
+            return None if user.callee is node else Store("argument", user, node, path, weak or may_be_skipped(user))
         case nodes.Opaque():
             return Store("escape" if path else "unknown", user)
         case Var(type=nodes.TypeRef() as declared) if "&" in declared.derived:
@@ -130,15 +132,6 @@ def _store_by(user: Node, node: Expr, path: Path, weak: bool) -> Store | None:
         case Var() | nodes.Assign() | nodes.Construct() | nodes.Choice() if "*" in path:
             return Store("escape", user)
     return None
-
-
-def _is_optional(node: Node) -> bool:
-    while isinstance(parent := node.parent, Expr):
-        short_circuit = isinstance(parent, nodes.Binary) and parent.operator in ("&&", "||")
-        if (short_circuit or isinstance(parent, nodes.Choice)) and node is not parent.kids[0]:
-            return True
-        node = parent
-    return False
 
 
 class History:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from cuda_lsp.model import inference, layout, values
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.memory_api import ALLOCATORS
-from cuda_lsp.model.origins import Origin
+from cuda_lsp.model.memory.api import ALLOCATORS
+from cuda_lsp.model.memory.origins import Origin
 from cuda_lsp.model.types import Type
 from cuda_lsp.model.writes import Slot
 from cuda_lsp.syntax import nodes

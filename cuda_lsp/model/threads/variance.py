@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from cuda_lsp.model import resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around
-from cuda_lsp.model.groups import group_kind
 from cuda_lsp.model.inference import variable_type
 from cuda_lsp.model.integers import literal
 from cuda_lsp.model.known import BLOCK_BARRIERS
 from cuda_lsp.model.lookup import callees
 from cuda_lsp.model.project import Project, mentions
+from cuda_lsp.model.threads.groups import group_kind
 from cuda_lsp.model.types import Type
 from cuda_lsp.model.units import functions
 from cuda_lsp.model.values import AXES, number

@@ -2,7 +2,7 @@
 
 from cuda_lsp.model.launches import LAUNCH_WORDS, launcher_names
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.memory_api import CUDA_ALLOCATORS, REGISTRATIONS, RELEASES, TRANSFERS
+from cuda_lsp.model.memory.api import CUDA_ALLOCATORS, REGISTRATIONS, RELEASES, TRANSFERS
 from cuda_lsp.model.project import Project, declaring, mentions
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source

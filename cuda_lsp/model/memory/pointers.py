@@ -3,12 +3,23 @@
 from bisect import bisect_right
 from functools import cached_property
 
-from cuda_lsp.model import inference, origins, pointer_sources, resolve
+from cuda_lsp.model import inference, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.layout import initialized_members
-from cuda_lsp.model.memory_api import ALLOCATORS, NULLS, TOUCHED, library_name
-from cuda_lsp.model.origins import Origin, Origins, joined
-from cuda_lsp.model.stores import History, Path, Root, Store, is_only_read, referent, root_of, steps_of, stores_to
+from cuda_lsp.model.memory import origins, pointer_sources
+from cuda_lsp.model.memory.api import ALLOCATORS, NULLS, TOUCHED, library_name
+from cuda_lsp.model.memory.origins import Origin, Origins, joined
+from cuda_lsp.model.memory.stores import (
+    History,
+    Path,
+    Root,
+    Store,
+    is_only_read,
+    referent,
+    root_of,
+    steps_of,
+    stores_to,
+)
 from cuda_lsp.model.types import Type, builtin
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Construct, Expr, Member, Name, Node, Var

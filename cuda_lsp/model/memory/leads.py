@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cuda_lsp.model.stores import Root, mentions_of, root_of, steps_of
+from cuda_lsp.model.memory.stores import Root, mentions_of, root_of, steps_of
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Var
 from cuda_lsp.syntax.units import Function

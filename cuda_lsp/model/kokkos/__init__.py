@@ -1,0 +1,1 @@
+"""Kokkos's views and parallel regions."""
