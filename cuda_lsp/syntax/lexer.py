@@ -88,8 +88,8 @@ def vocabulary(text: bytes | str) -> set[str]:
 
 
 def word_offsets(code: str, word: str, start: int = 0, end: int | None = None) -> Iterator[int]:
-    """Where a whole word stands."""
-    while (at := code.find(word, start, end)) >= 0:
+    """Where a whole word stands. Half-typed code has names that are empty, and they stand nowhere."""
+    while word and (at := code.find(word, start, end)) >= 0:
         start = at + len(word)
         if code[at - 1 : at] not in _WORD_CHARACTERS and code[start : start + 1] not in _WORD_CHARACTERS:
             yield at

@@ -1,10 +1,12 @@
 """A short run of the fuzzer, and the inputs on which long runs found a fault."""
 
 import random
+from itertools import islice
 from pathlib import Path
 
 import pytest
 
+from cuda_lsp.syntax.lexer import word_offsets
 from tests.support import fuzz
 from tests.support.marked import Memory
 
@@ -19,6 +21,10 @@ def test_a_seeded_run(kind, rounds):
     assert len(set(seen)) > rounds * fuzz.EDITS / 2
 
 
-@pytest.mark.parametrize("text", ["struct { void run() { k<<<1, 1>>>(); } } nameless;"])
-def test_a_fault_of_a_long_run(text):
-    assert "unchecked-launch" in [finding.rule for finding in Memory(text).findings()]
+def test_a_launch_in_a_nameless_class():
+    text = "struct { void run() { k<<<1, 1>>>(); } } nameless;"
+    assert [finding.rule for finding in Memory(text).findings()] == ["unchecked-launch"]
+
+
+def test_the_search_for_an_empty_name_ends():
+    assert list(islice(word_offsets("a ( ) b", ""), 3)) == []
