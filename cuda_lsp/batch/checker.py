@@ -29,16 +29,18 @@ class Task(NamedTuple):
 
 
 class Checker:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, tells_dependencies: bool = True) -> None:
         self.task = task
+        self.tells_dependencies = tells_dependencies
+        """Only the cache needs them."""
         self.workspace = Workspace(task.overrides, from_flags=True)
         self.workspace.set_folders(task.folders)
         self._told: set[str] = set()
         self._objects_at_start = sys.getallocatedblocks()
 
-    def __reduce__(self) -> tuple[type["Checker"], tuple[Task]]:
+    def __reduce__(self) -> tuple[type["Checker"], tuple[Task, bool]]:
         """Where there is no fork, each worker starts afresh."""
-        return Checker, (self.task,)
+        return Checker, (self.task, self.tells_dependencies)
 
     def check(self, path: str) -> Outcome:
         self._make_room(path)
@@ -75,7 +77,7 @@ class Checker:
         locator = Locator(self.workspace.texts)
         if problems:
             return Outcome(path, bool(findings), locator.diagnostics(findings), errors)
-        files, words = dependencies(self.workspace.project(path), path)
+        files, words = dependencies(self.workspace.project(path), path) if self.tells_dependencies else ((), ())
         usages, notices = self._compile(path) if self.task.nvcc else ([], ())
         if self.task.kernels:
             from cuda_lsp.batch.kernels import kernel_rows

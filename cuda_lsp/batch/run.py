@@ -54,6 +54,7 @@ def check_files(
     """`before_work` is called unless the cache answers for every file."""
     root_of = checker.workspace.layout.root
     caches = _open_caches(checker, {root_of(path) for path in files}, means)
+    checker.tells_dependencies = bool(caches)
     outcomes = {path: hit for path in files if (cache := caches.get(root_of(path))) and (hit := cache.get(path))}
     pending = [path for path in files if path not in outcomes]
     if pending or not files:

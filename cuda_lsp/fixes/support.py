@@ -7,7 +7,7 @@ from cuda_lsp.fixes.proposals import Replacement, insertion
 from cuda_lsp.fixes.style import newline_of, prelude
 from cuda_lsp.model.includes import spelling
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.project import Project
+from cuda_lsp.model.project import Project, contains
 from cuda_lsp.syntax.lexer import CHEVRONS
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Source
@@ -99,6 +99,7 @@ def _sure_headers(project: Project, source: Source) -> tuple[Source, ...]:
 @query
 def _header_users(project: Project) -> Counter[Source]:
     """How many files with launches or device code are sure to include each header."""
-    files = {file for word in (CHEVRONS, "__global__", "assert") for file in project.search(word)}
+    words = (CHEVRONS, "__global__", "assert")
+    files = {file for word in words for file in project.search(word) if contains(project, file, word)}
     users = (file for file in sorted(files, key=lambda file: file.path) if file.path.endswith((".cu", ".cuh")))
     return Counter(header for file in users for header in _sure_headers(project, file))

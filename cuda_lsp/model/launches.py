@@ -6,7 +6,7 @@ from cuda_lsp.model import inference, known, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import Callee, best_overloads, callee_of, declarations_of, with_bodies
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.project import Project, mentions
+from cuda_lsp.model.project import Project, functions_with
 from cuda_lsp.model.reach import narrowed
 from cuda_lsp.model.types import Bindings, Type, Value
 from cuda_lsp.model.values import Dim3, dim3, member_source
@@ -16,7 +16,7 @@ from cuda_lsp.syntax.gate import is_hip
 from cuda_lsp.syntax.launches import launch_extent
 from cuda_lsp.syntax.lexer import CHEVRONS
 from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Name, Var, without_casts
-from cuda_lsp.syntax.source import Piece, Place, Source
+from cuda_lsp.syntax.source import Place, Source
 from cuda_lsp.syntax.units import Function
 
 LAUNCH_WORDS = frozenset([CHEVRONS, *known.API_LAUNCHES, *known.CONFIGURED_LAUNCHES, *known.CHECKED_LAUNCH_MACROS])
@@ -120,8 +120,7 @@ def launcher_names(project: Project, source: Source) -> frozenset[str]:
 
 @query
 def _own_launchers(project: Project, source: Source) -> frozenset[str]:
-    anchors = (anchor for word in sorted(LAUNCH_WORDS) for anchor in mentions(project, source, word))
-    pieces = (piece for piece in anchors if isinstance(piece, Piece) and piece.kind == "function")
+    pieces = functions_with(project, source, LAUNCH_WORDS)
     return frozenset(piece.head.name for piece in pieces if piece.head.parameters[1] - piece.head.parameters[0] > 4)
 
 

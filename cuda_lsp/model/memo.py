@@ -4,11 +4,13 @@ A change marks the readers of an input as stale, and their readers as doubtful. 
 it read turns out the same. A result that depends on `__CUDA_ARCH__` is kept once for each target; others are shared.
 """
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+SWEEPS_OF_GRACE = 40
 _FRESH, _DOUBTFUL, _STALE, _RUNNING = range(4)
 _NO_READS: "dict[_Cell, None]" = {}
 
@@ -43,6 +45,7 @@ class Memo:
         self._cells: dict[Key, _Cell] = {}
         self._stack: list[_Cell] = []
         self._unread: set[_Cell] = set()
+        self._idle: deque[set[_Cell]] = deque()
         self._kept: set[Key] = set()
 
     @contextmanager
@@ -98,7 +101,12 @@ class Memo:
         return [cell.key for cell in seen if isinstance(cell.key[0], str)]
 
     def sweep(self) -> None:
-        """Forget what nothing reads any more."""
+        """Forget what nothing has read for a while. What an open bracket hides is needed again once it is closed."""
+        self._idle.append(self._unread)
+        if len(self._idle) <= SWEEPS_OF_GRACE:
+            self._unread = set()
+            return
+        self._unread = self._idle.popleft()
         while self._unread:
             cell = self._unread.pop()
             if not cell.readers and cell.key not in self._kept and self._cells.get(cell.key) is cell:

@@ -1,6 +1,6 @@
 """The files of one project, loaded as findings come to depend on them."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Set
 from contextlib import suppress
 from operator import attrgetter
 
@@ -15,6 +15,8 @@ from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.source import Anchor, Piece, Source
 
 _PATH = attrgetter("path")
+_MANY_WORDS = 500
+"""One pass over a file costs less than so many searches of it, but must be repeated after every edit."""
 _COMMON = 30
 """Where so many times more files hold a word than are asked about, looking into those few is the shorter way."""
 
@@ -68,7 +70,7 @@ class Project(Memo):
             self._indexed.add(path)
             source = self._sources.get(path)
             table = self._paths_by_word
-            for word in vocabulary(source.code if source else self.host.read(path) or b""):
+            for word in vocabulary(source.data if source else self.host.read(path) or b""):
                 if word in table:
                     table[word].append(path)
                 elif not word[0].isdigit():
@@ -150,6 +152,14 @@ class Project(Memo):
 
 
 @query
+def contains(project: Project, source: Source, word: str) -> bool:
+    """Whether a word is in a file's code. The index also lists comments, and words that were edited away."""
+    project.read_input("mention", (source, word))
+    project.read_input("directives")
+    return any(True for _ in (OPENING.finditer(source.code) if word == CHEVRONS else word_offsets(source.code, word)))
+
+
+@query
 def mentions(project: Project, source: Source, word: str) -> tuple[Anchor, ...]:
     """The innermost declarations and the macro definitions of a file that hold a word, in order.
 
@@ -172,6 +182,16 @@ def mentions(project: Project, source: Source, word: str) -> tuple[Anchor, ...]:
             elif piece := source.piece_at(offset):
                 found[piece] = None
     return tuple(found)
+
+
+def functions_with(project: Project, source: Source, words: Set[str]) -> list[Piece]:
+    """The definitions in a file that hold any of some words."""
+    if len(words) > _MANY_WORDS:
+        project.read_input("text", source)
+        with suppress(LimitExceeded):
+            return [p for p in source.walk() if p.kind == "function" and not words.isdisjoint(vocabulary(p.code))]
+    anchors = (a for word in sorted(words) if project.holds(source, word) for a in mentions(project, source, word))
+    return [piece for piece in dict.fromkeys(anchors) if isinstance(piece, Piece) and piece.kind == "function"]
 
 
 def _is_namespace(code: str, at: int, word: str) -> bool:

@@ -3,7 +3,7 @@
 from cuda_lsp.model.launches import LAUNCH_WORDS, launcher_names
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.memory.api import CUDA_ALLOCATORS, REGISTRATIONS, RELEASES, TRANSFERS
-from cuda_lsp.model.project import Project, declaring, mentions
+from cuda_lsp.model.project import Project, declaring, functions_with
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
 
@@ -36,12 +36,6 @@ def _own_symbols(project: Project, source: Source) -> frozenset[str]:
     return frozenset(name for declared in _SYMBOLS.findall(source.code) for name in _DECLARATOR.findall(declared))
 
 
-def _functions_with(project: Project, source: Source, words: frozenset[str]) -> list[Piece]:
-    present = (word for word in sorted(words) if project.holds(source, word))
-    anchors = (anchor for word in present for anchor in mentions(project, source, word))
-    return [piece for piece in dict.fromkeys(anchors) if isinstance(piece, Piece) and piece.kind == "function"]
-
-
 def _names_of(pieces: list[Piece]) -> frozenset[str]:
     return frozenset(piece.head.name for piece in pieces) - {"main", ""}
 
@@ -49,7 +43,7 @@ def _names_of(pieces: list[Piece]) -> frozenset[str]:
 @query
 def _own_wrappers(project: Project, source: Source) -> frozenset[str]:
     """The functions that allocate."""
-    return _names_of(_functions_with(project, source, CUDA_ALLOCATORS))
+    return _names_of(functions_with(project, source, CUDA_ALLOCATORS))
 
 
 @query
@@ -67,7 +61,7 @@ def _assigned(_: Project, piece: Piece) -> frozenset[str]:
 @query
 def _own_allocated(project: Project, source: Source) -> frozenset[str]:
     """What a file's functions that allocate, or call one that does, give a value to. Most of these are local."""
-    pieces = _functions_with(project, source, _direct_names(project, source) | CUDA_ALLOCATORS)
+    pieces = functions_with(project, source, _direct_names(project, source) | CUDA_ALLOCATORS)
     return frozenset().union(*(_assigned(project, piece) for piece in pieces))
 
 
@@ -97,5 +91,5 @@ def _allocated_names(project: Project, source: Source) -> frozenset[str]:
 def memory_names(project: Project, source: Source) -> frozenset[str]:
     """Wrappers, launchers, their callers in this file, symbols, and the shared variables that wrappers assign."""
     direct = _direct_names(project, source)
-    callers = _names_of(_functions_with(project, source, direct))
+    callers = _names_of(functions_with(project, source, direct))
     return direct | callers | symbol_names(project, source) | _own_shared(project, source)

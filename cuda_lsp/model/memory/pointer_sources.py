@@ -11,7 +11,7 @@ from cuda_lsp.model.memory import origins
 from cuda_lsp.model.memory.api import ALLOCATORS, NULLS, RELEASES, TOUCHED, TRANSFERS, library_name
 from cuda_lsp.model.memory.origins import Origin, Origins, joined
 from cuda_lsp.model.memory.stores import Path, Store, store_through, stores_to
-from cuda_lsp.model.project import Project, declaring, mentions
+from cuda_lsp.model.project import Project, contains, declaring, mentions
 from cuda_lsp.model.units import functions
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name
@@ -309,4 +309,5 @@ def _is_seen_elsewhere(project: Project, var: Var, source: Source) -> bool:
         any("extern" in piece.code for piece in declaring(project, other, var.name))
         or (other not in (source, home.source) and home.source in project.includes(other).closure(other))
         for other in project.search(var.name)
+        if contains(project, other, var.name)
     )

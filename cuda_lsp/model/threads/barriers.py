@@ -5,13 +5,13 @@ from cuda_lsp.model.context import Context
 from cuda_lsp.model.known import BLOCK_BARRIERS, OUR_ASSERT, PLAIN_ASSERTS, PRINTF_ASSERTS
 from cuda_lsp.model.lookup import callees, with_bodies
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.project import Project, mentions
+from cuda_lsp.model.project import Project, functions_with
 from cuda_lsp.model.threads.groups import group_kind
 from cuda_lsp.model.types import builtin
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Member, Name, Node
 from cuda_lsp.syntax.patterns import regex
-from cuda_lsp.syntax.source import Piece, Source
+from cuda_lsp.syntax.source import Source
 from cuda_lsp.syntax.units import Function
 
 BARRIER_WORDS = frozenset([*BLOCK_BARRIERS, "CTA_SYNC", "sync"])
@@ -45,8 +45,7 @@ def _own_waiting_names(project: Project, source: Source) -> frozenset[str]:
     found: set[str] = set()
     words = set(BARRIER_WORDS)
     for _ in range(_LEVELS):
-        anchors = (anchor for word in sorted(words) for anchor in mentions(project, source, word))
-        pieces = (piece for piece in anchors if isinstance(piece, Piece) and piece.kind == "function")
+        pieces = functions_with(project, source, words)
         words = {piece.head.name for piece in pieces if "__global__" not in piece.code[: piece.body]} - found - {""}
         found |= words
     return frozenset(found)
