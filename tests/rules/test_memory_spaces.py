@@ -275,6 +275,7 @@ def test_variables_on_the_device():
           both = fixed + sizeof(table);
           cudaMemcpyToSymbol(counter, h, sizeof(counter));
           cudaMemcpyToSymbol(table, h, 16);
+          cudaMemcpyToSymbol("table", h, 16, 0, cudaMemcpyHostToDevice);
           cudaMemcpyFromSymbol(h, cell, 4);
           float* p;
           cudaGetSymbolAddress((void**)&p, table);

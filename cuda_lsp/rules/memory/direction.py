@@ -70,6 +70,8 @@ def wrong_direction(pointers: Pointers, use: Use, uses: Sequence[Use]) -> Alarm 
         return None
     if space == "host" and may_be_registered(cx, use.origins, uses):
         return None
+    if "Symbol" in call.name and space == "host" and use.origins[0].maker == "literal":
+        return None  # Before CUDA 5, a string named the symbol.
     kind = None if use.inner else kind_of(cx, call)
     role = "" if use.inner else _role(call, use.pointer)
     message = (
