@@ -30,7 +30,7 @@ class Site:
         return at
 
     def _previous_token_end(self, at: int) -> int:
-        """Directives are no tokens, in a function."""
+        """In a function, directives are no tokens, nor are the arms before an `#else`."""
         while True:
             while at > self._floor and self._code[at - 1] in " \t\n\\":
                 at -= 1
@@ -39,7 +39,11 @@ class Site:
                 start = self._code.rfind("\n", 0, start - 1) + 1
             if self._macro or at <= self._floor or not self._code[start:at].lstrip().startswith("#"):
                 return at
-            at = start
+            line = self._source.directive_before(at - 1)
+            is_later_arm = line is not None and line.start >= start and line.kind.startswith("el")
+            while is_later_arm and line and line.previous:
+                line = line.previous
+            at = max(self._floor, line.start) if is_later_arm and line else start
 
     @property
     def _keyword(self) -> str:

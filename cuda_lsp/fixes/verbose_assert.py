@@ -12,6 +12,7 @@ from cuda_lsp.model.project import Project
 from cuda_lsp.model.units import is_assert_with_message
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.brackets import closing, skip_space
+from cuda_lsp.syntax.lexer import comments
 from cuda_lsp.syntax.macros import Macro
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Place, Source
@@ -75,9 +76,11 @@ def with_values(cx: Context, assertion: Assertion) -> Proposal | None:
     switchable = cx.unit.partial and cx.unit.from_macro(call)
     if not values or switchable or not (whole.anchor is written.anchor is cx.unit.anchor) or "#" in whole.text:
         return None
-    test = one_line(written)
+    test = written.text
+    if len(comments(whole.text.encode())) > len(comments(test.encode())):
+        return None  # The new call has no place for them.
     got = ", ".join(f"{_literal(value.label).replace('%', '%%')} = {value.conversion}" for value in values)
-    lead = f"{said + ': ' if said else ''}Expected {_literal(test)}".replace("%", "%%")
+    lead = f"{said + ': ' if said else ''}Expected {_literal(one_line(written))}".replace("%", "%%")
     arguments = "".join(f", {value.argument}" for value in values)
     form = _torch_form if call.name != "assert" else _plain_form
     text, helpers, title = form(
@@ -125,7 +128,7 @@ def _torch_form(
     if "%" not in cx.unit.code(condition) + kept:
         return f'{_TORCH}({kept}, "{format}"{arguments})', [_TORCH], title
     # The macro pastes the condition into its format, where a % would start a conversion.
-    label = said.replace("%", " percent") or _PERCENT.sub(" mod ", _literal(test))
+    label = said.replace("%", " percent") or _PERCENT.sub(" mod ", _literal(one_line(cx.unit.place(condition))))
     flag = next(
         name
         for name in ("holds", "assertion_holds", "assertion_holds_")

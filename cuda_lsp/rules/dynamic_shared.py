@@ -21,6 +21,7 @@ from cuda_lsp.model.launches import (
     launcher_names,
     launches,
 )
+from cuda_lsp.model.project import Project, declaring
 from cuda_lsp.model.reach import can_run, is_compared_first
 from cuda_lsp.model.shape import assumptions
 from cuda_lsp.model.targets import failure
@@ -30,6 +31,7 @@ from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.memory_limits import part_notes
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.source import Source
 
 _EXAMPLE = """\
 __global__ void stage(float* v) {{
@@ -93,7 +95,8 @@ def _too_much(cx: Context, launch: Launch, kernel: Kernel | None, dynamic: int) 
         granted = _granted(cx, kernel)
         if granted == 0:
             message = f"{_used(static, dynamic)}; the limit is {DEFAULT_SHARED} without cudaFuncSetAttribute"
-            yield Alarm(RULE, place, f"{message}, so this launch is refused", part_notes(static), _opt_in(cx, launch))
+            fixes = _opt_in(cx, launch, dynamic)
+            yield Alarm(RULE, place, f"{message}, so this launch is refused", part_notes(static), fixes)
         elif granted is not None and granted < dynamic:
             message = f"{dynamic} bytes of dynamic shared memory; cudaFuncSetAttribute allows {granted}"
             yield Alarm(RULE, place, f"{message}, so this launch is refused")
@@ -101,8 +104,10 @@ def _too_much(cx: Context, launch: Launch, kernel: Kernel | None, dynamic: int) 
 
 def _granted(cx: Context, kernel: Kernel) -> int | None:
     """The most that any opt-in gives this kernel: 0 if there is none, and None if we cannot tell."""
-    name, most = kernel.function.name, 0
+    name, most, homes = kernel.function.name, 0, (cx.unit.source, kernel.function.source)
     for piece in anchors_using(cx.project, name, cx.unit.source):
+        if piece.source not in homes and _has_its_own(cx.project, piece.source, name):
+            continue
         users = functions(cx.project, piece)
         if any(user.unfinished for user in users) or (not users and "template" not in piece.code):
             return None
@@ -124,25 +129,37 @@ def _granted(cx: Context, kernel: Kernel) -> int | None:
     return most
 
 
+def _has_its_own(project: Project, source: Source, name: str) -> bool:
+    """Whether a source file defines another kernel of the same name."""
+    pieces = declaring(project, source, name) if source.path.endswith(".cu") else ()
+    return any(piece.kind == "function" for piece in pieces)
+
+
 def _is_shared_alias(use: nodes.Name) -> bool:
     """`auto kernel = f<T>;` may be handed to a helper that opts in, as well as launched."""
     holder = use.enclosing(nodes.Var)
-    return holder is not None and any(not isinstance(other.parent, nodes.KernelCall) for other in holder.uses)
+    call = use.enclosing(nodes.Call)
+    if holder is None or (call and call.is_within(holder)):
+        return False
+    return any(not isinstance(other.parent, nodes.KernelCall) for other in holder.uses)
 
 
-def _opt_in(cx: Context, launch: Launch) -> tuple[Proposal, ...]:
-    function, statement = cx.function, launch.node.enclosing(nodes.Statement)
-    parts = [function.spelled(part) if part else None for part in (launch.kernel, launch.shared, statement)]
-    kernel, size, whole = (place if place and place.anchor is function.anchor else None for place in parts)
-    name = kernel_name(cx, launch.kernel)
-    declared = kernel_of(cx, launch)
-    if not (kernel and size and whole and name and declared) or function.on_device(launch.node):
+def _opt_in(cx: Context, launch: Launch, dynamic: int) -> tuple[Proposal, ...]:
+    function, node, statement = cx.function, launch.node, launch.node.enclosing(nodes.Statement)
+    parts = [function.spelled(part) if part else None for part in (launch.kernel, launch.shared)]
+    kernel, size = (place if place and place.anchor is function.anchor else None for place in parts)
+    name, declared = kernel_name(cx, launch.kernel), kernel_of(cx, launch)
+    if not (kernel and size and statement and name and declared) or function.on_device(node):
         return ()
+    # The statement may be a check macro's, and then we go before the macro. What that declares is not known there.
+    hidden = (use for var in function.variables if function.from_macro(var) for use in var.uses)
     deduced = len(name.parts[-1].arguments or ()) < sum(not var.init for var in declared.function.templates)
-    site = Site(whole, style_of(cx.project, function.anchor))
-    if deduced or not site.is_statement:
+    site = Site(function.place(statement), style_of(cx.project, function.anchor))
+    if deduced or not site.is_statement or any(node.start <= use.start < node.end for use in hidden):
         return ()
-    call = f"cudaFuncSetAttribute({kernel.text}, {_ATTRIBUTE}, {size.text});"
+    # What a configuration was given earlier may be out of scope by now.
+    amount = size.text if launch.shared and launch.shared.is_within(node) else dynamic
+    call = f"cudaFuncSetAttribute({kernel.text}, {_ATTRIBUTE}, {amount});"
     return (Proposal("Opt in to the larger shared memory", True, tuple(site.add_before(call))),)
 
 

@@ -33,7 +33,11 @@ def test_values(condition, values):
 
 def test_the_condition_s_text_is_escaped():
     after = fixed(FUNCTION.format("assert(i % 4 == /* why */\n  '\"')"), RULE)
-    assert """(i % 4 == '"', "Expected i %% 4 == '\\"', but got i = %d", i);""" in after
+    assert """(i % 4 == /* why */\n  '"', "Expected i %% 4 == '\\"', but got i = %d", i);""" in after
+
+
+def test_a_comment_beside_the_condition_is_not_lost():
+    assert 'assert(i > 0 && "Expected i > 0" /* why */);' in fixed(FUNCTION.format("assert(i > 0 /* why */)"), RULE)
 
 
 def test_with_no_values_the_message_is_plain():

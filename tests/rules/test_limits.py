@@ -287,3 +287,15 @@ def test_a_parameter_is_known_where_it_has_been_tested():
         """,
         "block-size-limit",
     )
+
+
+def test_neither_a_stored_status_nor_another_file_s_namesake_is_an_opt_in():
+    kernel = "__global__ void k() {}\n"
+    main = """void run() {
+      cudaError_t e = cudaLaunchKernel((void*)k, 1, 1, nullptr, 65536, 0); // expect: dynamic-shared-memory
+      if (e) abort();
+    }"""
+    other = "void run() { cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536); }"
+    expect({"main.cu": kernel + main, "other.cu": kernel + other}, "dynamic-shared-memory")
+    declared = {"main.cu": kernel + main.replace("// expect", "//"), "other.cu": "__global__ void k();\n" + other}
+    expect(declared, "dynamic-shared-memory")
