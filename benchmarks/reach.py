@@ -70,7 +70,7 @@ def judged_launches(workspace: Workspace, path: str) -> Iterator[tuple[str, bool
             yield f"{path}:{line}", any(finding.start <= at < finding.end for finding in reported)
 
 
-def measure(checkout: Path, passed: int) -> Iterator[tuple[str, bool]]:
+def measure(checkout: Path, passed: int, seed: int) -> Iterator[tuple[str, bool]]:
     """A column's name for each thing that it counts, and whether that thing counts for us."""
     workspace = Workspace({"select": ["unchecked-launch"]})
     sources = workspace.layout.tree(str(checkout)).files
@@ -86,7 +86,7 @@ def measure(checkout: Path, passed: int) -> Iterator[tuple[str, bool]]:
                 yield "block known", any(at in span and is_known for span, is_known in modelled.items())
     if passed:
         checked = [place for path in launching for place, reported in judged_launches(workspace, path) if not reported]
-        for place in random.Random(0).sample(checked, min(passed, len(checked))):
+        for place in random.Random(seed).sample(checked, min(passed, len(checked))):
             print(printable(f"passed {place}"))
     workspace = Workspace({"select": ["unchecked-launch"]})
     for path in sources:
@@ -108,8 +108,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkouts", type=Path, nargs="+")
     parser.add_argument("--passed", type=int, default=0, metavar="COUNT")
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    counts = {checkout.name: Counter(measure(checkout.resolve(), options.passed)) for checkout in options.checkouts}
+    counts = {path.name: Counter(measure(path.resolve(), options.passed, options.seed)) for path in options.checkouts}
     print(f"| checkout | {' | '.join(COLUMNS)} |\n|---|{'---|' * len(COLUMNS)}")
     for name, counted in (*counts.items(), ("all", sum(counts.values(), Counter()))):
         print(row(name, counted))
