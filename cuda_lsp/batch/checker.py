@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cuda_lsp.workspace.ptxas import Usage
 
 
-_MAX_OBJECTS = 2_200_000
+_MAX_OBJECTS = 2_000_000
 """The analysis keeps what it has learned, for the next file. This many objects take about 250 MB."""
 
 

@@ -16,6 +16,6 @@ def serve() -> int:
     from cuda_lsp.server.lifecycle import run
 
     gc.freeze()
-    gc.set_threshold(20_000, 20, 100)
+    gc.set_threshold(20_000, 5, 3)
     gc.enable()
     return run(inbox, writer)
