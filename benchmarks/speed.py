@@ -116,24 +116,24 @@ def typed_copy(setup: Setup, times: int = 1) -> Path:
 
 
 def typing(setup: Setup) -> Iterator[Row]:
-    short = typed_copy(setup)
-    lines, slow = places(short.read_text(encoding="utf-8")), []
-    for path in (short, typed_copy(setup, 10)):
-        with closing(Typist(OURS, path)) as typist:
-            slow.append(1000 * quantiles(keystrokes(typist, lines), n=20)[-1])
-    yield Row("keystroke in a file ten times as long, 95th percentile", slow[1], "the short file", slow[0], 3, "ms")
+    """The servers take turns, so that a machine whose speed drifts favours none."""
+    short, long = typed_copy(setup), typed_copy(setup, 10)
+    lines = places(short.read_text(encoding="utf-8"))
     clangd = (program("clangd"), "--log=error", "--background-index=false")
     flags = {"fallbackFlags": ["-xcuda", "--cuda-gpu-arch=sm_80", "-std=c++17"]}
-    with closing(Typist(clangd, short, flags)) as typist:
-        theirs = 1000 * median(keystrokes(typist, lines[::6]))
-    yield Row("keystroke to diagnostics, 95th percentile", slow[0], "clangd's median", theirs, 1 / 20, "ms")
 
-    def start(command: Sequence[str], options: object) -> float:
-        with closing(Typist(command, short, options)) as typist:
-            return typist.start_seconds
+    def session(command: Sequence[str], path: Path) -> tuple[float, float]:
+        """The seconds to start, and the milliseconds of a keystroke."""
+        with closing(Typist(command, path, None if command is OURS else flags)) as typist:
+            if command is OURS:
+                return typist.start_seconds, 1000 * quantiles(keystrokes(typist, lines), n=20)[-1]
+            return typist.start_seconds, 1000 * median(keystrokes(typist, lines[6:7]))
 
-    starts = [median(start(*server) for _ in range(setup.repeats)) for server in ((OURS, None), (clangd, flags))]
-    yield Row("start to first diagnostics", starts[0], "clangd", starts[1], 1)
+    turns = [(*session(OURS, short), *session(clangd, short), *session(OURS, long)) for _ in range(2 * setup.repeats)]
+    start, stroke, their_start, their_stroke, _, long_stroke = map(median, zip(*turns, strict=True))
+    yield Row("keystroke to diagnostics, 95th percentile", stroke, "clangd's median", their_stroke, 1 / 20, "ms")
+    yield Row("keystroke in a file ten times as long, 95th percentile", long_stroke, "the short file", stroke, 3, "ms")
+    yield Row("start to first diagnostics", start, "clangd", their_start, 1)
 
 
 def small(setup: Setup) -> Iterator[Row]:

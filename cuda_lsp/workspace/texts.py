@@ -48,6 +48,12 @@ class Texts:
         self._hashes.clear()
         self._kept_bytes = 0
 
+    def release(self) -> None:
+        """Give back the memory. A file that is read again must be what it was."""
+        self._hashes.update((path, hash(data)) for path, data in self._from_disk.items())
+        self._from_disk.clear()
+        self._kept_bytes = _KEPT_BYTES
+
     def holds_cuda(self, path: str) -> bool:
         """Whether the file is any of our business. One that cannot be read may be, so checking it says why not."""
         from cuda_lsp.syntax.gate import holds_cuda

@@ -84,6 +84,7 @@ class Workspace:
                 project.forget_texts()
             else:
                 project.forget_results()
+        self.texts.release()
         gc.collect()
 
     def take_messages(self) -> list[str]:
