@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from cuda_lsp.workspace.ptxas import Usage
 
 
-_MAX_OBJECTS = 2_000_000
-"""The analysis keeps what it has learned, for the next file. This many objects take about 250 MB."""
+_MAX_OBJECTS = 1_750_000
+"""The analysis keeps what it has learned, for the next file. This many objects take about 250 MB, and
+one file may need 100 MB more."""
 
 
 class Task(NamedTuple):
@@ -58,7 +59,7 @@ class Checker:
 
     def _make_room(self, path: str) -> None:
         needed = os.path.getsize(path) if os.path.isfile(path) else 0  # A byte makes one object at most.
-        for everything, most in ((False, _MAX_OBJECTS), (True, _MAX_OBJECTS * 2 // 3)):
+        for everything, most in ((False, _MAX_OBJECTS), (True, _MAX_OBJECTS * 3 // 4)):
             held = sys.getallocatedblocks() - self._objects_at_start
             if held + min(needed, held) <= most:
                 break
