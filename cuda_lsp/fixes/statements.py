@@ -40,10 +40,9 @@ class Site:
             if self._macro or at <= self._floor or not self._code[start:at].lstrip().startswith("#"):
                 return at
             line = self._source.directive_before(at - 1)
-            is_later_arm = line is not None and line.start >= start and line.kind.startswith("el")
-            while is_later_arm and line and line.previous:
-                line = line.previous
-            at = max(self._floor, line.start) if is_later_arm and line else start
+            if line and line.start >= start and line.kind.startswith("el"):
+                start = max(self._floor, line.first_arm.start)
+            at = start
 
     @property
     def _keyword(self) -> str:

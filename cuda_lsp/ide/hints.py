@@ -8,7 +8,7 @@ from cuda_lsp.ide.wording import extents
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.values import agreed, dim3, number
 from cuda_lsp.syntax.brackets import previous_token_end, skip_space
-from cuda_lsp.syntax.launches import OPENING
+from cuda_lsp.syntax.lexer import OPENING
 from cuda_lsp.syntax.nodes import Expr, KernelCall
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Place, Source

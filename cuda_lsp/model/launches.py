@@ -6,7 +6,7 @@ from cuda_lsp.model import inference, known, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import Callee, best_overloads, callee_of, declarations_of, with_bodies
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.project import Project, functions_with
+from cuda_lsp.model.project import Project, functions_with, visible_files
 from cuda_lsp.model.reach import narrowed
 from cuda_lsp.model.types import Bindings, Type, Value
 from cuda_lsp.model.values import Dim3, dim3, member_source
@@ -112,9 +112,7 @@ def _listed_arguments(listed: Expr | None) -> list[Expr] | None:
 @query
 def launcher_names(project: Project, source: Source) -> frozenset[str]:
     """The visible functions that have a launch in their own text."""
-    headers = project.includes(source).closure(source)
-    words = (CHEVRONS, "cudaLaunchKernel", "cudaLaunchKernelEx")
-    files = dict.fromkeys([source, *(header for word in words for header in project.holding(word, headers))])
+    files = visible_files(project, source, CHEVRONS, "cudaLaunchKernel", "cudaLaunchKernelEx")
     return frozenset().union(*(_own_launchers(project, file) for file in files))
 
 

@@ -82,20 +82,14 @@ def _arms_around(arm: Directive | None) -> list[Directive]:
     return found
 
 
-def _first_arm(arm: Directive) -> Directive:
-    while arm.previous:
-        arm = arm.previous
-    return arm
-
-
 def _is_live_from(project: Project, arm: Directive | None, known: list[Directive]) -> bool | None:
     """Whether an arm is compiled, given that the arms in `known` are."""
     result: bool | None = True
-    groups = [_first_arm(other) for other in known]
+    groups = [other.first_arm for other in known]
     for current in _arms_around(arm):
         if current in known:
             break
-        taken = False if _first_arm(current) in groups else arm_is_taken(project, current)
+        taken = False if current.first_arm in groups else arm_is_taken(project, current)
         if taken is False:
             return False
         result = result and taken

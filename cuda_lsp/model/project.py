@@ -9,16 +9,13 @@ from cuda_lsp.model.host import Host
 from cuda_lsp.model.includes import IncludeGraph
 from cuda_lsp.model.memo import Memo, query
 from cuda_lsp.settings import Settings
-from cuda_lsp.syntax.launches import OPENING
-from cuda_lsp.syntax.lexer import CHEVRONS, vocabulary, word_offsets
+from cuda_lsp.syntax.lexer import CHEVRONS, OPENING, vocabulary, word_offsets
 from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.source import Anchor, Piece, Source
 
 _PATH = attrgetter("path")
 _MANY_WORDS = 500
 """One pass over a file costs less than so many searches of it, but must be repeated after every edit."""
-_COMMON = 30
-"""Where so many times more files hold a word than are asked about, looking into those few is the shorter way."""
 
 
 class Project(Memo):
@@ -84,8 +81,9 @@ class Project(Memo):
             for source in sources:
                 self.index(source.path)
         paths = self.indexed_paths(word)
-        if len(paths) > _COMMON * len(sources):
-            return sorted(sources, key=_PATH)
+        if len(paths) > len(sources):  # Go through the shorter of the two.
+            listed = set(paths)
+            return sorted([source for source in sources if source.path in listed], key=_PATH)
         loaded = map(self._sources.get, paths)
         return sorted([source for source in loaded if source and source in sources], key=_PATH)
 
@@ -156,7 +154,11 @@ def contains(project: Project, source: Source, word: str) -> bool:
     """Whether a word is in a file's code. The index also lists comments, and words that were edited away."""
     project.read_input("mention", (source, word))
     project.read_input("directives")
-    return any(True for _ in (OPENING.finditer(source.code) if word == CHEVRONS else word_offsets(source.code, word)))
+    return next(_offsets(source.code, word), None) is not None
+
+
+def _offsets(code: str, word: str) -> Iterator[int]:
+    return (found.start() for found in OPENING.finditer(code)) if word == CHEVRONS else word_offsets(code, word)
 
 
 @query
@@ -168,11 +170,7 @@ def mentions(project: Project, source: Source, word: str) -> tuple[Anchor, ...]:
     project.read_input("mention", (source, word))
     project.read_input("directives")
     found: dict[Anchor, None] = {}
-    code = source.code
-    if word == CHEVRONS:
-        offsets = (match.start() for match in OPENING.finditer(code))
-    else:
-        offsets = (at for at in word_offsets(code, word) if not _is_namespace(code, at, word))
+    offsets = (at for at in _offsets(source.code, word) if not _is_namespace(source.code, at, word))
     with suppress(LimitExceeded):  # That file's own check says so.
         for offset in offsets:
             directive = source.directive_before(offset)
@@ -220,5 +218,10 @@ def declaring(project: Project, source: Source, name: str) -> list[Piece]:
 @query
 def visible_pieces(project: Project, source: Source, name: str) -> tuple[Piece, ...]:
     """The declarations that may declare a name, in a file and in its headers."""
-    files = [source, *project.holding(name, project.includes(source).closure(source))]
-    return tuple(piece for file in files for piece in declaring(project, file, name))
+    return tuple(piece for file in visible_files(project, source, name) for piece in declaring(project, file, name))
+
+
+def visible_files(project: Project, source: Source, *words: str) -> list[Source]:
+    """A file, and then those of its headers that may hold any of some words."""
+    headers = project.includes(source).closure(source)
+    return list(dict.fromkeys([source, *(header for word in words for header in project.holding(word, headers))]))

@@ -135,7 +135,7 @@ def _fixes(session: Session, finding: Finding, diagnostics: list[types.Diagnosti
 
 
 def _rewrites(session: Session, document: Document, range: types.Range) -> Iterator[types.CodeAction]:
-    if session.workspace.wants(document.path):
+    if session.is_ours(document):
         project = session.workspace.project(document.path)
         for fix in assists(project, document.path, document.offset(range.start), document.offset(range.end)):
             yield types.CodeAction(fix.title, REWRITE, edit=workspace_edit(session, fix.edits))

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from cuda_lsp.syntax.brackets import closing, closing_angle, is_balanced, skip_space, split_commas
 from cuda_lsp.syntax.heads import Head, read_head
-from cuda_lsp.syntax.launches import OPENING
-from cuda_lsp.syntax.lexer import spaces, words
+from cuda_lsp.syntax.lexer import OPENING, spaces, words
 from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.lower import declarations, expressions, statements
 from cuda_lsp.syntax.lower.names import type_name

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cuda_lsp.syntax.brackets import closing, opening_of, previous_token_end, skip_space
 from cuda_lsp.syntax.heads import word_start
+from cuda_lsp.syntax.lexer import OPENING
 from cuda_lsp.syntax.patterns import regex
 
-OPENING = regex(r"<\s*<\s*<(?!<)")
 _CLOSING = regex(r">\s*>\s*>(?=[\s\\]*\()|[({;]")
 _KEYWORDS = ("else", "do", "return", "if", "for", "while", "constexpr")
 

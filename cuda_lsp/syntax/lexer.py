@@ -19,7 +19,8 @@ DIRECTIVE = regex(r"\#[ \t]*(\w*)((?:[^\n\\]++|\\[ ]*\n|\\)*+)")
 """A directive's name and the rest of its logical line, in masked text."""
 
 CHEVRONS = "<<<"
-_THREE_ANGLES = regex(r"<\s*+<\s*+<")
+OPENING = regex(r"<\s*<\s*<(?!<)")
+"""Of a launch's configuration."""
 
 
 def plain_lines(data: bytes) -> str:
@@ -82,7 +83,7 @@ def vocabulary(text: bytes | str) -> set[str]:
     """The words, and `<<<` as one more if there may be a launch."""
     found = words(text)
     code = text if isinstance(text, str) else text.decode("latin-1")
-    if _THREE_ANGLES.search(code):
+    if OPENING.search(code):
         found.add(CHEVRONS)
     return found
 

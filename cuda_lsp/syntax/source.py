@@ -86,6 +86,14 @@ class Directive(Anchor):
     def argument(self) -> str:
         return self.code[self.rest :].replace("\\", " ").strip()
 
+    @property
+    def first_arm(self) -> "Directive":
+        """The `#if` of an `#elif` or an `#else`."""
+        arm = self
+        while arm.previous:
+            arm = arm.previous
+        return arm
+
 
 class Piece(Anchor):
     """One declaration. A record's members are pieces too."""

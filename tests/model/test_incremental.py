@@ -7,6 +7,7 @@ import pytest
 
 from cuda_lsp.engine.check import check_file
 from cuda_lsp.model.memo import SWEEPS_OF_GRACE
+from cuda_lsp.model.project import visible_files
 from cuda_lsp.syntax import build
 from cuda_lsp.syntax.source import Source
 from tests.support.marked import ROOT, Memory
@@ -72,7 +73,7 @@ def test_edits_of_one_file(case):
     edit_and_compare({case.name: case.read_text()}, random.Random(case.name), 25)
 
 
-@pytest.mark.parametrize("seed", [*range(6), 130, 343])
+@pytest.mark.parametrize("seed", [*range(8), 130, 343])
 def test_edits_across_files(seed):
     edit_and_compare(PROJECT, random.Random(seed), 2 * SWEEPS_OF_GRACE)
 
@@ -117,3 +118,11 @@ def test_results_of_old_versions_are_forgotten():
         reports(memory)
         sizes.append(len(memory.project._cells))
     assert sizes[-1] <= sizes[SWEEPS_OF_GRACE + 5]
+
+
+def test_the_headers_that_hold_a_word_do_not_depend_on_how_many_files_are_indexed():
+    others = {f"other{n}.cu": "__syncthreads();" for n in range(40)}
+    project = Memory({"main.cu": '#include "a.h"\n', "a.h": "int a;", **others}).project
+    source = project.source(f"{ROOT}/main.cu")
+    project.search("__syncthreads")
+    assert visible_files(project, source, "__syncthreads") == [source]

@@ -1,12 +1,7 @@
 """The direction of a copy, and its two ends."""
 
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.memory.api import (
-    KINDS,
-    TRANSFERS,
-    Side,
-    library_name,
-)
+from cuda_lsp.model.memory.api import KINDS, TRANSFERS, Side, library_name
 from cuda_lsp.model.writes import Slot
 from cuda_lsp.syntax.nodes import Call, Expr, Name
 

@@ -3,9 +3,7 @@
 from cuda_lsp.model import inference
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around
-from cuda_lsp.model.memory.api import (
-    NULLS,
-)
+from cuda_lsp.model.memory.api import NULLS
 from cuda_lsp.model.memory.origins import on_host
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Name, Node

@@ -3,7 +3,7 @@
 from cuda_lsp.model.launches import LAUNCH_WORDS, launcher_names
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.memory.api import CUDA_ALLOCATORS, REGISTRATIONS, RELEASES, TRANSFERS
-from cuda_lsp.model.project import Project, declaring, functions_with
+from cuda_lsp.model.project import Project, declaring, functions_with, visible_files
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
 
@@ -17,15 +17,10 @@ _ADDRESSED = regex(r"&\s*\(?(?:this->)?(\w++)[^,;()]*+\)*+\s*,")
 _ASSIGNED = regex(r"[;{})]\s*+(?:this->)?(\w++)[\w.\[\]]*+\s*+=[^=]")
 
 
-def _holding(project: Project, source: Source, words: list[str]) -> list[Source]:
-    headers = project.includes(source).closure(source)
-    return list(dict.fromkeys([source, *(header for word in words for header in project.holding(word, headers))]))
-
-
 @query
 def symbol_names(project: Project, source: Source) -> frozenset[str]:
     """A superset of the visible `__device__` and `__constant__` variables."""
-    files = _holding(project, source, ["__constant__", "__device__"])
+    files = visible_files(project, source, "__constant__", "__device__")
     return frozenset().union(*(_own_symbols(project, file) for file in files))
 
 
@@ -48,7 +43,7 @@ def _own_wrappers(project: Project, source: Source) -> frozenset[str]:
 
 @query
 def _direct_names(project: Project, source: Source) -> frozenset[str]:
-    files = _holding(project, source, sorted(CUDA_ALLOCATORS))
+    files = visible_files(project, source, *sorted(CUDA_ALLOCATORS))
     return launcher_names(project, source).union(*(_own_wrappers(project, file) for file in files))
 
 
@@ -83,7 +78,7 @@ def may_be_on_device(project: Project, source: Source, name: str) -> bool:
 
 @query
 def _allocated_names(project: Project, source: Source) -> frozenset[str]:
-    files = _holding(project, source, sorted(CUDA_ALLOCATORS))
+    files = visible_files(project, source, *sorted(CUDA_ALLOCATORS))
     return symbol_names(project, source).union(*(_own_allocated(project, file) for file in files))
 
 

@@ -1,6 +1,7 @@
 """What a function does with pointers, itself and through the functions and kernels that it hands them to."""
 
 from collections.abc import Iterator, Sequence, Set
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from cuda_lsp.model import inference
@@ -286,6 +287,7 @@ def _demands(project: Project, function: Function, given: Given, levels: int) ->
     on_device = function.space in ("kernel", "device")
     handed = (var for position, _, _ in given for var in function.parameters[position : position + 1])
     finder = _Finder(Pointers(cx, levels), given, leads(function, [use for var in set(handed) for use in var.uses]))
+    switch = cache(partial(first_switch, cx))
     found: dict[object, _Demand] = {}
     for use in finder.all():
         for origin in use.origins if on_device or len(use.origins) == 1 else ():
@@ -297,7 +299,7 @@ def _demands(project: Project, function: Function, given: Given, levels: int) ->
             )
             if not matters or key in found or not can_run(cx, use.node):
                 continue
-            if on_device or use.kind == "register" or is_sure(cx, use.node, first_switch(cx)):
+            if on_device or use.kind == "register" or is_sure(cx, use.node, switch()):
                 place = use.inner or function.place(use.node)
                 found[key] = _Demand(position_of(origin), origin.path, use.kind, use.detail, place, use.node)
     return tuple(found.values())

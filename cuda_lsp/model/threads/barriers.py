@@ -5,7 +5,7 @@ from cuda_lsp.model.context import Context
 from cuda_lsp.model.known import BLOCK_BARRIERS, OUR_ASSERT, PLAIN_ASSERTS, PRINTF_ASSERTS
 from cuda_lsp.model.lookup import callees, with_bodies
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.project import Project, functions_with
+from cuda_lsp.model.project import Project, functions_with, visible_files
 from cuda_lsp.model.threads.groups import group_kind
 from cuda_lsp.model.types import builtin
 from cuda_lsp.syntax import nodes
@@ -35,8 +35,7 @@ def is_barrier(call: Call) -> bool:
 @query
 def waiting_names(project: Project, source: Source) -> frozenset[str]:
     """The visible functions that may hold a barrier, found without parsing."""
-    headers = project.includes(source).closure(source)
-    files = [source, *project.holding("__syncthreads", headers)]
+    files = visible_files(project, source, "__syncthreads")
     return frozenset().union(*(_own_waiting_names(project, file) for file in files))
 
 
