@@ -2,6 +2,7 @@
 
 import gc
 
+from cuda_lsp.server.lazy_types import import_lsprotocol
 from cuda_lsp.server.transport import Inbox, claim_standard_streams
 
 
@@ -13,6 +14,7 @@ def serve() -> int:
 
     # Modules live for ever: collecting while they load slows the start, and scanning them later stalls a keystroke.
     gc.disable()
+    import_lsprotocol()
     from cuda_lsp.server.lifecycle import run
 
     gc.freeze()

@@ -4,6 +4,7 @@ import json
 from concurrent.futures import Future
 from typing import Any
 
+import attrs
 from cattrs import transform_error
 from lsprotocol import types
 from pygls.exceptions import (
@@ -93,7 +94,7 @@ class Protocol(LanguageServerProtocol):
             return self.structure_message(message)
         method = message["method"]
         if kind := self.get_message_type(method):
-            if hasattr(kind, "id") != ("id" in message):
+            if ("id" in attrs.fields_dict(kind)) != ("id" in message):
                 raise JsonRpcInvalidRequest(f"{method} must {'not ' if 'id' in message else ''}have an id")
             return self.structure(message, kind, f"parameters for {method}")
         if "id" in message:

@@ -1,0 +1,46 @@
+"""Imports lsprotocol without building its classes. It has over 500, a session uses a few dozen, and building them all
+takes longer than checking the first file.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import attrs
+
+_DEFINE = attrs.define
+_FIRST_ASKED = ("__init__", "__attrs_attrs__")
+"""Whoever makes an instance asks for the one, and whoever looks at the fields for the other."""
+
+
+def import_lsprotocol() -> None:
+    """For a process of our own, before anything else imports lsprotocol. The classes are as ever, but have no slots."""
+    attrs.define = _define_later
+    try:
+        import_module("lsprotocol.types")
+    finally:
+        attrs.define = _DEFINE
+    from lsprotocol import _hooks
+
+    _hooks._resolved_forward_references = True  # Or the first converter would build every class, to resolve its types.
+
+
+def _define_later(maybe_cls: Any = None, **options: Any) -> Any:
+    if options or getattr(maybe_cls, "__bases__", None) != (object,):
+        return _DEFINE(maybe_cls, **options)
+    for name in _FIRST_ASKED:
+        setattr(maybe_cls, name, _Unbuilt(name))
+    return maybe_cls
+
+
+class _Unbuilt:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, cls: type) -> Any:
+        from lsprotocol.types import ALL_TYPES_MAP
+
+        for name in _FIRST_ASKED:
+            delattr(cls, name)
+        attrs.define(cls, slots=False)  # With slots it would make a new class, and leave this one as it is.
+        attrs.resolve_types(cls, ALL_TYPES_MAP, {})
+        return getattr(cls if instance is None else instance, self._name)
