@@ -1,5 +1,7 @@
 """Inserts a check after a launch."""
 
+from collections.abc import Sequence
+
 from cuda_lsp.fixes.check_style import Check, choose_check
 from cuda_lsp.fixes.proposals import Proposal, Replacement, insertion
 from cuda_lsp.fixes.statements import Site
@@ -68,7 +70,7 @@ def _shared_statement(function: Function, launch: Node, peers: set[Node]) -> Nod
     return found
 
 
-def _arms(choice: nodes.If | nodes.Switch) -> list[Node]:
+def _arms(choice: nodes.If | nodes.Switch) -> Sequence[Node]:
     return choice.body.kids if isinstance(choice, nodes.Switch) else [a for a in (choice.then, choice.otherwise) if a]
 
 

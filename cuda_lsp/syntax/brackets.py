@@ -8,6 +8,8 @@ _ANGLE = regex(r"->|<<|[<>]=(?!\.)|[<>(;{}]")
 _SEPARATOR = regex(r"[(){}\[\],<]")
 _MACRO_SEPARATOR = regex(r"[(),]")
 _NOT_BRACKETS = bytes(c for c in range(256) if c not in b"()[]{}")
+_STRIDE = 64
+"""White space is skipped so many characters at a time."""
 
 Span = tuple[int, int]
 
@@ -55,8 +57,11 @@ def opening_of(code: str, close: int) -> int:
 
 def is_balanced(code: str) -> bool:
     """Whether every bracket is closed by its own kind."""
+    brackets = code.encode("latin-1").translate(None, _NOT_BRACKETS)
+    for pair in (b"()", b"[]", b"()", b"{}"):  # This leaves few for the slow loop.
+        brackets = brackets.replace(pair, b"")
     stack: list[int] = []
-    for char in code.encode("latin-1").translate(None, _NOT_BRACKETS):
+    for char in brackets:
         if char in b"([{":
             stack.append(char)
         elif not stack or char - stack.pop() not in (1, 2):  # Each closer follows its opener closely in ASCII.
@@ -96,12 +101,14 @@ def split_commas(code: str, start: int, end: int) -> list[Span]:
 def skip_space(code: str, at: int) -> int:
     """The first offset from `at` that holds no white space."""
     while code[at : at + 1].isspace():
-        at += 1
+        ahead = code[at : at + _STRIDE]
+        at += len(ahead) - len(ahead.lstrip())
     return at
 
 
 def previous_token_end(code: str, at: int) -> int:
     """The offset after the last character before `at` that is no white space."""
     while at > 0 and code[at - 1].isspace():
-        at -= 1
+        start = at - _STRIDE if at > _STRIDE else 0
+        at = start + len(code[start:at].rstrip())
     return at

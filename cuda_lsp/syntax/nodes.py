@@ -9,22 +9,18 @@ from typing import Literal, NamedTuple, TypeVar
 T = TypeVar("T", bound="Node")
 
 
-NO_KIDS: "list[Node]" = []
-"""Shared by all leaves, which are half of all nodes."""
-
-
 class Node:
+    """The common kinds set these four themselves: calling this constructor would double the cost of making one."""
+
     __slots__ = ("end", "kids", "parent", "start")
 
     def __init__(self, start: int, end: int, kids: Sequence["Node | None"] = ()) -> None:
         self.start = start
         self.end = end
         self.parent: Node | None = None
-        self.kids: list[Node] = []
-        for kid in kids:
-            if kid is not None:
-                kid.parent = self
-                self.kids.append(kid)
+        self.kids: tuple[Node, ...] = tuple(filter(None, kids)) if kids else ()
+        for kid in self.kids:
+            kid.parent = self
 
     def walk(self) -> Sequence["Node"]:
         """This node and all below it, in source order."""
@@ -74,7 +70,7 @@ class Name(Expr):
     __slots__ = ("parts", "text", "var")
 
     def __init__(self, start: int, end: int, parts: tuple[Part, ...], var: "Var | None" = None) -> None:
-        self.start, self.end, self.parent, self.kids = start, end, None, NO_KIDS
+        self.start, self.end, self.parent, self.kids = start, end, None, ()
         self.parts = parts
         self.text = parts[-1].text
         """The last part: `min` in `std::min<int>`."""
@@ -99,7 +95,7 @@ class TypeRef(Expr):
     __slots__ = ("const", "derived", "name")
 
     def __init__(self, name: Name, derived: tuple[Derivation, ...] = (), const: bool = False) -> None:
-        self.start, self.end, self.parent, self.kids = name.start, name.end, None, NO_KIDS
+        self.start, self.end, self.parent, self.kids = name.start, name.end, None, ()
         self.name = name
         self.derived = derived
         """From the base type outwards: `float* a[4]` has `*` and then the extent."""
@@ -111,7 +107,7 @@ class Constant(Expr):
     __slots__ = ("text",)
 
     def __init__(self, start: int, end: int, text: str) -> None:
-        self.start, self.end, self.parent, self.kids = start, end, None, NO_KIDS
+        self.start, self.end, self.parent, self.kids = start, end, None, ()
         self.text = text
 
 
@@ -133,7 +129,9 @@ class Call(Expr):
     __slots__ = ("arguments", "callee", "name")
 
     def __init__(self, start: int, end: int, callee: Expr, arguments: list[Expr]) -> None:
-        super().__init__(start, end, [callee, *arguments])
+        self.start, self.end, self.parent, self.kids = start, end, None, (callee, *arguments)
+        for kid in self.kids:
+            kid.parent = self
         self.callee = callee
         self.arguments = arguments
         self.name = callee.text if isinstance(callee, Name) else callee.name if isinstance(callee, Member) else ""
@@ -155,7 +153,8 @@ class Member(Expr):
     __slots__ = ("arrow", "base", "name", "template_arguments")
 
     def __init__(self, start: int, end: int, base: Expr, part: Part, arrow: bool) -> None:
-        super().__init__(start, end, (base,))
+        self.start, self.end, self.parent, self.kids = start, end, None, (base,)
+        base.parent = self
         self.base = base
         self.name, self.template_arguments = part
         self.arrow = arrow
@@ -165,7 +164,8 @@ class Index(Expr):
     __slots__ = ("base", "index")
 
     def __init__(self, start: int, end: int, base: Expr, index: Expr) -> None:
-        super().__init__(start, end, (base, index))
+        self.start, self.end, self.parent, self.kids = start, end, None, (base, index)
+        base.parent = index.parent = self
         self.base = base
         self.index = index
 
@@ -176,7 +176,8 @@ class Unary(Expr):
     __slots__ = ("operand", "operator")
 
     def __init__(self, start: int, end: int, operator: str, operand: Expr) -> None:
-        super().__init__(start, end, (operand,))
+        self.start, self.end, self.parent, self.kids = start, end, None, (operand,)
+        operand.parent = self
         self.operator = operator
         self.operand = operand
 
@@ -187,7 +188,7 @@ class Binary(Expr):
     __slots__ = ("left", "operator", "right")
 
     def __init__(self, start: int, end: int, operator: str, left: Expr, right: Expr) -> None:
-        self.start, self.end, self.parent, self.kids = start, end, None, [left, right]
+        self.start, self.end, self.parent, self.kids = start, end, None, (left, right)
         left.parent = right.parent = self
         self.operator = operator
         self.left = left
@@ -198,7 +199,8 @@ class Assign(Expr):
     __slots__ = ("operator", "target", "value")
 
     def __init__(self, start: int, end: int, operator: str, target: Expr, value: Expr) -> None:
-        super().__init__(start, end, (target, value))
+        self.start, self.end, self.parent, self.kids = start, end, None, (target, value)
+        target.parent = value.parent = self
         self.operator = operator
         self.target = target
         self.value = value
@@ -220,7 +222,8 @@ class Cast(Expr):
     __slots__ = ("operand", "type")
 
     def __init__(self, start: int, end: int, type: TypeRef, operand: Expr) -> None:
-        super().__init__(start, end, (operand,))
+        self.start, self.end, self.parent, self.kids = start, end, None, (operand,)
+        operand.parent = self
         self.type = type
         self.operand = operand
 
@@ -256,7 +259,7 @@ class New(Construct):
     def __init__(self, start: int, end: int, type: TypeRef, items: list[Expr], placement: list[Expr]) -> None:
         super().__init__(start, end, type, items)
         self.placement = placement
-        self.kids += placement
+        self.kids += tuple(placement)
         for item in placement:
             item.parent = self
 
@@ -289,7 +292,9 @@ class Var(Node):
     __slots__ = ("alignment", "fields", "init", "kind", "name", "qualifiers", "type", "uses")
 
     def __init__(self, start: int, end: int, kind: VarKind, name: str, type: TypeRef | None, init: Expr | None) -> None:
-        super().__init__(start, end, (init,))
+        self.start, self.end, self.parent, self.kids = start, end, None, (init,) if init else ()
+        if init:
+            init.parent = self
         self.kind = kind
         self.name = name
         self.type = type
@@ -298,7 +303,7 @@ class Var(Node):
         self.qualifiers: frozenset[str] = _UNQUALIFIED
         """Such as `static`, `constexpr` and `__shared__`; also `pack` and `bit-field`."""
         self.alignment: Expr | None = None
-        self.fields: list[Var] = []
+        self.fields: tuple[Var, ...] = ()
         """Of a struct that is defined inside a function."""
         self.uses: list[Name] = []
 
@@ -321,7 +326,8 @@ class Evaluate(Statement):
     __slots__ = ("value",)
 
     def __init__(self, start: int, end: int, value: Expr) -> None:
-        super().__init__(start, end, (value,))
+        self.start, self.end, self.parent, self.kids = start, end, None, (value,)
+        value.parent = self
         self.value = value
 
 

@@ -136,9 +136,9 @@ class _Analysis:
             return any(may_wait(self._cx, node) for arm in empty for part in arm for node in part.walk())
         return None in counts or (len(counts) > 1 and len(set(counts)) == 1)
 
-    def _stand_in(self, branch: If) -> list[Node]:
+    def _stand_in(self, branch: If) -> Sequence[Node]:
         """What serves as the missing `else`: the rest of the block after a jump, or an `if` for the other warps."""
-        siblings: list[Node] = branch.parent.kids if isinstance(branch.parent, nodes.Block) else [branch]
+        siblings = branch.parent.kids if isinstance(branch.parent, nodes.Block) else (branch,)
         if isinstance(_last(branch.then), Jump):
             return siblings[siblings.index(branch) + 1 :]
         at = siblings.index(branch)

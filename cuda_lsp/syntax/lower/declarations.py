@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from cuda_lsp.syntax.lower.names import base_type, declarator, type_descriptor, type_name
+from cuda_lsp.syntax.lower.names import TAGGED, base_type, declarator, type_descriptor, type_name
 from cuda_lsp.syntax.lower.state import Lowering, lowers
 from cuda_lsp.syntax.nodes import (
     Binary,
@@ -28,27 +28,39 @@ _ALIGNMENTS = ("__align__", "__builtin_align__", "alignas")
 @lowers("declaration", "field_declaration", "type_definition")
 def declaration(cx: Lowering, tree: Tree) -> Declare:
     kind: VarKind = "alias" if tree.type == "type_definition" else "variable"
-    specifier = tree.child_by_field_name("type")
-    found = _definition(cx, specifier) if specifier else []
-    base = base_type(cx, tree)
-    words = frozenset(cx.spelling(child) for child in tree.children if child.type in _SPECIFIERS)
-    if tree.type == "field_declaration" and any(child.type == "bitfield_clause" for child in tree.children):
-        words |= {"bit-field"}
+    start, end = tree.byte_range
+    specifier = tree.child_by_field_name("type") or tree
+    found = _definition(cx, specifier) if specifier.type in TAGGED else []
+    words = _specifiers(cx, tree)
+    base = TypeRef(type_name(cx, specifier), (), "const" in words)
     declarators = tree.children_by_field_name("declarator")
-    shared_marks = cx.marks(tree.start_byte, declarators[0].start_byte) if declarators else []
+    has_marks = declarators and cx.marks(start, end)
+    shared_marks = cx.marks(start, declarators[0].start_byte) if has_marks else []
     for whole in declarators:
-        item, value = whole, tree.child_by_field_name("value") or tree.child_by_field_name("default_value")
         if whole.type == "init_declarator":
-            item, value = whole.children[0], whole.child_by_field_name("value")
+            item, value = whole.child(0) or whole, whole.child_by_field_name("value")
+        else:
+            item, value = whole, tree.child_by_field_name("value") or tree.child_by_field_name("default_value")
         variables = declare(cx, kind, base, item, value)
-        following = item.next_sibling
-        marks = shared_marks + cx.marks(item.end_byte, following.start_byte if following else tree.end_byte)
-        for var in variables:
-            if words or marks:
-                var.qualifiers = _shared(var.qualifiers | words | {mark.word for mark in marks})
-                var.alignment = alignment(cx, marks)
+        marks = shared_marks
+        if has_marks:
+            following = item.next_sibling
+            marks = shared_marks + cx.marks(item.end_byte, following.start_byte if following else end)
+        for var in variables if words or marks else ():
+            var.qualifiers = _shared(var.qualifiers.union(words, [mark.word for mark in marks]))
+            var.alignment = alignment(cx, marks)
         found += variables
-    return Declare(tree.start_byte, tree.end_byte, found)
+    return Declare(start, end, found)
+
+
+def _specifiers(cx: Lowering, declaration: Tree) -> list[str]:
+    found = []
+    for child in declaration.named_children if declaration.named_child_count > 2 else ():
+        if (kind := child.type) in _SPECIFIERS:
+            found.append(cx.spelling(child))
+        elif kind == "bitfield_clause":
+            found.append("bit-field")
+    return found
 
 
 @lru_cache(maxsize=256)
@@ -70,6 +82,11 @@ def alignment(cx: Lowering, marks: list[Mark]) -> Expr | None:
 
 
 def declare(cx: Lowering, kind: VarKind, base: TypeRef, item: Tree | None, value: Tree | None) -> list[Var]:
+    if item is not None and item.type == "identifier":  # By far the usual case.
+        start, end = item.byte_range
+        var = Var(start, end, kind, cx.text[start:end], TypeRef(base.name, (), base.const), cx.optional(value))
+        cx.declare(var)
+        return [var]
     shape = declarator(cx, item)
     init = cx.optional(value)
     if shape.parameters is not None:
@@ -148,11 +165,11 @@ def _definition(cx: Lowering, tree: Tree) -> list[Var]:
     simple = simple and not any(child.type == "base_class_clause" for child in tree.children)
     record.qualifiers = frozenset([tree.type.removesuffix("_specifier"), *([] if simple else ["opaque"])])
     cx.declare(record)
-    with cx.scope():
+    with cx:
         outer, cx.in_function, count = cx.in_function, False, len(cx.variables)
         for child in body.named_children:
             if child.type == "field_declaration":
-                record.fields += [var for var in declaration(cx, child).kids if isinstance(var, Var)]
+                record.fields += tuple(var for var in declaration(cx, child).kids if isinstance(var, Var))
         cx.in_function = outer
         del cx.variables[count:]
     for field in record.fields:
@@ -168,7 +185,7 @@ def _enum(cx: Lowering, tree: Tree, name: str, body: Tree) -> list[Var]:
     enum.qualifiers = frozenset(["enum", *(["scoped"] if scoped else [])])
     cx.declare(enum)
     # Each counts from the last explicit value, so that a long enum makes no long chain.
-    anchor, distance = None, 0
+    anchor, distance, fields = None, 0, []
     for item in body.named_children:
         label, start, end = cx.spelling(item.child_by_field_name("name")), item.start_byte, item.end_byte
         value = explicit = cx.optional(item.child_by_field_name("value"))
@@ -178,10 +195,11 @@ def _enum(cx: Lowering, tree: Tree, name: str, body: Tree) -> list[Var]:
                 value = Binary(start, end, "+", Name(start, end, (Part(anchor.name),), anchor), value)
         var = Var(start, end, "enumerator", label, underlying, value)
         anchor, distance = (var, 1) if explicit else (anchor, distance + 1)
-        enum.fields.append(var)
+        fields.append(var)
         var.parent = enum
         if not scoped:
             cx.declare(var)
+    enum.fields = tuple(fields)
     return [enum] if scoped else [enum, *enum.fields]
 
 

@@ -3,7 +3,7 @@
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.lower import names
 from cuda_lsp.syntax.lower.declarations import parameters
-from cuda_lsp.syntax.lower.state import Lowering, lowers, plain_parts
+from cuda_lsp.syntax.lower.state import PLAIN_PARTS, Lowering, lowers
 from cuda_lsp.syntax.nodes import Expr, Name, Node, Part, TypeRef
 from cuda_lsp.syntax.parser import Tree
 from cuda_lsp.syntax.repair import DEVICE_LAMBDAS, INLINE_BLOCK
@@ -14,7 +14,7 @@ _SPELLED_OUT = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "xor": "^",
 
 @lowers("number_literal", "char_literal", "true", "false", "null")
 def _number(cx: Lowering, tree: Tree) -> Node:
-    start, end = tree.start_byte, tree.end_byte
+    start, end = tree.byte_range
     if cx.text[start] in "+-":
         return nodes.Unary(start, end, cx.text[start], nodes.Number(start + 1, end, cx.text[start + 1 : end]))
     return nodes.Number(start, end, cx.text[start:end])
@@ -34,16 +34,21 @@ def _parenthesized(cx: Lowering, tree: Tree) -> Node:
     return nodes.Lambda(tree.start_byte, "&", [], lowered, False) if isinstance(lowered, nodes.Block) else lowered
 
 
-@lowers("binary_expression", "assignment_expression", "comma_expression")
-def _binary(cx: Lowering, tree: Tree) -> Node:
+@lowers("binary_expression", "comma_expression")
+def _binary(cx: Lowering, tree: Tree, kind: type[nodes.Binary | nodes.Assign] = nodes.Binary) -> Node:
     children = tree.children
     if len(children) != 3:
         return cx.opaque(tree)
-    left, right, operator = cx.expr(children[0]), cx.expr(children[2]), children[1].type
-    if operator == "<=" and children[1].start_byte in cx.repaired.less:
+    left, sign, right = children
+    operator = sign.type
+    if operator == "<=" and sign.start_byte in cx.repaired.less:
         operator = "<"
-    kind = nodes.Assign if tree.type == "assignment_expression" else nodes.Binary
-    return kind(tree.start_byte, tree.end_byte, _SPELLED_OUT.get(operator, operator), left, right)
+    return kind(tree.start_byte, tree.end_byte, _SPELLED_OUT.get(operator, operator), cx.expr(left), cx.expr(right))
+
+
+@lowers("assignment_expression")
+def _assignment(cx: Lowering, tree: Tree) -> Node:
+    return _binary(cx, tree, nodes.Assign)
 
 
 @lowers("unary_expression", "pointer_expression", "update_expression", "parameter_pack_expansion")
@@ -71,7 +76,8 @@ def _choice(cx: Lowering, tree: Tree) -> Node:
 def _member(cx: Lowering, tree: Tree) -> Node:
     children = tree.children
     base, field = cx.expr(children[0]), children[-1]
-    part = (plain_parts(cx.spelling(field)) if field.type == "field_identifier" else names.parts(cx, field))[-1]
+    start, end = field.byte_range
+    part = (PLAIN_PARTS[cx.text[start:end]] if field.type == "field_identifier" else names.parts(cx, field))[-1]
     return nodes.Member(tree.start_byte, tree.end_byte, base, part, children[1].type == "->")
 
 
@@ -108,7 +114,7 @@ def _sizeof(cx: Lowering, tree: Tree) -> Node:
 
 @lowers("call_expression")
 def _call(cx: Lowering, tree: Tree) -> Node:
-    start, end, children = tree.start_byte, tree.end_byte, tree.children
+    (start, end), children = tree.byte_range, tree.children
     function = children[0]
     kind = function.type
     if kind == "call_expression" and (configuration := function.children[-1]).start_byte in cx.repaired.launches:
@@ -124,7 +130,7 @@ def _call(cx: Lowering, tree: Tree) -> Node:
             return nodes.Cast(start, end, target, arguments[0])
         return nodes.Construct(start, end, target, arguments)
     callee, arguments = cx.expr(function), _list(cx, children[-1])
-    if isinstance(callee, Name) and callee.text in _CASTS and len(arguments) == 1:
+    if kind != "identifier" and isinstance(callee, Name) and callee.text in _CASTS and len(arguments) == 1:
         types = callee.parts[-1].arguments
         if types and isinstance(types[0], TypeRef):
             return nodes.Cast(start, end, types[0], arguments[0])
@@ -169,7 +175,7 @@ def _lambda(cx: Lowering, tree: Tree) -> Node:
     captures = "".join(cx.spelling(tree.children[0]).split())
     marks = cx.marks(tree.start_byte, body.start_byte)
     device = any(mark.word == "__device__" or mark.word in DEVICE_LAMBDAS for mark in marks)
-    with cx.scope():
+    with cx:
         parameters(cx, tree.child_by_field_name("template_parameters"), "value-parameter")
         declared = parameters(cx, signature.child_by_field_name("parameters") if signature else None)
         block = cx.node(body)

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from cuda_lsp.syntax.lower.state import Lowering, lowers, plain_parts
+from cuda_lsp.syntax.lower.state import PLAIN_PARTS, Lowering, lowers
 from cuda_lsp.syntax.nodes import Derivation, Expr, Extent, Name, Node, Part, TypeRef
 from cuda_lsp.syntax.parser import Tree
 
 _TEMPLATES = ("template_function", "template_type", "template_method")
-_TAGGED = ("struct_specifier", "class_specifier", "union_specifier", "enum_specifier")
+TAGGED = ("struct_specifier", "class_specifier", "union_specifier", "enum_specifier")
 _NAMES = ("identifier", "field_identifier", "type_identifier", "primitive_type", "qualified_identifier")
 
 
@@ -32,38 +32,44 @@ def parts(cx: Lowering, tree: Tree) -> tuple[Part, ...]:
 
 
 def _part(cx: Lowering, tree: Tree) -> Part:
-    if tree.type in ("dependent_name", "dependent_type") and tree.named_child_count:
+    kind = tree.type
+    if kind in ("dependent_name", "dependent_type") and tree.named_child_count:
         tree = tree.named_children[0]
-    if tree.type not in _TEMPLATES:
-        return Part(cx.spelling(tree))
+        kind = tree.type
+    if kind not in _TEMPLATES:
+        return PLAIN_PARTS[cx.text[tree.start_byte : tree.end_byte]][0]
     arguments = tree.child_by_field_name("arguments")
-    lowered = tuple(cx.expr(argument) for argument in arguments.named_children) if arguments else ()
+    lowered = tuple([cx.expr(argument) for argument in arguments.named_children]) if arguments else ()
     return Part(cx.spelling(tree.child_by_field_name("name")), lowered)
 
 
 @lowers("type_descriptor")
 def type_descriptor(cx: Lowering, tree: Tree) -> TypeRef:
-    base = base_type(cx, tree)
-    base.derived = declarator(cx, tree.child_by_field_name("declarator")).derived
-    base.start, base.end = tree.start_byte, tree.end_byte
+    if tree.child_count == 1 and (only := tree.named_child(0)):  # As in most template arguments.
+        base = TypeRef(type_name(cx, only))
+    else:
+        base = base_type(cx, tree)
+        base.derived = declarator(cx, tree.child_by_field_name("declarator")).derived
+    base.start, base.end = tree.byte_range
     return base
 
 
 def base_type(cx: Lowering, owner: Tree) -> TypeRef:
     """The type that a declaration, a parameter or a type descriptor starts with."""
-    const = cx.text.find("const", *owner.byte_range) >= 0 and any(
-        child.type == "type_qualifier" and cx.spelling(child) == "const" for child in owner.children
-    )
+    const = False
+    if cx.text.find("const", owner.start_byte, owner.end_byte) >= 0:
+        for child in owner.children:
+            const = const or (child.type == "type_qualifier" and cx.spelling(child) == "const")
     return TypeRef(type_name(cx, owner.child_by_field_name("type") or owner), (), const)
 
 
 def type_name(cx: Lowering, tree: Tree) -> Name:
-    start, end, kind = tree.start_byte, tree.end_byte, tree.type
+    (start, end), kind = tree.byte_range, tree.type
     if kind == "primitive_type":
-        return Name(start, end, plain_parts(cx.text[start:end]))
+        return Name(start, end, PLAIN_PARTS[cx.text[start:end]])
     if kind == "type_identifier":
-        return cx.name(start, end, plain_parts(cx.text[start:end]))
-    if kind in _TAGGED and (tag := tree.child_by_field_name("name")):
+        return cx.name(start, end, PLAIN_PARTS[cx.text[start:end]])
+    if kind in TAGGED and (tag := tree.child_by_field_name("name")):
         return type_name(cx, tag)
     if kind == "dependent_type" and tree.named_child_count:
         return type_name(cx, tree.named_children[-1])
@@ -71,7 +77,7 @@ def type_name(cx: Lowering, tree: Tree) -> Name:
         return cx.name(start, end, parts(cx, tree))
     if kind == "decltype" and tree.named_child_count:
         return Name(start, end, (Part("decltype", (cx.expr(tree.named_children[0]),)),))
-    if kind in _TAGGED:
+    if kind in TAGGED:
         tag_var = cx.lookup(f"struct@{start}")
         return Name(start, end, (Part(tag_var.name if tag_var else "?"),), tag_var)
     return Name(start, end, (Part(" ".join(word for word in cx.text[start:end].split() if word != "const")),))

@@ -1,9 +1,7 @@
 """What lowering one declaration keeps track of."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Callable
 from typing import TypeVar
 
 from cuda_lsp.syntax import limits
@@ -28,13 +26,21 @@ def lowers(*kinds: str) -> Callable[[H], H]:
     return register
 
 
-@lru_cache(maxsize=1 << 14)
-def plain_parts(text: str) -> tuple[Part, ...]:
-    """Of a name with no qualifier and no template arguments. Shared, since a few names make up most of any code."""
-    return (Part(text),)
+class _PlainParts(dict[str, tuple[Part, ...]]):
+    def __missing__(self, text: str) -> tuple[Part, ...]:
+        if len(self) > 1 << 15:
+            self.clear()
+        parts = self[text] = (Part(text),)
+        return parts
+
+
+PLAIN_PARTS = _PlainParts()
+"""Of a name with no qualifier and no template arguments. Shared, since a few names make up most of any code."""
 
 
 class Lowering:
+    """`with` it, declarations stand in a scope of their own."""
+
     def __init__(self, repaired: Repaired) -> None:
         self.repaired = repaired
         self.text = repaired.text
@@ -46,31 +52,46 @@ class Lowering:
         self.free_names: list[Name] = []
         self.merging = False
         """Inside an `#if`, whose arms may each declare the same variable."""
+        self._mark_starts = [mark.start for mark in repaired.marks]
+        self._holes = repaired.holes
         self._visible: dict[str, Var] = {}
         self._shadowed: list[tuple[str, Var | None]] = []
-        self._scope_start = 0
+        self._scope_starts = [0]
         self._depth = 0
 
     def node(self, tree: Tree) -> Node:
         self._depth += 1
         if self._depth > limits.NESTING:
-            raise limits.LimitExceeded(f"code nests deeper than {limits.NESTING} levels")
-        handler = HANDLERS.get(tree.type)
-        result = handler(self, tree) if handler else self.opaque(tree)
+            raise _too_deep()
+        result = HANDLERS.get(tree.type, Lowering.opaque)(self, tree)
         self._depth -= 1
         return result
 
     def expr(self, tree: Tree | None) -> Expr:
+        """The hottest path of all, and so it repeats a little of `name` and of `node`."""
         if tree is None:
             return Opaque(0, 0)
-        result = self.identifier(tree) if tree.type == "identifier" else self.node(tree)
+        if (kind := tree.type) == "identifier":
+            start, end = tree.byte_range
+            if start in self._holes:
+                return self.hole(start, self._holes[start])
+            text = self.text[start:end]
+            var = self._visible.get(text)
+            name = Name(start, end, PLAIN_PARTS[text], var)
+            (var.uses if var else self.free_names).append(name)
+            return name
+        self._depth += 1
+        if self._depth > limits.NESTING:
+            raise _too_deep()
+        result = HANDLERS.get(kind, Lowering.opaque)(self, tree)
+        self._depth -= 1
         return result if isinstance(result, Expr) else Opaque(result.start, result.end, [result])
 
     def identifier(self, tree: Tree) -> Expr:
         start, end = tree.byte_range
-        if start in self.repaired.holes:
-            return self.hole(start, self.repaired.holes[start])
-        return self.name(start, end, plain_parts(self.text[start:end]))
+        if start in self._holes:
+            return self.hole(start, self._holes[start])
+        return self.name(start, end, PLAIN_PARTS[self.text[start:end]])
 
     def optional(self, tree: Tree | None) -> Expr | None:
         return self.expr(tree) if tree else None
@@ -80,7 +101,7 @@ class Lowering:
 
     def hole(self, start: int, end: int) -> Opaque:
         found = WORD.finditer(self.repaired.rope.text, start, end)
-        return Opaque(start, end, [self.name(*word.span(), plain_parts(word[0])) for word in found])
+        return Opaque(start, end, [self.name(*word.span(), PLAIN_PARTS[word[0]]) for word in found])
 
     def spelling(self, tree: Tree | None) -> str:
         return self.text[tree.start_byte : tree.end_byte] if tree else ""
@@ -95,32 +116,31 @@ class Lowering:
         return self._visible.get(text)
 
     def declare(self, var: Var) -> None:
-        if self.merging and any(name == var.name for name, _ in self._shadowed[self._scope_start :]):
+        if self.merging and any(name == var.name for name, _ in self._shadowed[self._scope_starts[-1] :]):
             var.qualifiers |= {"redeclared"}
             self._visible[var.name].qualifiers |= {"redeclared"}
         self._shadowed.append((var.name, self._visible.get(var.name)))
         self._visible[var.name] = var
         self.variables.append(var)
 
-    @contextmanager
-    def scope(self) -> Iterator[None]:
-        outer, self._scope_start = self._scope_start, len(self._shadowed)
-        yield
-        while len(self._shadowed) > self._scope_start:
+    def __enter__(self) -> None:
+        """Open a scope."""
+        self._scope_starts.append(len(self._shadowed))
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        start = self._scope_starts.pop()
+        while len(self._shadowed) > start:
             name, var = self._shadowed.pop()
             if var:
                 self._visible[name] = var
             else:
                 del self._visible[name]
-        self._scope_start = outer
 
     def marks(self, start: int, end: int) -> list[Mark]:
         """The blanked qualifiers and attributes in a range, and just before it."""
-        marks = self.repaired.marks
-        if not marks:
-            return marks
-        first = previous_token_end(self.text, start)
-        return marks[bisect_left(marks, (first,)) : bisect_left(marks, (end,))]
+        after = bisect_left(self._mark_starts, end)
+        first = bisect_left(self._mark_starts, previous_token_end(self.text, start)) if after else 0
+        return self.repaired.marks[first:after]
 
     def arguments(self, start: int, end: int, text: str | None = None) -> Construct:
         """Parse `(a, b)` afresh as expressions, where tree-sitter took it for something else or never saw it."""
@@ -139,3 +159,7 @@ class Lowering:
     def mark_arguments(self, mark: Mark) -> Construct:
         text = self.repaired.rope.text
         return self.arguments(text.index("(", mark.start), mark.end, text)
+
+
+def _too_deep() -> limits.LimitExceeded:
+    return limits.LimitExceeded(f"code nests deeper than {limits.NESTING} levels")

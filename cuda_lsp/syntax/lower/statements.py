@@ -20,16 +20,16 @@ def _statements(cx: Lowering, trees: list[Tree]) -> list[Node]:
 
 @lowers("compound_statement")
 def _block(cx: Lowering, tree: Tree) -> Node:
-    with cx.scope():
+    with cx:
         return nodes.Block(tree.start_byte, tree.end_byte, _statements(cx, tree.named_children))
 
 
 @lowers("expression_statement")
 def _evaluate(cx: Lowering, tree: Tree) -> Node:
-    inner = tree.named_children
-    if not inner:
-        return nodes.Block(tree.start_byte, tree.end_byte)
-    return nodes.Evaluate(tree.start_byte, tree.end_byte, cx.expr(inner[0]) if len(inner) == 1 else cx.opaque(tree))
+    (start, end), count = tree.byte_range, tree.named_child_count
+    if not count:
+        return nodes.Block(start, end)
+    return nodes.Evaluate(start, end, cx.expr(tree.named_child(0)) if count == 1 else cx.opaque(tree))
 
 
 @lowers("using_declaration", "namespace_alias_definition", "static_assert_declaration")
@@ -57,15 +57,16 @@ def _condition(cx: Lowering, clause: Tree | None) -> tuple[Node | None, Expr]:
 
 @lowers("if_statement")
 def _if(cx: Lowering, tree: Tree) -> Node:
-    clause, then, other = (tree.child_by_field_name(field) for field in ("condition", "consequence", "alternative"))
+    field = tree.child_by_field_name
+    clause, then, other = field("condition"), field("consequence"), field("alternative")
     if clause is not None and cx.text.startswith(ARM, clause.start_byte + 1):
         outer, cx.merging = cx.merging, True
         arms = _arm(cx, then), _arm(cx, other.named_children[-1]) if other else None
         cx.merging = outer
         return nodes.Arms(tree.start_byte, tree.end_byte, None, nodes.Opaque(clause.start_byte, clause.end_byte), *arms)
-    with cx.scope():
+    with cx:
         init, condition = _condition(cx, clause)
-        with cx.scope():
+        with cx:
             body = statement(cx, then)
         return nodes.If(tree.start_byte, tree.end_byte, init, condition, body, statement(cx, other) if other else None)
 
@@ -81,14 +82,14 @@ def _loop(cx: Lowering, tree: Tree) -> Node:
     field, start, end = tree.child_by_field_name, tree.start_byte, tree.end_byte
     unroll = next((mark for mark in cx.marks(start, start) if mark.word == UNROLL), None)
     count = cx.mark_arguments(unroll) if unroll else None
-    with cx.scope():
+    with cx:
         init: Node | None
         condition: Expr | None = None
         if tree.type == "for_range_loop":
             condition = nodes.Opaque(start, end, [cx.expr(field("right"))])
             init = nodes.Declare(start, end, declare(cx, "variable", base_type(cx, tree), field("declarator"), None))
         elif tree.type == "for_statement":
-            init = statement(cx, field("initializer")) if field("initializer") else None
+            init = statement(cx, first) if (first := field("initializer")) else None
             condition = cx.optional(field("condition"))
         else:
             init, condition = _condition(cx, field("condition"))
@@ -99,7 +100,7 @@ def _loop(cx: Lowering, tree: Tree) -> Node:
 
 @lowers("switch_statement")
 def _switch(cx: Lowering, tree: Tree) -> Node:
-    with cx.scope():
+    with cx:
         init, value = _condition(cx, tree.child_by_field_name("condition"))
         return nodes.Switch(
             tree.start_byte, tree.end_byte, init, value, statement(cx, tree.child_by_field_name("body"))
