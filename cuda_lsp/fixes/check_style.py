@@ -11,7 +11,7 @@ from cuda_lsp.model import known
 from cuda_lsp.model.checks import paths
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.includes import spelling
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import query, summary
 from cuda_lsp.model.preprocessor import definitions, is_live_with, macro_vocabulary
 from cuda_lsp.model.project import Project, mentions, visible_pieces
 from cuda_lsp.model.units import snippet
@@ -101,7 +101,7 @@ def _called(project: Project, source: Source, name: str) -> str:
     return name if parameters is None else f"{name}({_MESSAGE if parameters else ''})"
 
 
-@query
+@summary
 def _votes(_: Project, anchor: Anchor) -> Counter[str]:
     """Statements that need nothing local. Which of them check is decided later."""
     code = anchor.code.replace("\\", " ")
@@ -116,7 +116,7 @@ def _votes(_: Project, anchor: Anchor) -> Counter[str]:
     return votes
 
 
-@query
+@summary
 def _file_votes(project: Project, source: Source) -> Counter[str]:
     anchors = dict.fromkeys(
         a for word in (CHEVRONS, *sorted(known.LAST_ERROR)) for a in mentions(project, source, word)
@@ -151,7 +151,7 @@ def _project_checks(project: Project) -> tuple[tuple[str, Source], ...]:
     return tuple((text, voters[text]) for text in _ranked(votes)[:12] if _judge(project, voters[text], text))
 
 
-@query
+@summary
 def _api_wrappers(project: Project, source: Source) -> tuple[str, ...]:
     """What the file puts around other calls of the runtime."""
     anchors = dict.fromkeys(anchor for word in _API_WORDS for anchor in mentions(project, source, word))

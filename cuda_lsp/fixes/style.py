@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import query, summary
 from cuda_lsp.model.project import Project
 from cuda_lsp.syntax.lexer import DIRECTIVE
 from cuda_lsp.syntax.patterns import regex
@@ -36,7 +36,7 @@ def style_of(project: Project, anchor: Anchor) -> Style:
     return Style(newline_of(project, anchor.source), indent, below > beside)
 
 
-@query
+@summary
 def newline_of(project: Project, source: Source) -> str:
     project.read_input("text", source)
     first = source.data.find(b"\n")
@@ -67,7 +67,7 @@ class Prelude(NamedTuple):
     """Those before it."""
 
 
-@query
+@summary
 def prelude(project: Project, source: Source) -> Prelude:
     project.read_input("text", source)
     guard = _include_guard(source)

@@ -6,7 +6,7 @@ from collections import Counter
 from cuda_lsp.fixes.proposals import Replacement, insertion
 from cuda_lsp.fixes.style import newline_of, prelude
 from cuda_lsp.model.includes import spelling
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import query, summary
 from cuda_lsp.model.project import Project, contains
 from cuda_lsp.syntax.lexer import CHEVRONS
 from cuda_lsp.syntax.patterns import regex
@@ -55,7 +55,7 @@ def add_helper(
     return _at_top(project, home, [""] * before + [*first, f"#ifndef {name}", *lines, "#endif"] + [""] * after)
 
 
-@query
+@summary
 def _crowded_sides(project: Project, source: Source) -> tuple[bool, bool]:
     """Whether the lines before and after the prelude's end hold text."""
     project.read_input("text", source)
@@ -73,7 +73,7 @@ def _shared_header(project: Project, source: Source) -> Source | None:
     return best if users[best] > 1 else None
 
 
-@query
+@summary
 def _is_fit_home(project: Project, header: Source) -> bool:
     project.read_input("text", header)
     root = project.host.root.rstrip(os.sep)

@@ -8,7 +8,7 @@ from cuda_lsp.model.flow import conditions_around
 from cuda_lsp.model.launches import deduced_bindings
 from cuda_lsp.model.layout import Layout, packed, variable_layout
 from cuda_lsp.model.lookup import best_overloads, unit_of
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import query, summary
 from cuda_lsp.model.preprocessor import reachable_words
 from cuda_lsp.model.project import Project, mentions, visible_pieces
 from cuda_lsp.model.reach import can_run, is_decided_at_run_time
@@ -181,7 +181,7 @@ def _piece_leads_to_memory(project: Project, piece: Piece, depth: int, nearby: b
     )
 
 
-@query
+@summary
 def shared_variables(project: Project, source: Source) -> frozenset[str]:
     """The names that a file may declare as shared outside its functions."""
     pieces = (piece for piece in mentions(project, source, "__shared__") if isinstance(piece, Piece))

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from cuda_lsp.model import inference, known, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import Callee, best_overloads, callee_of, declarations_of, with_bodies
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import query, summary
 from cuda_lsp.model.project import Project, functions_with, visible_files
 from cuda_lsp.model.reach import narrowed
 from cuda_lsp.model.types import Bindings, Type, Value
@@ -64,7 +64,7 @@ def direct_launches(cx: Context) -> list[Launch]:
     return found + [launch for call in function.calls if call.name in LAUNCH_WORDS and (launch := _called(cx, call))]
 
 
-@query
+@summary
 def _is_hip_source(project: Project, source: Source) -> bool:
     if source.path.endswith((".cu", ".cuh")):
         return False
@@ -109,14 +109,14 @@ def _listed_arguments(listed: Expr | None) -> list[Expr] | None:
     return found if found and len(found) == len(addresses) else None
 
 
-@query
+@summary
 def launcher_names(project: Project, source: Source) -> frozenset[str]:
     """The visible functions that have a launch in their own text."""
     files = visible_files(project, source, CHEVRONS, "cudaLaunchKernel", "cudaLaunchKernelEx")
     return frozenset().union(*(_own_launchers(project, file) for file in files))
 
 
-@query
+@summary
 def _own_launchers(project: Project, source: Source) -> frozenset[str]:
     pieces = functions_with(project, source, LAUNCH_WORDS)
     return frozenset(piece.head.name for piece in pieces if piece.head.parameters[1] - piece.head.parameters[0] > 4)

@@ -8,7 +8,7 @@ from cuda_lsp.model import resolve, values
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.integers import Int
 from cuda_lsp.model.lookup import unit_of
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import summary
 from cuda_lsp.model.preprocessor import is_live_with
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.types import Type, pointer_to
@@ -146,7 +146,7 @@ def _member_fields(cx: Context, of: Type, member: Piece, record: Piece) -> list[
     return found
 
 
-@query
+@summary
 def _packs(project: Project, source: Source) -> bool:
     project.read_input("text", source)
     return "pack" in source.code and _PACKING.search(source.code) is not None

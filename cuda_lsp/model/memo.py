@@ -1,18 +1,24 @@
 """Remembers results along with what they read, so that an edit recomputes only what it affects.
 
 A change marks the readers of an input as stale, and their readers as doubtful. A doubtful result is kept if all that
-it read turns out the same. A result that depends on `__CUDA_ARCH__` is kept once for each target; others are shared.
+it read turns out the same. Doubt stops at a `@summary`, which is brought up to date at once instead.
+
+A result that depends on `__CUDA_ARCH__` is kept once for each target; others are shared.
 """
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 SWEEPS_OF_GRACE = 40
 _FRESH, _DOUBTFUL, _STALE, _RUNNING = range(4)
 _NO_READS: "dict[_Cell, None]" = {}
+_NO_READERS: "set[_Cell]" = set()
+_MOST_UNSETTLED = 300
+"""So many summaries change only with a directive, and most of those belong to files that nobody will ask about."""
+SUMMARIES: set[Hashable] = set()
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,7 +39,7 @@ class _Cell:
         self.state = state
         self.value: Any = None
         self.reads = _NO_READS
-        self.readers: set[_Cell] = set()
+        self.readers = _NO_READERS
         self.by_arch = False
         self.provisional = False
 
@@ -44,6 +50,10 @@ class Memo:
         """The compute capability that results are asked for; None leaves `__CUDA_ARCH__` unknown."""
         self._cells: dict[Key, _Cell] = {}
         self._stack: list[_Cell] = []
+        self._unlinked: list[_Cell] = []
+        """Results that are not yet listed among the readers of what they read. A run with no edits never needs that."""
+        self._unsettled: dict[_Cell, None] = {}
+        """Summaries that may have changed, and whose readers have not been told."""
         self._unread: set[_Cell] = set()
         self._idle: deque[set[_Cell]] = deque()
         self._kept: set[Key] = set()
@@ -70,24 +80,31 @@ class Memo:
             self._stack[-1].reads[cell] = None
 
     def change_input(self, kind: str, name: Hashable = None) -> None:
+        """After the last change of an edit, call `settle`."""
         if cell := self._cells.get((kind, name)):
-            _mark_readers(cell)
+            self._link()
+            self._mark_readers(cell, _STALE)
 
-    def get(self, function: Callable[..., R], arguments: Key) -> R:
-        cell = self._cells.get((function, None, *arguments))
-        if cell is not None and cell.state == _FRESH and self._stack and not cell.by_arch:  # By far the usual case.
-            self._stack[-1].reads[cell] = None
-        else:
-            cell = self._fetch((function, None, *arguments))
-            if cell.by_arch and self.arch is not None:
-                cell = self._fetch((function, self.arch, *arguments))
-        value: R = cell.value
-        return value
+    def settle(self) -> None:
+        while self._unsettled:
+            is_too_much = len(self._unsettled) > _MOST_UNSETTLED
+            cell, _ = self._unsettled.popitem()
+            if cell.state != _FRESH and not is_too_much:
+                with suppress(Exception):  # Its readers will meet the same error.
+                    self._refresh(cell)
+            if cell.state != _FRESH:
+                self._mark_readers(cell, _DOUBTFUL)
+
+    def get(self, key: Key) -> Any:
+        """The result of a function, None and the arguments."""
+        cell = self._fetch(key)
+        return (self._fetch((key[0], self.arch, *key[2:])) if cell.by_arch and self.arch is not None else cell).value
 
     def keep(self, function: Callable[..., R], *arguments: Hashable) -> R:
         """Ask for a result that `sweep` must spare, with all that it read."""
-        self._kept.add((function, None, *arguments))
-        return self.get(function, arguments)
+        self._kept.add(key := (function, None, *arguments))
+        value: R = self.get(key)
+        return value
 
     def inputs_of(self, function: Callable[..., object], *arguments: Hashable) -> list[Key]:
         """The inputs that a result read, directly or not."""
@@ -102,6 +119,7 @@ class Memo:
 
     def sweep(self) -> None:
         """Forget what nothing has read for a while. What an open bracket hides is needed again once it is closed."""
+        self._link()
         self._idle.append(self._unread)
         if len(self._idle) <= SWEEPS_OF_GRACE:
             self._unread = set()
@@ -123,7 +141,9 @@ class Memo:
                 inner.provisional = True
             raise Cycle
         try:
-            if cell.state != _FRESH:
+            if cell.state == _STALE:
+                self._compute(cell)
+            elif cell.state == _DOUBTFUL:
                 self._refresh(cell)
         finally:
             if self._stack:
@@ -153,13 +173,15 @@ class Memo:
         self._compute(cell)
 
     def _compute(self, cell: _Cell) -> None:
-        before = cell.value, cell.by_arch
-        self._detach(cell)
-        cell.reads, cell.state, cell.by_arch, cell.provisional = {}, _RUNNING, False, False
-        outer, self.arch = self.arch, cell.key[1]
+        value, by_arch, key = cell.value, cell.by_arch, cell.key
+        if cell.reads:
+            self._detach(cell)
+        cell.reads, cell.state = {}, _RUNNING
+        cell.by_arch = cell.provisional = False
+        outer, self.arch = self.arch, key[1]
         self._stack.append(cell)
         try:
-            cell.value = cell.key[0](self, *cell.key[2:])
+            cell.value = key[0](self, *key[2:])
         except BaseException:
             cell.provisional = True
             raise
@@ -167,12 +189,19 @@ class Memo:
             self._stack.pop()
             self.arch = outer
             cell.state = _STALE if cell.provisional else _FRESH
-            for read in cell.reads:
-                read.readers.add(cell)
-        if cell.readers and (cell.value, cell.by_arch) != before:
-            _mark_readers(cell)
+            self._unlinked.append(cell)
+        if cell.readers and (cell.value, cell.by_arch) != (value, by_arch):
+            self._mark_readers(cell, _STALE)
         elif cell.readers:
-            cell.value = before[0]
+            cell.value = value
+
+    def _link(self) -> None:
+        for cell in self._unlinked:
+            for read in cell.reads:
+                if read.readers is _NO_READERS:
+                    read.readers = set()
+                read.readers.add(cell)
+        self._unlinked.clear()
 
     def _detach(self, cell: _Cell) -> None:
         for read in cell.reads:
@@ -180,25 +209,44 @@ class Memo:
             if not read.readers:
                 self._unread.add(read)
 
-
-def _mark_readers(changed: _Cell) -> None:
-    pending, state = [changed], _STALE
-    seen = {changed}
-    while pending:
-        for reader in pending.pop().readers:
-            if reader not in seen and reader.state != _RUNNING:
-                if reader.state == _FRESH or reader.provisional:
-                    seen.add(reader)
-                    pending.append(reader)
-                reader.state = max(reader.state, state)
-        state = _DOUBTFUL
+    def _mark_readers(self, changed: _Cell, state: int) -> None:
+        """Give the readers a state, and put theirs in doubt."""
+        pending, seen = [changed], {changed}
+        while pending:
+            cell = pending.pop()
+            readers: Collection[_Cell] = cell.readers
+            if cell is not changed and cell.key[0] in SUMMARIES:
+                readers = [reader for reader in readers if reader.key[0] in SUMMARIES]
+                if len(readers) < len(cell.readers):
+                    self._unsettled[cell] = None
+            for reader in readers:
+                if reader not in seen and reader.state != _RUNNING:
+                    if reader.state == _FRESH or reader.provisional:
+                        seen.add(reader)
+                        pending.append(reader)
+                    reader.state = max(reader.state, state)
+            state = _DOUBTFUL
 
 
 def query(function: Callable[Concatenate[M, P], R]) -> Callable[Concatenate[M, P], R]:
     """Remember a function of the project and of hashable arguments. Nobody may change its result."""
+    start = function, None
 
     @wraps(function)
-    def remembered(memo: M, /, *arguments: P.args, **_: P.kwargs) -> R:
-        return memo.get(function, arguments)
+    def remembered(memo: M, /, *arguments: Any) -> Any:
+        cell = memo._cells.get(key := start + arguments)
+        if cell is None or cell.state != _FRESH or cell.by_arch or not memo._stack:
+            return memo.get(key)
+        memo._stack[-1].reads[cell] = None  # By far the usual case.
+        return cell.value
 
-    return remembered
+    return cast("Callable[Concatenate[M, P], R]", remembered)
+
+
+def summary(function: Callable[Concatenate[M, P], R]) -> Callable[Concatenate[M, P], R]:
+    """A query about a whole file that many others read, and that an edit seldom changes.
+
+    It may read only inputs and other summaries, since it is worked out before any other result is put in doubt.
+    """
+    SUMMARIES.add(function)
+    return query(function)

@@ -7,7 +7,7 @@ from operator import attrgetter
 from cuda_lsp import switches
 from cuda_lsp.model.host import Host
 from cuda_lsp.model.includes import IncludeGraph
-from cuda_lsp.model.memo import Memo, query
+from cuda_lsp.model.memo import Memo, summary
 from cuda_lsp.settings import Settings
 from cuda_lsp.syntax.lexer import CHEVRONS, OPENING, vocabulary, word_offsets
 from cuda_lsp.syntax.limits import LimitExceeded
@@ -125,6 +125,7 @@ class Project(Memo):
                 self._update(source, data)
             except LimitExceeded:
                 self.reset()
+        self.settle()
 
     def _update(self, source: Source, data: bytes) -> None:
         change = source.update(data)
@@ -149,7 +150,7 @@ class Project(Memo):
                 self.change_input("holding", word)
 
 
-@query
+@summary
 def contains(project: Project, source: Source, word: str) -> bool:
     """Whether a word is in a file's code. The index also lists comments, and words that were edited away."""
     project.read_input("mention", (source, word))
@@ -161,7 +162,7 @@ def _offsets(code: str, word: str) -> Iterator[int]:
     return (found.start() for found in OPENING.finditer(code)) if word == CHEVRONS else word_offsets(code, word)
 
 
-@query
+@summary
 def mentions(project: Project, source: Source, word: str) -> tuple[Anchor, ...]:
     """The innermost declarations and the macro definitions of a file that hold a word, in order.
 
@@ -215,7 +216,7 @@ def declaring(project: Project, source: Source, name: str) -> list[Piece]:
         return []
 
 
-@query
+@summary
 def visible_pieces(project: Project, source: Source, name: str) -> tuple[Piece, ...]:
     """The declarations that may declare a name, in a file and in its headers."""
     return tuple(piece for file in visible_files(project, source, name) for piece in declaring(project, file, name))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cuda_lsp.engine.check import check_file
-from cuda_lsp.model.memo import SWEEPS_OF_GRACE
+from cuda_lsp.model.memo import SUMMARIES, SWEEPS_OF_GRACE
 from cuda_lsp.model.project import visible_files
 from cuda_lsp.syntax import build
 from cuda_lsp.syntax.source import Source
@@ -126,3 +126,31 @@ def test_the_headers_that_hold_a_word_do_not_depend_on_how_many_files_are_indexe
     source = project.source(f"{ROOT}/main.cu")
     project.search("__syncthreads")
     assert visible_files(project, source, "__syncthreads") == [source]
+
+
+def test_a_summary_reads_only_inputs_and_other_summaries():
+    seen = set()
+    for sources in (PROJECT, *({case.name: case.read_text()} for case in CASES)):
+        memory = Memory(sources)
+        reports(memory)
+        for cell in (cell for cell in memory.project._cells.values() if cell.key[0] in SUMMARIES):
+            seen.add(cell.key[0])
+            assert all(isinstance(read.key[0], str) or read.key[0] in SUMMARIES for read in cell.reads), cell.key
+    assert len(seen) > 0.9 * len(SUMMARIES)
+
+
+def test_an_edit_puts_no_unrelated_function_in_doubt(monkeypatch):
+    functions = "".join(f"void f{i}(float* v) {{\n  k<<<{i}, 1>>>(v);\n}}\n" for i in range(1, 201))
+    memory = Memory("__global__ void k(float* v) {}\n" + functions)
+    memory.findings()
+    confirmed, refresh = [], memory.project._refresh
+    monkeypatch.setattr(memory.project, "_refresh", lambda cell: confirmed.append(cell) or refresh(cell))
+    memory.write("main.cu", memory.text().replace("<<<7,", "<<<70,"))
+    assert len(memory.findings()) == 200
+    assert 0 < len(confirmed) < 50
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_edits_that_unsettle_too_many_summaries_to_work_out_at_once(seed, monkeypatch):
+    monkeypatch.setattr("cuda_lsp.model.memo._MOST_UNSETTLED", 2)
+    edit_and_compare(PROJECT, random.Random(seed), SWEEPS_OF_GRACE)

@@ -7,7 +7,7 @@ from cuda_lsp.model import inference, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.extents import origin
 from cuda_lsp.model.lookup import lookup, path_of, unit_of
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import query, summary
 from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.types import Type, builtin, pointer_to
 from cuda_lsp.model.units import units
@@ -43,7 +43,7 @@ def _files_with(project: Project, source: Source, word: str) -> list[Source]:
     return [source, *(header for header in headers if not os.path.basename(header.path).startswith("Kokkos_"))]
 
 
-@query
+@summary
 def _own_openings(project: Project, source: Source) -> frozenset[str]:
     project.read_input("text", source)
     return frozenset(name or alias or "*" for name, alias in _OPENING.findall(source.code))
@@ -55,7 +55,7 @@ def openings(project: Project, source: Source) -> frozenset[str]:
     return frozenset().union(*(_own_openings(project, file) for file in _files_with(project, source, "Kokkos")))
 
 
-@query
+@summary
 def view_words(project: Project, source: Source) -> frozenset[str]:
     """The words by which a file may name the type of a view. None, if it has nothing to do with Kokkos."""
     if not any(mentions(project, file, "Kokkos") for file in _files_with(project, source, "Kokkos")):
@@ -67,7 +67,7 @@ def view_words(project: Project, source: Source) -> frozenset[str]:
     return frozenset(found)
 
 
-@query
+@summary
 def _aliases_with(project: Project, source: Source, word: str) -> tuple[str, ...]:
     pieces = (found for found in mentions(project, source, word) if isinstance(found, Piece) and found.kind == "other")
     return tuple(dict.fromkeys(alias[1] or alias[2] for piece in pieces if (alias := _ALIAS.search(piece.code))))

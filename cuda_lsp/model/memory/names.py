@@ -1,7 +1,7 @@
 """The names through which a function may come by device memory without calling CUDA itself."""
 
 from cuda_lsp.model.launches import LAUNCH_WORDS, launcher_names
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import summary
 from cuda_lsp.model.memory.api import CUDA_ALLOCATORS, REGISTRATIONS, RELEASES, TRANSFERS
 from cuda_lsp.model.project import Project, declaring, functions_with, visible_files
 from cuda_lsp.syntax.patterns import regex
@@ -17,14 +17,14 @@ _ADDRESSED = regex(r"&\s*\(?(?:this->)?(\w++)[^,;()]*+\)*+\s*,")
 _ASSIGNED = regex(r"[;{})]\s*+(?:this->)?(\w++)[\w.\[\]]*+\s*+=[^=]")
 
 
-@query
+@summary
 def symbol_names(project: Project, source: Source) -> frozenset[str]:
     """A superset of the visible `__device__` and `__constant__` variables."""
     files = visible_files(project, source, "__constant__", "__device__")
     return frozenset().union(*(_own_symbols(project, file) for file in files))
 
 
-@query
+@summary
 def _own_symbols(project: Project, source: Source) -> frozenset[str]:
     """From the text, since most headers that say `__device__` need not even be split."""
     project.read_input("text", source)
@@ -35,54 +35,54 @@ def _names_of(pieces: list[Piece]) -> frozenset[str]:
     return frozenset(piece.head.name for piece in pieces) - {"main", ""}
 
 
-@query
+@summary
 def _own_wrappers(project: Project, source: Source) -> frozenset[str]:
     """The functions that allocate."""
     return _names_of(functions_with(project, source, CUDA_ALLOCATORS))
 
 
-@query
+@summary
 def _direct_names(project: Project, source: Source) -> frozenset[str]:
     files = visible_files(project, source, *sorted(CUDA_ALLOCATORS))
     return launcher_names(project, source).union(*(_own_wrappers(project, file) for file in files))
 
 
-@query
+@summary
 def _assigned(_: Project, piece: Piece) -> frozenset[str]:
     code = piece.code
     return frozenset([*_ADDRESSED.findall(code), *_ASSIGNED.findall(code)])
 
 
-@query
+@summary
 def _own_allocated(project: Project, source: Source) -> frozenset[str]:
     """What a file's functions that allocate, or call one that does, give a value to. Most of these are local."""
     pieces = functions_with(project, source, _direct_names(project, source) | CUDA_ALLOCATORS)
     return frozenset().union(*(_assigned(project, piece) for piece in pieces))
 
 
-@query
+@summary
 def _is_shared(project: Project, source: Source, name: str) -> bool:
     return any(piece.kind == "other" for piece in declaring(project, source, name))
 
 
-@query
+@summary
 def _own_shared(project: Project, source: Source) -> frozenset[str]:
     return frozenset(name for name in sorted(_own_allocated(project, source)) if _is_shared(project, source, name))
 
 
-@query
+@summary
 def may_be_on_device(project: Project, source: Source, name: str) -> bool:
     """Whether a visible variable or member may be, or point to, device memory."""
     return name in _allocated_names(project, source)
 
 
-@query
+@summary
 def _allocated_names(project: Project, source: Source) -> frozenset[str]:
     files = visible_files(project, source, *sorted(CUDA_ALLOCATORS))
     return symbol_names(project, source).union(*(_own_allocated(project, file) for file in files))
 
 
-@query
+@summary
 def memory_names(project: Project, source: Source) -> frozenset[str]:
     """Wrappers, launchers, their callers in this file, symbols, and the shared variables that wrappers assign."""
     direct = _direct_names(project, source)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cuda_lsp.model import inference, resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.lookup import callees
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import summary
 from cuda_lsp.model.memory.api import ALLOCATORS, Space, library_name
 from cuda_lsp.model.memory.stores import Path
 from cuda_lsp.model.project import Project, mentions
@@ -114,7 +114,7 @@ def constructed(cx: Context, new: nodes.New) -> Origins:
     return (Origin("host", "new[]" if is_array else "new", cx.unit, new),)
 
 
-@query
+@summary
 def _overloads_new(project: Project, source: Source) -> bool:
     return any(_OPERATOR_NEW.search(anchor.code) for anchor in mentions(project, source, "operator"))
 

@@ -4,7 +4,7 @@ from cuda_lsp.model import resolve
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.known import BLOCK_BARRIERS, OUR_ASSERT, PLAIN_ASSERTS, PRINTF_ASSERTS
 from cuda_lsp.model.lookup import callees, with_bodies
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import query, summary
 from cuda_lsp.model.project import Project, functions_with, visible_files
 from cuda_lsp.model.threads.groups import group_kind
 from cuda_lsp.model.types import builtin
@@ -32,14 +32,14 @@ def is_barrier(call: Call) -> bool:
     return len(groups) == 1 and group_kind(groups[0]) is not None
 
 
-@query
+@summary
 def waiting_names(project: Project, source: Source) -> frozenset[str]:
     """The visible functions that may hold a barrier, found without parsing."""
     files = visible_files(project, source, "__syncthreads")
     return frozenset().union(*(_own_waiting_names(project, file) for file in files))
 
 
-@query
+@summary
 def _own_waiting_names(project: Project, source: Source) -> frozenset[str]:
     found: set[str] = set()
     words = set(BARRIER_WORDS)

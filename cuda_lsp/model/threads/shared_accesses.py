@@ -8,7 +8,7 @@ from cuda_lsp.model.context import Context
 from cuda_lsp.model.footprint import shared_variables
 from cuda_lsp.model.inference import type_of
 from cuda_lsp.model.lookup import callees
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import summary
 from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.threads.barriers import may_wait
 from cuda_lsp.syntax import nodes
@@ -37,7 +37,7 @@ class Access(NamedTuple):
     """The offset at which a write has happened."""
 
 
-@query
+@summary
 def shared_globals(project: Project, source: Source) -> frozenset[str]:
     """A file's shared variables outside functions, and its classes that hand out such memory."""
     pieces = (piece for piece in mentions(project, source, "__shared__") if isinstance(piece, Piece))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cuda_lsp.model.alignment import byte_offset, element_offset
 from cuda_lsp.model.asserts import runs_on_device
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import summary
 from cuda_lsp.model.project import Project, mentions
 from cuda_lsp.model.reach import can_run
 from cuda_lsp.model.resolve import written_type
@@ -49,7 +49,7 @@ _VECTORS = frozenset(
 _CAST = regex(r"[*&]\s*(?:const\s*)?[>)]")
 
 
-@query
+@summary
 def _aliases(project: Project, source: Source) -> frozenset[str]:
     """The file's own names for vector types."""
     anchors = (anchor for word in ("typedef", "using") for anchor in mentions(project, source, word))
