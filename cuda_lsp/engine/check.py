@@ -127,13 +127,7 @@ def _file_check_result(project: Project, source: Source, check: FileCheck) -> _R
 
 @query
 def _piece_result(project: Project, piece: Piece) -> _Result:
-    plan = _plan(project, piece.source)
-    words = reachable_words(project, piece.source, vocabulary(piece.code))
-    triggered = (
-        [check for check, triggers in plan.checks if not triggers.isdisjoint(words)]
-        if not plan.triggers.isdisjoint(words)
-        else []
-    )
+    triggered = _triggered(project, piece)
     if not triggered:
         return _Result()
     results = []
@@ -148,6 +142,18 @@ def _piece_result(project: Project, piece: Piece) -> _Result:
     except LimitExceeded as error:
         results.append(_Result(problems=(f"in `{piece.head.name or piece.code[:20].strip()}`, {error}",)))
     return _Result(tuple(a for result in results for a in result.alarms), tuple(p for r in results for p in r.problems))
+
+
+def _triggered(project: Project, piece: Piece) -> list[Check]:
+    source, code, brace = piece.source, piece.code, max(0, piece.body)
+    plan = _plan(project, source)
+    in_head = plan.triggers & reachable_words(project, source, vocabulary(code[:brace]))
+    in_body = plan.triggers & reachable_words(project, source, vocabulary(code[brace:]))
+    return [
+        check
+        for check, triggers in (plan.checks if in_head or in_body else ())
+        if not triggers.isdisjoint(in_body) or not (check.in_body or triggers.isdisjoint(in_head))
+    ]
 
 
 def _contained(check: Check | FileCheck, run: Callable[[], Iterable[Alarm]], function: str) -> _Result:

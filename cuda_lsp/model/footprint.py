@@ -1,5 +1,6 @@
 """The memory that a kernel takes: shared, local and for its parameters. What is not sure to count is left out."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cuda_lsp.model import resolve
@@ -51,11 +52,21 @@ class Footprint(NamedTuple):
 @query
 def footprint(project: Project, function: Function, bindings: Bindings) -> Footprint | None:
     """On the project's current arch, with the device functions that the kernel calls."""
+    return _footprint(project, function, bindings, _Walk(_is_kept))
+
+
+@query
+def largest_footprint(project: Project, function: Function, bindings: Bindings) -> Footprint | None:
+    """As if the compiler dropped no variable. It costs half as much, and mostly shows that there is room."""
+    return _footprint(project, function, bindings, _Walk(lambda cx, uses: True))
+
+
+def _footprint(project: Project, function: Function, bindings: Bindings, walk: "_Walk") -> Footprint | None:
     kernel = for_current_arch(project, function)
     if kernel is None:
         return None
     cx = Context(project, kernel, bindings)
-    walk, is_whole = _Walk(), kernel.defined and not kernel.unfinished
+    is_whole = kernel.defined and not kernel.unfinished
     local = walk.visit(cx, _CALL_DEPTH) if kernel.body else []
     parameters = [_part(cx, var) for var in kernel.parameters]
     return Footprint(_memory(list(walk.shared.values()), walk.exact and is_whole), _memory(local), _memory(parameters))
@@ -71,7 +82,8 @@ def _part(cx: Context, var: Var) -> Part | None:
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, is_kept: Callable[[Context, list[Name]], bool]) -> None:
+        self._is_kept = is_kept
         self.shared: dict[tuple[Var, Bindings], Part | None] = {}
         self.exact = True
         self._locals: dict[Context, list[Part | None]] = {}
@@ -91,20 +103,23 @@ class _Walk:
                 continue
             if "__shared__" in var.qualifiers:
                 self._add_shared(cx, cx, var, var.uses)
-            elif _is_local_array(var) and _is_kept(cx, var.uses):
+            elif _is_local_array(var) and self._is_kept(cx, var.uses):
                 by_scope.setdefault(var.enclosing(nodes.Block), []).append(_part(cx, var))
-        for name in function.free_names if shared_variables(cx.project, function.source) else ():
-            found = resolve.variable(cx, name) if name.text in shared_variables(cx.project, function.source) else None
+        outside = shared_variables(cx.project, function.source)
+        for name in function.free_names if outside else ():
+            found = resolve.variable(cx, name) if name.text in outside else None
             if found and "__shared__" in found[1].qualifiers and "extern" not in found[1].qualifiers:
                 self._add_shared(cx, *found, [name])
         frames = [_alive_in(scope, by_scope) for scope in by_scope]
-        for call in function.calls if depth else ():
-            if inner := _entered(cx, call, depth):
+        names = dict.fromkeys(call.name for call in function.calls if depth and isinstance(call.callee, Name))
+        leading = {name for name in names if _leads_to_memory(cx.project, function.source, name, depth)}
+        for call in function.calls if leading else ():
+            if call.name in leading and (inner := _entered(cx, call)):
                 frames.append(_alive_in(call.enclosing(nodes.Block), by_scope) + self.visit(inner, depth - 1))
         return max(frames, key=lambda frame: (_memory(frame).size, len(frame)), default=[])
 
     def _add_shared(self, user: Context, home: Context, var: Var, uses: list[Name]) -> None:
-        if _is_kept(user, uses):
+        if self._is_kept(user, uses):
             self.shared[var, home.bindings] = _part(home, var)
         elif any(_is_read(use) and can_run(user, use) for use in uses):
             self.exact = False
@@ -147,9 +162,9 @@ def _is_read(use: Name) -> bool:
     return not (isinstance(parent, nodes.Assign) and parent.target is node)
 
 
-def _entered(cx: Context, call: Call, depth: int) -> Context | None:
-    callee, source = call.callee, cx.unit.source
-    if not isinstance(callee, Name) or not _leads_to_memory(cx.project, source, call.name, depth):
+def _entered(cx: Context, call: Call) -> Context | None:
+    callee = call.callee
+    if not isinstance(callee, Name):
         return None
     found = best_overloads([entity for _, entity in resolve.declarations(cx, callee)], len(call.arguments))
     defined = [function for function in found if function.defined and function.space != "kernel"]

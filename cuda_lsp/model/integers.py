@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from cuda_lsp.syntax.nodes import Binary, Choice, Expr, Number, Unary
@@ -40,6 +41,7 @@ def convert(value: int, bits: int, signed: bool) -> Int:
     return Int(value - (1 << bits) if signed and value >> (bits - 1) else value, bits, signed)
 
 
+@lru_cache(maxsize=1024)
 def literal(text: str) -> Int | None:
     if text in ("true", "false"):
         return Int(int(text == "true"), 1, False)
@@ -61,6 +63,8 @@ def promoted(a: Int) -> Int:
 
 def balanced(a: Int, b: Int) -> tuple[Int, Int]:
     """Both, after the usual arithmetic conversions."""
+    if a.bits == b.bits >= 32 and a.signed == b.signed:
+        return a, b
     a, b = promoted(a), promoted(b)
     bits = max(a.bits, b.bits)
     signed = all(x.signed for x in (a, b) if x.bits == bits)

@@ -8,7 +8,7 @@ from cuda_lsp.model import resolve, values
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.integers import Int
 from cuda_lsp.model.lookup import unit_of
-from cuda_lsp.model.memo import summary
+from cuda_lsp.model.memo import query, summary
 from cuda_lsp.model.preprocessor import is_live_with
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.types import Type, pointer_to
@@ -17,7 +17,7 @@ from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.nodes import Expr, TypeRef, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
-from cuda_lsp.syntax.units import Function, Record
+from cuda_lsp.syntax.units import Function, Record, Unit
 
 _NO_FIELD = regex(r"(?:static|friend|using|typedef|template|static_assert|constexpr)\b|enum\b[^}]*\}\s*;")
 _PACKING = regex(r"#\s*pragma\s+pack\b")
@@ -105,44 +105,50 @@ def fields(cx: Context, of: Type) -> list[Field] | None:
         return None if "opaque" in record.qualifiers or any(_is_method(f) for f in record.fields) else own
     if record.piece is None or record.piece.kind != "record" or not record.clean:
         return None
-    found: list[Field] = []
-    for member in record.piece.members:
-        part = _member_fields(cx, of, member, record.piece)
-        if part is None:
-            return None
-        found += part
-    return found
+    declared = _data_members(cx.project, record.piece, of.name)
+    found = [Field(inner, member) for unit, member in declared or () if (inner := cx.enter(unit, of.bindings))]
+    return found if declared is not None and len(found) == len(declared) else None
 
 
 def _is_method(field: Var) -> bool:
     return field.type is not None and field.type.derived[-1:] == ("()",)
 
 
-def _member_fields(cx: Context, of: Type, member: Piece, record: Piece) -> list[Field] | None:
+@query
+def _data_members(project: Project, record: Piece, name: str) -> list[tuple[Unit, Var | Record]] | None:
+    found: list[tuple[Unit, Var | Record]] = []
+    for member in record.members:
+        part = _declared_by(project, member, record, name)
+        if part is None:
+            return None
+        found += part
+    return found
+
+
+def _declared_by(project: Project, member: Piece, record: Piece, name: str) -> list[tuple[Unit, Var | Record]] | None:
     code = member.code
-    live = is_live_with(cx.project, member, record)
+    live = is_live_with(project, member, record)
     if live is False or _NO_FIELD.match(code):
         return []
     if "virtual" in code[: member.body if member.body > 0 else None]:
         return None
     if member.kind == "function":
-        return None if is_macro_name(code.partition("(")[0].strip()) and member.head.name != of.name else []
-    parsed = units(cx.project, member)
-    found: list[Field] = []
+        return None if is_macro_name(code.partition("(")[0].strip()) and member.head.name != name else []
+    parsed = units(project, member)
+    found: list[tuple[Unit, Var | Record]] = []
     for unit in parsed:
-        inner = cx.enter(unit, of.bindings)
         if isinstance(unit, Function):
-            if is_macro_name(unit.name) and unit.name != of.name:
+            if is_macro_name(unit.name) and unit.name != name:
                 return None
-        elif inner is None or not unit.clean or unit.partial or not live:
+        elif not unit.clean or unit.partial or not live:
             return None
         elif isinstance(unit, Record):
-            found += [Field(inner, unit)] if not unit.name and len(parsed) == 1 else []
+            found += [(unit, unit)] if not unit.name and len(parsed) == 1 else []
         elif not unit.kids:
             return None
         else:
             declared = [var for var in unit.kids if isinstance(var, Var) and var.kind == "variable"]
-            found += [Field(inner, var) for var in declared if "static" not in var.qualifiers]
+            found += [(unit, var) for var in declared if "static" not in var.qualifiers]
     return found
 
 

@@ -173,7 +173,7 @@ def macro_vocabulary(project: Project, source: Source, name: str) -> frozenset[s
     return frozenset(found)
 
 
-def reachable_words(project: Project, source: Source, words: set[str] | frozenset[str]) -> set[str]:
+def reachable_words(project: Project, source: Source, words: set[str]) -> set[str]:
     """Some words, and all that the macros among them may expand to."""
     macros = project.includes(source).macro_names(source) & words
-    return set(words).union(*(macro_vocabulary(project, source, name) for name in sorted(macros)))
+    return words.union(*[macro_vocabulary(project, source, name) for name in sorted(macros)]) if macros else words

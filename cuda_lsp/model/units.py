@@ -1,12 +1,11 @@
 """From a piece of a file to its trees: arms selected, macros expanded, text repaired and parsed."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from cuda_lsp.model import known
 from cuda_lsp.model.memo import query
-from cuda_lsp.model.preprocessor import Definitions, arm_is_taken, definitions, is_live, macro_vocabulary
+from cuda_lsp.model.preprocessor import arm_is_taken, definitions, is_live, macro_vocabulary
 from cuda_lsp.model.project import Project, visible_pieces
 from cuda_lsp.syntax.arms import Selection, select
 from cuda_lsp.syntax.brackets import is_balanced
@@ -88,34 +87,41 @@ def _expansion(project: Project, anchor: Anchor, variant: int) -> _Expansion:
 
 def _expand(project: Project, anchor: Anchor, selection: Selection) -> _Expansion:
     source = anchor.source
-    left_alone = {*known.NEVER_EXPANDED, *project.settings(source.path).assert_macros, *_parameters(anchor)}
-    guessed = False
-
+    parameters, guessed = _parameters(anchor), False
     varies = isinstance(anchor, Piece) and bool(source.directives_in(anchor.start, anchor.end))
+    first = source.directive_before(len(source.data) if isinstance(anchor, Directive) else anchor.start)
 
     def lookup(name: str, offset: int) -> Macro | None:
-        return choose(name, None if isinstance(anchor, Directive) else anchor.start + max(offset, 0) * varies)
-
-    @cache
-    def choose(name: str, at: int | None) -> Macro | None:
         nonlocal guessed
-        possible, defined = Definitions() if name in left_alone else definitions(project, source, name, at)
-        if not possible or any(is_assert_with_message(macro) for macro in possible):
+        if name in parameters:
             return None
-        if not defined and possible[0].parameters is None and visible_pieces(project, source, name):
-            return None  # In other builds it is a constant or a type.
-        if len(possible) == 1:
-            return possible[0]
-        if all(macro.words <= _QUALIFIERS for macro in possible):
-            return max(possible, key=lambda macro: len(macro.words))
-        chosen = _most_telling(project, anchor, possible)
-        guessed = guessed or (chosen is not None and not chosen.words <= _QUALIFIERS)
-        return chosen
+        after = source.directive_before(anchor.start + offset) if varies and offset > 0 else first
+        macro, is_guess = _chosen(project, source, name, after)
+        guessed = guessed or is_guess
+        return macro
 
     expander = Expander(anchor, project.includes(source).macro_names(source), lookup)
     rope = expander.expand(selection.rope)
     dispatchers = tuple(expander.dispatchers.items())
     return _Expansion(rope, expander.origins, dispatchers, selection.variants, selection.partial or guessed)
+
+
+@query
+def _chosen(project: Project, source: Source, name: str, after: Directive | None) -> tuple[Macro | None, bool]:
+    """The definition that a name is expanded by after a directive, if any; and whether that is a guess."""
+    if name in known.NEVER_EXPANDED or name in project.settings(source.path).assert_macros:
+        return None, False
+    possible, defined = definitions(project, source, name, after.start if after else -1)
+    if not possible or any(is_assert_with_message(macro) for macro in possible):
+        return None, False
+    if not defined and possible[0].parameters is None and visible_pieces(project, source, name):
+        return None, False  # In other builds it is a constant or a type.
+    if len(possible) == 1:
+        return possible[0], False
+    if all(macro.words <= _QUALIFIERS for macro in possible):
+        return max(possible, key=lambda macro: len(macro.words)), False
+    chosen = _most_telling(project, source, possible)
+    return chosen, chosen is not None and not chosen.words <= _QUALIFIERS
 
 
 _QUALIFIERS = frozenset(
@@ -137,12 +143,12 @@ def _live_text(project: Project, anchor: Anchor, variant: int) -> Selection:
     return Selection(Rope.counted(macro.body.replace("#", " "), macro.offset) if macro else Rope.counted(""))
 
 
-def _most_telling(project: Project, anchor: Anchor, possible: tuple[Macro, ...]) -> Macro | None:
+def _most_telling(project: Project, source: Source, possible: tuple[Macro, ...]) -> Macro | None:
     """Of several definitions, one that hides a launch or a qualifier. A value with several stays unknown."""
-    names = project.includes(anchor.source).macro_names(anchor.source)
+    names = project.includes(source).macro_names(source)
     for word in _TELLING:
         for macro in sorted(possible, key=lambda macro: "__host__" not in macro.words):
-            inner = (macro_vocabulary(project, anchor.source, name) for name in sorted(macro.words & names))
+            inner = (macro_vocabulary(project, source, name) for name in sorted(macro.words & names))
             if (word in macro.words or any(word in words for words in inner)) and (
                 word != "assert" or len(macro.words) < 4
             ):

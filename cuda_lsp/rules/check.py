@@ -36,6 +36,8 @@ class Check(NamedTuple):
     """Words that depend on the file, such as the names of its launchers. Must be a query."""
     heads: bool = False
     """Whether it also runs on declarations that have no body."""
+    in_body: bool = False
+    """Whether the triggers count only in a function's body."""
 
 
 class FileCheck(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cuda_lsp.gpu.limits import MAX_CONSTANT, MAX_LOCAL, Limits
 from cuda_lsp.gpu.targets import Target
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.footprint import Footprint, Memory, Part, footprint
+from cuda_lsp.model.footprint import Footprint, Memory, Part, footprint, largest_footprint
 from cuda_lsp.model.launches import LAUNCH_WORDS, Kernel, kernel_of, launcher_names, launches
 from cuda_lsp.model.layout import variable_layout
 from cuda_lsp.model.preprocessor import is_live_with
@@ -125,7 +125,10 @@ def _excess(cx: Context, kernel: Kernel, resource: _Resource) -> tuple[str, tupl
     budget = cx.project.settings(cx.unit.source.path).limits.get(resource.budget)
 
     def over(_: Target, limits: Limits) -> tuple[Memory, int] | None:
-        found, limit = footprint(cx.project, *kernel), resource.limit(limits)
+        limit, largest = resource.limit(limits), largest_footprint(cx.project, *kernel)
+        if largest is None or resource.of(largest).size <= (limit if budget is None else min(limit, budget)):
+            return None
+        found = footprint(cx.project, *kernel)
         size = resource.of(found).size if found else 0
         passed = limit if size > limit else budget if budget is not None and size > budget else None
         return (resource.of(found), passed) if found and passed is not None else None

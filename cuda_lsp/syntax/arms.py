@@ -43,7 +43,7 @@ def select(piece: Piece, live: Liveness, variant: int = 0) -> Selection:
     if "#" not in code:
         return Selection(Rope.counted(code))
     bare = DIRECTIVE.sub(spaces, code)
-    kept, edits = list(bare), []
+    kept, edits = bytearray(bare, "latin-1"), []
     dropped: list[tuple[int, int]] = []
     variants, partial = 1, False
     for arms, whole in _groups(piece):
@@ -62,16 +62,16 @@ def select(piece: Piece, live: Liveness, variant: int = 0) -> Selection:
                 possible = [possible[min(variant, len(possible) - 1)]]
         for arm in arms:
             if arm not in possible:
-                kept[arm.start : arm.end] = " " * (arm.end - arm.start)
+                kept[arm.start : arm.end] = b" " * (arm.end - arm.start)
                 dropped.append((arm.start, arm.end))
     for pragma in directives(code):
         unroll = _UNROLL.match(pragma[2]) if pragma[1] == "pragma" else None
         if unroll and piece.kind == "function" and not any(a <= pragma.start() < b for a, b in dropped):
             start = pragma.start(2) + unroll.end()
-            kept[start : pragma.end()] = code[start : pragma.end()].replace("\\", " ")
-            kept[pragma.start()] = "("
+            kept[start : pragma.end()] = code[start : pragma.end()].replace("\\", " ").encode("latin-1")
+            kept[pragma.start()] = ord("(")
             edits += [(pragma.start(), pragma.start(), UNROLL), (pragma.end(), pragma.end(), ")")]
-    return Selection(Rope.counted("".join(kept)).edited(edits), variants, partial)
+    return Selection(Rope.counted(kept.decode("latin-1")).edited(edits), variants, partial)
 
 
 def _groups(piece: Piece) -> list[tuple[list[_Arm], bool]]:

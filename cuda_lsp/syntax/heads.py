@@ -1,5 +1,6 @@
 """Reads the head of a declaration lexically: macros that we cannot see gather there, and defeat a parser."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from cuda_lsp.syntax.brackets import Span, closing, closing_angle, opening_of, previous_token_end
@@ -42,6 +43,10 @@ def is_macro_name(name: str) -> bool:
 
 def read_head(code: str) -> Head:
     """Read up to the first `{`, `;` or `=` that is in no bracket."""
+    return _remembered_head(code) if len(code) < 2000 else _head(code)
+
+
+def _head(code: str) -> Head:
     if "#" in code:
         code = DIRECTIVE.sub(spaces, _LATER_ARMS.sub(spaces, code))
     best = Head("")
@@ -93,6 +98,10 @@ def read_head(code: str) -> Head:
     if keyword and not (best.kind and best.at > record.at and record.name):
         best = record
     return best._replace(qualifier=_qualifier(code, best.at)) if best.name else best
+
+
+_remembered_head = lru_cache(maxsize=512)(_head)
+"""The split, the piece and its unit each ask, one soon after the other."""
 
 
 def _is_plain_function(head: Head) -> bool:

@@ -121,10 +121,11 @@ class Expander:
         if arguments is None:
             return None
         body = self._substitute(macro, arguments, here, lambda argument: self.expand(argument, active, use, depth + 1))
-        result = self.expand(body, (*active, name), here, depth + 1).stripped()
-        opening = skip_space(text, end)
-        last = result.text[word_start(result.text, len(result.text)) :]
-        if text.startswith("(", opening) and last in self._names and (close := closing(text, opening)) > 0:
+        is_final = not macro.substitutions and self._names.isdisjoint(macro.words)
+        result = (body if is_final else self.expand(body, (*active, name), here, depth + 1)).stripped()
+        is_called = not is_final and text.startswith("(", opening := skip_space(text, end))
+        last = result.text[word_start(result.text, len(result.text)) :] if is_called else ""
+        if is_called and last in self._names and (close := closing(text, opening)) > 0:
             here = use or here._replace(last=rope.origins[close - 1] + 1)
             return self.expand(Rope.join([result, rope.cut(opening, close)]), (*active, name), here, depth + 1), close
         return result, end
@@ -134,37 +135,43 @@ class Expander:
         self._next_origin += macro.directive.size + 1
         self._uses.append(MacroUse(base, macro.directive, use))
         body = Rope.counted(macro.body, base + macro.offset)
-        expanded: dict[str, Rope] = {}
-        parts, at, optional_end = [], 0, -1
-        for start, end, name, how in [*macro.substitutions, (len(body.text), len(body.text), "", "")]:
-            if start < at:
-                continue
-            if at <= optional_end < start:
-                parts.append(body.cut(at, optional_end))
-                at = optional_end + 1
-            parts.append(body.cut(at, start))
-            at = end
-            if name == "__VA_OPT__":
-                opening = skip_space(body.text, end)
-                close = closing(body.text, opening) if body.text.startswith("(", opening) else -1
-                wanted = macro.parameters and arguments[macro.parameters[-1]].text
-                at, optional_end = (opening + 1, close - 1) if wanted else (max(close, end), -1)
-            elif how == "#":
-                quote, argument = Rope.invented('"', body.origins[start]), arguments.get(name, _SPACE)
-                parts += (quote, Rope(" " * len(argument.text), argument.origins), quote)
-            elif name:
-                if name not in expanded:
-                    expanded[name] = expand(arguments[name])
-                if macro.variadic and not arguments[name].text and name == (macro.parameters or [""])[-1]:
-                    parts = _without_last_comma(parts)
-                glued = how == "##" and not body.text[:start].rstrip("# \t").endswith(",")
-                parts.append(arguments[name] if glued else expanded[name])
-        self._produced += sum(len(part.text) for part in parts)
+        parts = _filled(macro, body, arguments, expand) if macro.substitutions else [body]
+        self._produced += sum([len(part.text) for part in parts])
         if self._produced > limits.EXPANSION_BYTES or len(self._uses) > limits.EXPANSIONS:
             raise limits.LimitExceeded(
                 f"macros expand to more than {limits.EXPANSION_BYTES:,} bytes or {limits.EXPANSIONS:,} uses"
             )
-        return Rope.join(parts)
+        return Rope.join(parts) if len(parts) > 1 else parts[0]
+
+
+def _filled(macro: Macro, body: Rope, arguments: dict[str, Rope], expand: Callable[[Rope], Rope]) -> list[Rope]:
+    """The parts of a body, with the arguments in place of the parameters."""
+    expanded: dict[str, Rope] = {}
+    parts, at, optional_end = [], 0, -1
+    for start, end, name, how in [*macro.substitutions, (len(body.text), len(body.text), "", "")]:
+        if start < at:
+            continue
+        if at <= optional_end < start:
+            parts.append(body.cut(at, optional_end))
+            at = optional_end + 1
+        parts.append(body.cut(at, start))
+        at = end
+        if name == "__VA_OPT__":
+            opening = skip_space(body.text, end)
+            close = closing(body.text, opening) if body.text.startswith("(", opening) else -1
+            wanted = macro.parameters and arguments[macro.parameters[-1]].text
+            at, optional_end = (opening + 1, close - 1) if wanted else (max(close, end), -1)
+        elif how == "#":
+            quote, argument = Rope.invented('"', body.origins[start]), arguments.get(name, _SPACE)
+            parts += (quote, Rope(" " * len(argument.text), argument.origins), quote)
+        elif name:
+            if name not in expanded:
+                expanded[name] = expand(arguments[name])
+            if macro.variadic and not arguments[name].text and name == (macro.parameters or [""])[-1]:
+                parts = _without_last_comma(parts)
+            glued = how == "##" and not body.text[:start].rstrip("# \t").endswith(",")
+            parts.append(arguments[name] if glued else expanded[name])
+    return parts
 
 
 def _bind(macro: Macro, rope: Rope, spans: list[Span]) -> dict[str, Rope] | None:

@@ -48,7 +48,8 @@ class Rope:
         return Rope(self.text[start:end], self.origins[start:end])
 
     def stripped(self) -> "Rope":
-        return self.cut(len(self.text) - len(self.text.lstrip()), len(self.text.rstrip()))
+        start, end = len(self.text) - len(self.text.lstrip()), len(self.text.rstrip())
+        return self if end - start == len(self.text) else Rope(self.text[start:end], self.origins[start:end])
 
     def edited(self, edits: list[tuple[int, int, str]]) -> "Rope":
         """Replace ranges that do not overlap. Insertions at one offset keep their order."""

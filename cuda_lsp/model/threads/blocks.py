@@ -3,7 +3,7 @@
 import operator
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -140,7 +140,7 @@ class Block:
             values = self.values(guard)
             if values is None:
                 return None
-            threads = [thread for thread in threads if values[thread]]
+            threads = threads if all(values) else [thread for thread in threads if values[thread]]
         return threads
 
     def last_full_round(self, loop: Loop, condition: Term, threads: list[int]) -> int:
@@ -181,8 +181,7 @@ class Block:
         value: int | None = None
         match term.operator, term.key:
             case "threadIdx", int(axis):
-                stride = (1, self.shape[0], self.shape[0] * self.shape[1])[axis]
-                return [thread // stride % self.shape[axis] for thread in range(self.size)]
+                return _indices(self.shape, axis)
             case "blockDim", int(axis):
                 value = self.shape[axis]
             case "number", int(constant):
@@ -209,7 +208,17 @@ class Block:
         return start if count <= _MOST_STEPS else None
 
 
+@lru_cache(maxsize=64)
+def _indices(shape: Shape, axis: int) -> Values:
+    stride = (1, shape[0], shape[0] * shape[1])[axis]
+    return [thread // stride % shape[axis] for thread in range(shape[0] * shape[1] * shape[2])]
+
+
 def _applied(operation: str, operands: list[Values]) -> Values | None:
+    size = len(operands[0])
+    if size > 1 and all(values.count(values[0]) == size for values in operands):
+        one = _applied(operation, [values[:1] for values in operands])
+        return one and one * size
     try:
         found = list(map(_OPERATIONS[operation], *operands))
     except (KeyError, ArithmeticError, ValueError):

@@ -215,7 +215,8 @@ def _elements(block: Block, touch: _Touch) -> dict[int, Element]:
     indices = [block.values(index) for index in touch.indices]
     known = [values for values in indices if values]
     threads = block.passing(touch.guards) if len(known) == len(indices) else None
-    return {thread: tuple([values[thread] for values in known]) for thread in threads or ()}
+    elements = list(zip(*known, strict=True)) if known and threads else [()] * block.size
+    return {thread: elements[thread] for thread in threads or ()}
 
 
 def _is_next_array(read: Access, written: dict[int, Element], wanted: dict[int, Element]) -> bool:

@@ -153,4 +153,4 @@ def _check(cx: Context) -> Iterator[Alarm]:
             yield _alarm(cx, found, reached)
 
 
-CHECK = Check((RULE,), frozenset(["KOKKOS_LAMBDA", "__device__"]), _check)
+CHECK = Check((RULE,), frozenset(["KOKKOS_LAMBDA", "__device__"]), _check, in_body=True)
