@@ -1,8 +1,9 @@
 """Runs tree-sitter within limits."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any
 
 import tree_sitter
 import tree_sitter_cuda
@@ -22,18 +23,36 @@ def _parser() -> tree_sitter.Parser:
 
 
 def parse(code: str, blank: tuple[int, int] | None = None) -> Tree:
-    """Parse masked text: unclosed comments take quadratic time that no deadline interrupts.
+    """`blank` is a range of spaces for the parser to jump over."""
+    return Parsed(code, blank).root
 
-    `blank` is a range of spaces for the parser to jump over.
-    """
-    data, parser = code.encode("latin-1"), _parser()
-    start, end = blank or (0, 0)
-    if data.count(b"<") > limits.TEMPLATE_NESTING:
-        _check_angles(code)
+
+class Parsed:
+    """Masked text: unclosed comments take quadratic time that no deadline interrupts."""
+
+    def __init__(self, code: str, blank: tuple[int, int] | None = None) -> None:
+        if code.count("<") > limits.TEMPLATE_NESTING:
+            _check_angles(code)
+        self._tree = _run(code, blank or (0, 0))
+        self.root = self._tree.root_node
+
+    def overwrite(self, code: str, ranges: Iterable[tuple[int, int]]) -> None:
+        """Take a text that differs only in some ranges, and parse little but those again."""
+        earlier = self._tree.copy()
+        for start, end in ranges:
+            earlier.edit(start, end, end, (0, start), (0, end), (0, end))  # Rows matter only in recovering from errors.
+        self._tree = _run(code, (0, 0), old_tree=earlier)
+        if self._tree.root_node.has_error:
+            self._tree = _run(code, (0, 0))
+        self.root = self._tree.root_node
+
+
+def _run(code: str, blank: tuple[int, int], **earlier: Any) -> tree_sitter.Tree:
+    data, parser, (start, end) = code.encode("latin-1"), _parser(), blank
     ranges = ((0, start), (end, len(data))) if start < end else ()
     parser.included_ranges = [tree_sitter.Range((0, first), (0, last), first, last) for first, last in ranges]
     if len(data) - (end - start) < _UNGUARDED_BYTES:
-        return parser.parse(data).root_node
+        return parser.parse(data, **earlier)
     # The process's own time is the fair measure, but takes a system call to read.
     earliest, deadline = time.monotonic() + limits.PARSE_SECONDS, time.process_time() + limits.PARSE_SECONDS
     try:
@@ -41,7 +60,8 @@ def parse(code: str, blank: tuple[int, int] | None = None) -> Tree:
         return parser.parse(
             lambda offset, _: data[offset : offset + _CHUNK],
             progress_callback=lambda *_: time.monotonic() > earliest and time.process_time() > deadline,
-        ).root_node
+            **earlier,
+        )
     except ValueError:
         parser.reset()  # Or the next parse would resume this one.
         raise limits.LimitExceeded(f"parsing takes more than {limits.PARSE_SECONDS:g} seconds") from None

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from cuda_lsp.syntax.brackets import closing, is_balanced, opening_of, skip_space
-from cuda_lsp.syntax.parser import Tree, errors, parse
+from cuda_lsp.syntax.parser import Parsed, Tree, errors
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.repair import Repaired, overwritten
 
@@ -18,10 +18,11 @@ _BRACKET_OR_END = regex(r"[;(){}\[]")
 
 def parse_recovering(repaired: Repaired, body: int) -> tuple[Repaired, Tree, bool]:
     """Also tells whether it parsed as it was. Statements from `body` on that do not parse become holes."""
-    root = parse(repaired.text)
-    clean = not root.has_error
+    parsed = Parsed(repaired.text)
+    clean = not parsed.root.has_error
     for _ in range(_ROUNDS):
-        places = [_culprit(error) for error in islice(errors(root), _ERRORS_PER_ROUND) if error.end_byte > body]
+        found = islice(errors(parsed.root), _ERRORS_PER_ROUND)
+        places = [_culprit(error) for error in found if error.end_byte > body]
         holes = dict(hole for at in places if at > body and (hole := _hole_around(repaired, at, body)))
         if not holes.items() - repaired.holes.items():
             break
@@ -29,8 +30,8 @@ def parse_recovering(repaired: Repaired, body: int) -> tuple[Repaired, Tree, boo
         repaired = repaired._replace(
             text=overwritten(repaired.text, [_patch(repaired.text, *h) for h in holes.items()])
         )
-        root = parse(repaired.text)
-    return repaired, root, clean
+        parsed.overwrite(repaired.text, holes.items())
+    return repaired, parsed.root, clean
 
 
 def _patch(code: str, start: int, end: int) -> tuple[int, int, str]:
