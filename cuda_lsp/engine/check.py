@@ -30,6 +30,9 @@ class _Result(NamedTuple):
     problems: tuple[str, ...] = ()
 
 
+_NOTHING = _Result()
+
+
 class _Plan(NamedTuple):
     rules: frozenset[str]
     checks: tuple[tuple[Check, frozenset[str]], ...]
@@ -127,20 +130,31 @@ def _file_check_result(project: Project, source: Source, check: FileCheck) -> _R
 
 @query
 def _piece_result(project: Project, piece: Piece) -> _Result:
-    triggered = _triggered(project, piece)
-    if not triggered:
-        return _Result()
+    groups: dict[str, list[Check]] = {}
+    for check in _triggered(project, piece):
+        groups.setdefault(check.group, []).append(check)
     results = []
     try:
-        for unit in all_variants(project, piece):
+        for unit in all_variants(project, piece) if groups else ():
             if isinstance(unit, Function) and not unit.unfinished:
-                cx = Context(project, unit)
-                runnable = (check for check in triggered if unit.defined or check.heads)
-                results += [_contained(check, partial(check.run, cx), unit.qualified) for check in runnable]
+                results += [_group_result(project, unit, tuple(checks)) for checks in groups.values()]
                 if unit.refusal:
                     raise LimitExceeded(unit.refusal)
     except LimitExceeded as error:
         results.append(_Result(problems=(f"in `{piece.head.name or piece.code[:20].strip()}`, {error}",)))
+    return _merged(results)
+
+
+@query
+def _group_result(project: Project, function: Function, checks: tuple[Check, ...]) -> _Result:
+    cx = Context(project, function)
+    runnable = (check for check in checks if function.defined or check.heads)
+    return _merged([_contained(check, partial(check.run, cx), function.qualified) for check in runnable])
+
+
+def _merged(results: list[_Result]) -> _Result:
+    if not results:
+        return _NOTHING
     return _Result(tuple(a for result in results for a in result.alarms), tuple(p for r in results for p in r.problems))
 
 

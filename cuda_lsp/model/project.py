@@ -140,7 +140,7 @@ class Project(Memo):
             for other in self._sources.values():
                 self.change_input("includes", other)
         if source.path in self._indexed:
-            self._learn(source.path, vocabulary(source.code) if change.directives else change.words)
+            self._learn(source.path, vocabulary(source.code) if change.directives else change.new_words)
 
     def _learn(self, path: str, words: set[str]) -> None:
         for word in words:

@@ -38,6 +38,10 @@ class Check(NamedTuple):
     """Whether it also runs on declarations that have no body."""
     in_body: bool = False
     """Whether the triggers count only in a function's body."""
+    group: str = ""
+    """The checks of a group share what they work out, and run again together. Most launchers' checks read the
+    kernel, and so run after each edit of it; one that seldom does is better in another group.
+    """
 
 
 class FileCheck(NamedTuple):

@@ -106,4 +106,4 @@ def _in_macros(project: Project, source: Source) -> Iterator[Alarm]:
                 yield from _in_function(Context(project, function), source)
 
 
-CHECKS = (Check((RULE,), _TRIGGERS, _in_function), FileCheck((RULE,), _in_macros))
+CHECKS = (Check((RULE,), _TRIGGERS, _in_function, group="host"), FileCheck((RULE,), _in_macros))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from lsprotocol import types
 
+from cuda_lsp.server import garbage
 from cuda_lsp.server.session import Session
 from cuda_lsp.server.watching import Poller
 
@@ -48,6 +49,8 @@ class Chores:
         if session.publisher.edited:
             yield 0, session.publisher.publish_edited
             return
+        if garbage.is_held_back():
+            yield quiet, garbage.catch_up
         if session.publisher.doubtful:
             yield quiet, session.publisher.settle_doubt
         if session.views_due is not None:

@@ -2,6 +2,7 @@
 
 import gc
 
+from cuda_lsp.server.garbage import start_collecting
 from cuda_lsp.server.lazy_types import import_lsprotocol
 from cuda_lsp.server.transport import Inbox, claim_standard_streams
 
@@ -12,12 +13,9 @@ def serve() -> int:
     inbox = Inbox()
     inbox.fill_from(reader)
 
-    # Modules live for ever: collecting while they load slows the start, and scanning them later stalls a keystroke.
-    gc.disable()
+    gc.disable()  # Collecting while modules load would only slow the start.
     import_lsprotocol()
     from cuda_lsp.server.lifecycle import run
 
-    gc.freeze()
-    gc.set_threshold(20_000, 5, 3)
-    gc.enable()
+    start_collecting()
     return run(inbox, writer)

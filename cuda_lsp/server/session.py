@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from cuda_lsp import switches
 from cuda_lsp.findings import Report
 from cuda_lsp.model.project import Project
+from cuda_lsp.server import garbage
 from cuda_lsp.server.client import Client
 from cuda_lsp.server.compiler import Compiler
 from cuda_lsp.server.documents import Document, Documents
@@ -102,6 +103,7 @@ class Session:
 
     def edited(self, document: Document) -> None:
         self.last_edit = time.monotonic()
+        garbage.hold_back()
         self.workspace.set_buffer(document.path, document.text.data)
         self.publisher.mark_edited(document)
         if self.publisher.doubtful:

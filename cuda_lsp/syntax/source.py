@@ -138,6 +138,8 @@ class Change(NamedTuple):
     """What the pieces that went and came may declare."""
     words: set[str]
     """What they mention."""
+    new_words: set[str]
+    """What only those that came mention."""
     directives: bool
 
 
@@ -235,9 +237,10 @@ class Source:
         pieces[kept:resume] = fresh
         new = {member for piece in fresh for member in piece.walk()}
         removed, added = old - new, new - old
-        texts = [edit.old_code[piece.start : piece.end] for piece in removed] + [piece.code for piece in added]
+        before = lexer.vocabulary(" ".join([edit.old_code[piece.start : piece.end] for piece in removed]))
+        after = lexer.vocabulary(" ".join([piece.code for piece in added]))
         names = self._redeclare(removed, added)
-        return Change(removed, names, lexer.vocabulary(" ".join(texts)), self._update_directives(edit, restart, end))
+        return Change(removed, names, before | after, after - before, self._update_directives(edit, restart, end))
 
     def _masked_again(self, data: bytes, restart: int, later: list[Piece], shift: int) -> tuple[str, int]:
         """The new masked text, and the offset from which it is the old one moved."""

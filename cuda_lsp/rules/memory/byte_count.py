@@ -229,4 +229,4 @@ def _check(cx: Context) -> Iterator[Alarm]:
     yield from (alarm for call, alarm in alarms if alarm and can_run(cx, call))
 
 
-CHECK = Check((BYTE_COUNT,), _TRIGGERS, _check)
+CHECK = Check((BYTE_COUNT,), _TRIGGERS, _check, group="host")

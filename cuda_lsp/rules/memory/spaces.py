@@ -45,4 +45,4 @@ def _check(cx: Context) -> Iterator[Alarm]:
             yield alarm
 
 
-CHECK = Check((HOST_ACCESS, HOST_POINTER, DIRECTION, FREE_MISMATCH), MEMORY_WORDS, _check, memory_names)
+CHECK = Check((HOST_ACCESS, HOST_POINTER, DIRECTION, FREE_MISMATCH), MEMORY_WORDS, _check, memory_names, group="host")
