@@ -1,8 +1,8 @@
 """A function's control flow, with one step for each simple statement, condition and declared variable."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name
@@ -10,6 +10,7 @@ from cuda_lsp.syntax.nodes import Call, Expr, Lambda, Node
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.units import Function
 
+T = TypeVar("T")
 StepKind = Literal["plain", "branch", "switch", "entry", "return", "exit", "abort"]
 
 _ABORTS = regex(
@@ -171,6 +172,37 @@ def reachable(starts: Iterable[Step], onward: Callable[[Step], Iterable[Step]] =
                 seen.add(following)
                 found.append(following)
     return found
+
+
+def reaching_writes(
+    start: Step,
+    by_step: Mapping[Step, Sequence[T]],
+    solved: Mapping[Step, Sequence[T]],
+    hide: Callable[[Step], bool],
+    on_entry: Callable[[Step], Iterable[T]],
+) -> list[T]:
+    """Those of some writes whose values may be there when a step starts. `solved` holds earlier answers.
+
+    `hide` tells whether a step's writes hide all before them, and `on_entry` what comes from outside.
+    """
+    found: list[T] = []
+    pending, seen = list(start.previous), set(start.previous)
+    while pending:
+        step = pending.pop()
+        if step in by_step:
+            found += by_step[step]
+            if hide(step):
+                continue
+        if step.kind == "entry":
+            found += on_entry(step)
+        elif step in solved:
+            found += solved[step]
+        else:
+            for earlier in step.previous:
+                if earlier not in seen:
+                    seen.add(earlier)
+                    pending.append(earlier)
+    return list(dict.fromkeys(found))
 
 
 def _owner(expr: Node) -> Node:

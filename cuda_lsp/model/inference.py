@@ -63,6 +63,11 @@ def element_of(of: Type | None) -> Type | None:
 
 
 def _type_of(cx: Context, expr: Expr) -> Type | None:
+    if type(expr) is Name and expr.var and len(expr.parts) == 1:  # Each mention of a local has the same type.
+        if expr.var not in cx.types:
+            cx.types[expr.var] = None
+            cx.types[expr.var] = variable_type(cx, expr.var)
+        return cx.types[expr.var]
     match expr:
         case Name():
             found = [pair for pair in resolve.declarations(cx, expr) if isinstance(pair[1], Var)]

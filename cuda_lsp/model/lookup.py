@@ -45,6 +45,7 @@ class Viewpoint(NamedTuple):
     opened: frozenset[str]
 
 
+@query
 def _viewpoint(project: Project, unit: Unit) -> Viewpoint:
     project.includes(unit.source)
     return Viewpoint(unit.source, unit.owners, unit.source.arm_at(unit.anchor.start), unit.opened)

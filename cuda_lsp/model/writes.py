@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from cuda_lsp.model.flow import Step, flow_of, is_stored, may_be_skipped
+from cuda_lsp.model.flow import Step, flow_of, is_stored, may_be_skipped, reaching_writes
 from cuda_lsp.model.lookup import passings
 from cuda_lsp.model.project import Project
 from cuda_lsp.syntax import nodes
@@ -96,28 +96,15 @@ class Writes:
             self._reaching[slot] = by_step, {}
         by_step, solved = self._reaching[slot]
         if start not in solved:
-            solved[start] = self._walk_back(start, by_step, solved)
+            found = reaching_writes(
+                start,
+                by_step,
+                solved,
+                hide=lambda step: not any(may_be_skipped(write.node) for write in by_step[step]),
+                on_entry=lambda step: [Write("unknown", step.node or self._function)],
+            )
+            solved[start] = sorted(found, key=lambda write: write.node.start)
         return solved[start] or None
-
-    def _walk_back(self, start: Step, by_step: dict[Step, list[Write]], solved: dict[Step, list[Write]]) -> list[Write]:
-        found: dict[Write, None] = {}
-        pending, seen = list(start.previous), set(start.previous)
-        while pending:
-            step = pending.pop()
-            if step in by_step:
-                found.update(dict.fromkeys(by_step[step]))
-                if not any(may_be_skipped(write.node) for write in by_step[step]):
-                    continue
-            if step.kind == "entry":
-                found[Write("unknown", step.node or self._function)] = None
-            elif step in solved:
-                found.update(dict.fromkeys(solved[step]))
-            else:
-                for earlier in step.previous:
-                    if earlier not in seen:
-                        seen.add(earlier)
-                        pending.append(earlier)
-        return sorted(found, key=lambda write: write.node.start)
 
     def _collect(self, root: Var | str) -> list[Write] | None:
         uses: list[Expr]

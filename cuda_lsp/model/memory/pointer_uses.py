@@ -131,6 +131,7 @@ class _Finder:
         for position, path, space in given or ():
             for parameter in self.cx.function.parameters[position : position + 1]:
                 self._spaces.setdefault((parameter, path), []).append(space)
+        self._members: dict[tuple[Type, Path], list[Path]] = {}
         self._on_device = self.cx.function.space != "host"
 
     def all(self, reaching: Set[Call] = frozenset()) -> Iterator[Use]:
@@ -222,9 +223,16 @@ class _Finder:
             return []
         of = inference.decayed(inference.type_of(self.cx, argument))
         if of is None or of.kind != "pointer":
-            return [] if is_pointer else _pointer_members(self.cx, of, ())
+            return [] if is_pointer else self._pointer_members(of, ())
         element = inference.element_of(of)
-        return [("*",)] if element and element.kind == "pointer" else _pointer_members(self.cx, element, ("*",))
+        return [("*",)] if element and element.kind == "pointer" else self._pointer_members(element, ("*",))
+
+    def _pointer_members(self, of: Type | None, way: Path) -> list[Path]:
+        if of is None or of.kind != "record":
+            return []
+        if (of, way) not in self._members:
+            self._members[of, way] = _pointer_members(self.cx, of, way)
+        return self._members[of, way]
 
     def _is_buffer(self, argument: Expr) -> bool:
         """Not the `&argv`, the `&stream` or the text that most calls are given."""

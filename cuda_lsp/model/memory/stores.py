@@ -7,7 +7,7 @@ and neither `p++` nor `p->x = 1` changes the memory that it points into.
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from cuda_lsp.model.flow import Step, flow_of, is_stored, may_be_skipped
+from cuda_lsp.model.flow import Step, flow_of, is_stored, may_be_skipped, reaching_writes
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node, Var
 from cuda_lsp.syntax.units import Function
@@ -75,6 +75,9 @@ def _by_name(function: Function) -> dict[Root | None, list[Expr]]:
 def stores_to(function: Function, root: Root, path: Path) -> list[Store]:
     found = []
     for mention in mentions_of(function, root):
+        user = mention.parent
+        if type(user) is Member and user.name not in path and type(user.parent) is not Call:
+            continue  # Another member, as most are.
         if store := store_through(mention, path):
             later = store.kind != "argument" and function.lambdas and _runs_later(mention, root)
             found.append(store._replace(kind="escape") if later else store)
@@ -140,7 +143,7 @@ class History:
     def __init__(self, function: Function, stores: list[Store]) -> None:
         self.stores = stores
         self._function = function
-        self._by_step: dict[Step | None, list[Store]] = {}
+        self._by_step: dict[Step, list[Store]] = {}
         self._solved: dict[Step, list[Store | None]] = {}
 
     def reaching(self, at: Node | None) -> list[Store | None]:
@@ -150,31 +153,20 @@ class History:
         flow = flow_of(self._function)
         if not self._by_step:
             for store in self.stores:
-                self._by_step.setdefault(flow.step_of(store.node), []).append(store)
+                if step := flow.step_of(store.node):
+                    self._by_step.setdefault(step, []).append(store)
         start = flow.step_of(at) if at else flow.end
         if start is None:
             return [None, *self.stores]
         if start not in self._solved:
-            found = list(dict.fromkeys(self._walk_back(start)))
+            found = reaching_writes(start, self._by_step, self._solved, self._hide, self._on_entry)
             self._solved[start] = found if len(found) <= _MOST_REACHING else [Store("unknown", self._function)]
         earlier = [store for store in self._by_step.get(start, ()) if at and store.node.end <= at.start]
         return [*self._solved[start], *(store for store in earlier if not isinstance(store.node, Var))]
 
-    def _walk_back(self, start: Step) -> Iterable[Store | None]:
-        pending, seen = list(start.previous), set(start.previous)
-        while pending:
-            step = pending.pop()
-            if stores := self._by_step.get(step):
-                yield from stores
-                if not all(store.weak for store in stores):
-                    continue
-            if step.kind == "entry":
-                # A stored lambda may run at any time.
-                yield from (None, *self.stores) if step.node else (None,)
-            elif step in self._solved:
-                yield from self._solved[step]
-            else:
-                for earlier in step.previous:
-                    if earlier not in seen:
-                        seen.add(earlier)
-                        pending.append(earlier)
+    def _hide(self, step: Step) -> bool:
+        return not all(store.weak for store in self._by_step[step])
+
+    def _on_entry(self, entry: Step) -> Iterable[Store | None]:
+        """A stored lambda may run at any time."""
+        return (None, *self.stores) if entry.node else (None,)
