@@ -1,6 +1,6 @@
 """The files of one project, loaded as findings come to depend on them."""
 
-from collections.abc import Callable, Collection, Iterator, Set
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from contextlib import suppress
 from operator import attrgetter
 
@@ -207,13 +207,13 @@ def project_mentions(
             yield from mentions(project, source, word)
 
 
-def declaring(project: Project, source: Source, name: str) -> list[Piece]:
+def declaring(project: Project, source: Source, name: str) -> Sequence[Piece]:
     """The declarations in one file that may declare a name, in order."""
     project.read_input("declared", name)
     try:
         return source.declaring(name)
     except LimitExceeded:
-        return []
+        return ()
 
 
 @summary

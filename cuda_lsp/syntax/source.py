@@ -4,13 +4,13 @@ Whatever is derived from a piece holds offsets relative to it, so an edit elsewh
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_lsp.syntax import lexer
-from cuda_lsp.syntax.brackets import previous_token_end
+from cuda_lsp.syntax.brackets import previous_token_end, skip_space
 from cuda_lsp.syntax.heads import Head, read_head
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.split import GLOBAL, Extent, split
@@ -20,8 +20,13 @@ if TYPE_CHECKING:
 
 _START = attrgetter("start")
 _KEPT_DIRECTIVES = frozenset("define undef include if ifdef ifndef elif elifdef elifndef else endif".split())
-_USED_BEFORE = regex(r"\s*(?:::|[-+*/%.)\]>|?^!]|==)")
+_WORTH_A_TABLE = 200
+"""A file that is asked for more names lists all that it declares, instead of searching for each."""
+_KEYWORDS = frozenset("if for while switch return constexpr sizeof static_assert float int void bool".split())
+"""Those that often stand where a declared name could."""
+_USED_BEFORE = regex(r"\s*+(?:::|[-+*/%.)\]>|?^!&]|==|(?!final\b|alignas|__attribute|__align)[A-Za-z_])")
 _USED_AFTER = (*"(<=+-/%.[|?^!", "->", " return", " new")
+_BEFORE_A_TYPE = (*",;{}", "typename", "public", "const")
 _DECLARED = regex(r"\b[A-Za-z_]\w*+(?=\s*(?:[=\[;,{}(]|:(?!:)|__attribute__|__align__))")
 
 
@@ -151,6 +156,7 @@ class Source:
         self.directives = self._read_directives(0, len(data))
         self.top = Anchor(self, 0, 0)
         """For edits whose offsets count from the start of the file."""
+        self._declaring: dict[str, tuple[Piece, ...]] = {}
         self._link_arms()
 
     @cached_property
@@ -167,14 +173,30 @@ class Source:
                 table.setdefault(name, []).append(piece)
         return table
 
-    def declaring(self, name: str) -> list[Piece]:
-        """In order. A file that plainly only uses the name is not even split."""
-        if "declared" not in self.__dict__ and not any(
-            _may_be_declared(self.code, at, at + len(name)) for at in lexer.word_offsets(self.code, name)
-        ):
-            return []
-        found = self.declared.get(name, ())
-        return sorted((piece for piece in found if _holds_declaration(piece, name)), key=_START)
+    def declaring(self, name: str) -> Sequence[Piece]:
+        """In order. Each file that includes this one asks the same."""
+        if name not in self._declaring:
+            self._declaring[name] = () if name in _KEYWORDS else self._find_declaring(name)
+        return self._declaring[name]
+
+    def _find_declaring(self, name: str) -> tuple[Piece, ...]:
+        """A file that plainly only uses the name is not even split."""
+        if "declared" in self.__dict__ or len(self._declaring) > _WORTH_A_TABLE:
+            listed = self.declared.get(name, ())
+            found = {piece for piece in listed if any(self._declarators(name, piece.start, piece.end))}
+        else:
+            found = set()
+            for end in self._declarators(name, 0, len(self.code)):
+                piece = self.piece_at(end - 1)
+                while piece:
+                    found |= {piece} if name in piece.names else set()
+                    piece = piece.record
+        return tuple(sorted(found, key=_START))
+
+    def _declarators(self, name: str, start: int, end: int) -> Iterator[int]:
+        """The ends of the mentions of a name that may declare it."""
+        ends = (at + len(name) for at in lexer.word_offsets(self.code, name, start, end))
+        return (at for at in ends if _may_be_declared(self.code, at - len(name), at))
 
     def walk(self) -> Iterator[Piece]:
         for piece in self.pieces:
@@ -229,7 +251,7 @@ class Source:
             resume = len(pieces)
 
         edit = _Edit(first, old_last, shift, self.code, code)
-        self.data, self.code = data, code
+        self.data, self.code, self._declaring = data, code, {}
         old = {member for piece in pieces[kept:resume] for member in piece.walk()}
         fresh = edit.reuse(pieces[kept:resume], [Piece(self, extent, None) for extent in extents])
         for piece in pieces[resume:]:
@@ -260,7 +282,8 @@ class Source:
     def _redeclare(self, removed: set[Piece], added: set[Piece]) -> set[str]:
         """Keep `declared` true, and return the names that it changed for."""
         if "declared" not in self.__dict__:
-            return {name for piece in added for name in piece.names}
+            asked = [piece for piece in removed if "names" in piece.__dict__]  # The others' text is gone.
+            return {name for piece in (*asked, *added) for name in piece.names}
         for piece in removed:
             for name in piece.names:
                 self.declared[name].remove(piece)
@@ -333,15 +356,12 @@ class _Edit(NamedTuple):
 
 
 def _may_be_declared(code: str, start: int, end: int) -> bool:
+    if _USED_BEFORE.match(code, end):
+        return False
     before = previous_token_end(code, start)
-    return not (_USED_BEFORE.match(code, end) or code.endswith(_USED_AFTER, 0, before)) or before == 0
-
-
-def _holds_declaration(piece: Piece, name: str) -> bool:
-    """The same test for one piece, so that the answer is the same whether or not its file has been split before."""
-    code = piece.source.code
-    offsets = lexer.word_offsets(code, name, piece.start, piece.end)
-    return any(_may_be_declared(code, at, at + len(name)) for at in offsets)
+    is_instance = code.startswith("<", end) and code.endswith(_BEFORE_A_TYPE, 0, before)
+    opens_namespace = code.endswith("namespace", 0, before) and code.startswith("{", skip_space(code, end))
+    return not (is_instance or opens_namespace or code.endswith(_USED_AFTER, 0, before))
 
 
 def _shape(piece: Piece) -> object:

@@ -154,3 +154,18 @@ def test_an_edit_puts_no_unrelated_function_in_doubt(monkeypatch):
 def test_edits_that_unsettle_too_many_summaries_to_work_out_at_once(seed, monkeypatch):
     monkeypatch.setattr("cuda_lsp.model.memo._MOST_UNSETTLED", 2)
     edit_and_compare(PROJECT, random.Random(seed), SWEEPS_OF_GRACE)
+
+
+def test_a_search_and_a_table_find_the_same_declarations():
+    for text in (*PROJECT.values(), *(case.read_text() for case in CASES)):
+        listed = Source("", text.encode())
+        assert listed.declared
+        for name in listed.declared:
+            searched = Source("", text.encode()).declaring(name)
+            assert [piece.start for piece in searched] == [piece.start for piece in listed.declaring(name)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_edits_of_files_that_list_their_declarations(seed, monkeypatch):
+    monkeypatch.setattr("cuda_lsp.syntax.source._WORTH_A_TABLE", 1)
+    edit_and_compare(PROJECT, random.Random(seed), SWEEPS_OF_GRACE)
