@@ -12,6 +12,7 @@ from cuda_lsp.settings import Settings
 from cuda_lsp.syntax.lexer import CHEVRONS, OPENING, vocabulary, word_offsets
 from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.source import Anchor, Piece, Source
+from cuda_lsp.syntax.update import update
 
 _PATH = attrgetter("path")
 _MANY_WORDS = 500
@@ -128,7 +129,7 @@ class Project(Memo):
         self.settle()
 
     def _update(self, source: Source, data: bytes) -> None:
-        change = source.update(data)
+        change = update(source, data)
         self.change_input("text", source)
         for name in change.names:
             self.change_input("declared", name)
@@ -211,7 +212,7 @@ def declaring(project: Project, source: Source, name: str) -> Sequence[Piece]:
     """The declarations in one file that may declare a name, in order."""
     project.read_input("declared", name)
     try:
-        return source.declaring(name)
+        return source.declarations.of(name)
     except LimitExceeded:
         return ()
 

@@ -9,7 +9,9 @@ from cuda_lsp.engine.check import check_file
 from cuda_lsp.model.memo import SUMMARIES, SWEEPS_OF_GRACE
 from cuda_lsp.model.project import visible_files
 from cuda_lsp.syntax import build
+from cuda_lsp.syntax.lexer import words
 from cuda_lsp.syntax.source import Source
+from cuda_lsp.syntax.update import update
 from tests.support.marked import ROOT, Memory
 from tests.support.mutate import mutated
 
@@ -88,7 +90,7 @@ def test_the_scan_after_edits_is_that_of_the_whole_text(seed):
     text, source = whole, Source("", whole.encode())
     for _ in range(300):
         text = whole if rng.random() < 0.1 else mutated(text, rng)
-        source.update(text.encode())
+        update(source, text.encode())
         assert scan(source) == scan(Source("", text.encode())), text
 
 
@@ -156,16 +158,28 @@ def test_edits_that_unsettle_too_many_summaries_to_work_out_at_once(seed, monkey
     edit_and_compare(PROJECT, random.Random(seed), SWEEPS_OF_GRACE)
 
 
-def test_a_search_and_a_table_find_the_same_declarations():
+def test_a_search_and_a_table_find_the_same_declarations(monkeypatch):
+    def starts(text, worth_a_table):
+        monkeypatch.setattr("cuda_lsp.syntax.declared._WORTH_A_TABLE", worth_a_table)
+        source = Source("", text.encode())
+        return {name: [piece.start for piece in source.declarations.of(name)] for name in words(source.code)}
+
     for text in (*PROJECT.values(), *(case.read_text() for case in CASES)):
-        listed = Source("", text.encode())
-        assert listed.declared
-        for name in listed.declared:
-            searched = Source("", text.encode()).declaring(name)
-            assert [piece.start for piece in searched] == [piece.start for piece in listed.declaring(name)]
+        searched = starts(text, 10**9)
+        assert any(searched.values())
+        assert searched == starts(text, -1)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_edits_of_files_that_list_their_declarations(seed, monkeypatch):
-    monkeypatch.setattr("cuda_lsp.syntax.source._WORTH_A_TABLE", 1)
+    monkeypatch.setattr("cuda_lsp.syntax.declared._WORTH_A_TABLE", 1)
     edit_and_compare(PROJECT, random.Random(seed), SWEEPS_OF_GRACE)
+
+
+@pytest.mark.parametrize("before", ["", "int a_long_name_for_a_variable; "])
+def test_a_fix_follows_the_indentation_of_its_declaration_s_first_line(before):
+    text = f"__global__ void k() {{}}\n@{before}void f(int n) {{ if (n)\n      k<<<1, 1>>>();\n}}\n"
+    memory = Memory(text.replace("@", ""))
+    reports(memory)
+    memory.write("main.cu", text.replace("@", "    "))
+    assert reports(memory) == reports(Memory(text.replace("@", "    ")))
