@@ -146,6 +146,11 @@ def test_threads_with_nothing_left_to_do_have_returned(body, after):
         ("if (t < 128) @", "k<<<1, 256>>>(v, n)", "k<<<1, 128>>>(v, n)"),
         ("if (threadIdx.y == 0) @", "k<<<1, dim3(32, 2)>>>(v, n)", "k<<<1, 64>>>(v, n)"),
         ("if (threadIdx.y % 2) @\nelse @", "k<<<1, dim3(16, 4)>>>(v, n)", "k<<<1, dim3(32, 4)>>>(v, n)"),
+        (
+            "if (t < 128) @",
+            "switch (n) { case 256: k<<<1, n>>>(v, 0); }",
+            "switch (n) { case 128: k<<<1, n>>>(v, 0); }",
+        ),
         ("if (t < n) @", "k<<<1, 256>>>(v, n)", "k<<<1, n>>>(v, n)"),
         ("if (global_id() < n) @", "k<<<4, 256>>>(v, 1000)", "k<<<4, 256>>>(v, 1024)"),
     ],

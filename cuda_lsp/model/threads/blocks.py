@@ -13,13 +13,13 @@ from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import conditions_around, ending_of
 from cuda_lsp.model.integers import COMPARISONS
 from cuda_lsp.model.known import PLAIN_ASSERTS
-from cuda_lsp.model.launches import kernel_name, kernel_of, launches
+from cuda_lsp.model.launches import block_of, kernel_name, kernel_of, launches
 from cuda_lsp.model.memo import query
 from cuda_lsp.model.project import Project
 from cuda_lsp.model.threads.variance import Term, Variance, combine
 from cuda_lsp.model.types import Bindings
 from cuda_lsp.model.units import functions
-from cuda_lsp.model.values import UNKNOWN_DIM3, Dim3, dim3, number
+from cuda_lsp.model.values import UNKNOWN_DIM3, Dim3, number
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Loop, Node
 from cuda_lsp.syntax.units import Function
@@ -84,7 +84,7 @@ def _runs_in(cx: Context, function: Function) -> Iterator[Run]:
         if kernel and kernel.function.anchor is function.anchor:
             given, size = launch.arguments or [], launch.block and cx.unit.code(launch.block)
             sizes = tuple(at for at, argument in enumerate(given) if cx.unit.code(argument) == size)
-            yield Run(dim3(cx, launch.block), kernel.bindings, tuple(number(cx, each) for each in given), sizes)
+            yield Run(block_of(cx, launch), kernel.bindings, tuple(number(cx, each) for each in given), sizes)
 
 
 def shape_of(cx: Context, run: Run, threads: int) -> Shape | None:
