@@ -1,6 +1,7 @@
 """Whether the last error is read, and used, after a point in a function."""
 
 from collections import Counter
+from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -8,7 +9,7 @@ from cuda_lsp.model import known
 from cuda_lsp.model.context import Context
 from cuda_lsp.model.flow import Step, conditions_around, flow_of, is_stored, reachable
 from cuda_lsp.model.lookup import Callee, callee_of, declarations_of, with_bodies
-from cuda_lsp.model.memo import query
+from cuda_lsp.model.memo import Cycle, query
 from cuda_lsp.model.preprocessor import definitions, macro_vocabulary
 from cuda_lsp.model.project import Project, visible_pieces
 from cuda_lsp.model.reach import live_successors
@@ -81,7 +82,9 @@ def _by_name(cx: Context, name: str, called: bool) -> Effect:
             return "handles"
         bodies = [macro.directive for macro in definitions(project, source, name).possible]
         parsed = [function for body in bodies for function in functions(project, body) if function is not cx.unit]
-        return "handles" if any(_summary(project, function, 1) == "handles" for function in parsed) else None
+        with suppress(Cycle):  # Two macros may stand for each other, each in its own builds.
+            return "handles" if any(_summary(project, function, 1) == "handles" for function in parsed) else None
+        return None
     return "handles" if _is_unseen_check(cx, name) else None
 
 

@@ -63,24 +63,34 @@ def _lookup(project: Project, viewpoint: Viewpoint, path: tuple[str, ...]) -> tu
         return ()
     if len(path) == 1 and any(macro.parameters is None for macro in definitions(project, source, path[0]).possible):
         return ()  # In some builds it is a macro.
-    pieces = _in_scope(project, viewpoint, candidates, path) or _opened(candidates, path, opened)
+    # What a `using` brings in may hide the others or overload them. We take all, and disagreeing values are unknown.
+    pieces = dict.fromkeys((*_in_scope(project, viewpoint, candidates, path), *_opened(candidates, path, opened)))
     return tuple(declared_in(project, [p for p in pieces if is_live_under(project, p, arm) is not False], path[-1]))
 
 
 def _in_scope(
     project: Project, viewpoint: Viewpoint, candidates: tuple[Piece, ...], path: tuple[str, ...]
 ) -> tuple[Piece, ...]:
-    source, owners = viewpoint.source, viewpoint.owners
+    owners = viewpoint.owners
     scopes = [path[1:-1]] if not path[0] else [(*owners[:depth], *path[:-1]) for depth in range(len(owners), -1, -1)]
     for scope in scopes:
         inside = [piece for piece in candidates if owners_of(piece) == scope]
         if any(piece.kind != "other" for piece in inside) or declared_in(project, inside, path[-1]):
-            return tuple(inside)
-    namespaces = {name for piece in candidates for name in (*piece.owners[-len(path) :][:1], path[-1])}
-    usings = (
-        piece.code for name in sorted(namespaces) for piece in visible_pieces(project, source, name) if piece.size < 200
-    )
-    return _opened(candidates, path, frozenset().union(*map(opened_by, usings)))
+            others = tuple(p for p in candidates if scope != scopes[0] and not p.record and owners_of(p) not in scopes)
+            usings = _usings(project, viewpoint.source, others, path)
+            nearer = [using for using in usings if len(using.owners) > len(scope) and using.owners in scopes]
+            return (*inside, *_opened(others, path, _opened_by(nearer)))
+    return _opened(candidates, path, _opened_by(_usings(project, viewpoint.source, candidates, path)))
+
+
+def _usings(project: Project, source: Source, candidates: tuple[Piece, ...], path: tuple[str, ...]) -> list[Piece]:
+    """The visible declarations that may be a `using` of some candidates, or of their namespaces."""
+    names = {name for piece in candidates for name in (*piece.owners[-len(path) :][:1], path[-1])}
+    return [piece for name in sorted(names) for piece in visible_pieces(project, source, name) if piece.size < 200]
+
+
+def _opened_by(usings: list[Piece]) -> frozenset[str]:
+    return frozenset().union(*(opened_by(piece.code) for piece in usings))
 
 
 def owners_of(piece: Piece) -> tuple[str, ...]:

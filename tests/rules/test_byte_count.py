@@ -61,6 +61,12 @@ BODIES = {
         cudaMalloc(&cell, sizeof(cell));  // BAD
         size_t bytes = sizeof(d) * n;
         cudaMemset(d, 0, bytes);  // BAD""",
+    "a pointer that is as large as an element": """
+        double *one, *many, h = 0;
+        cudaMalloc(&one, sizeof(one));
+        cudaMalloc(&many, n * sizeof(double*));
+        cudaMemcpy(one, &h, sizeof(one), cudaMemcpyHostToDevice);
+        cudaMemset(many, 0, sizeof(many));  // BAD""",
     "pointers that are meant": """
         float **rows, h[4];
         Cell* cell;

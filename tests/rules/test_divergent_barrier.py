@@ -184,3 +184,18 @@ def test_templates_and_device_functions():
         RULE,
     )
     assert "`threadIdx.x < N / 2` differs" in found[0].message
+
+
+@pytest.mark.parametrize(
+    ("body", "after", "fires"),
+    [
+        ("for (int s = 128; s > t; s /= 2) { @ v[t] += v[t + s]; }", "if (t == 0) v[n] = v[0];", False),
+        ("for (int s = 128; s > t; s /= 2) { @ v[t] += v[t + s]; }", "if (t != 0) return; v[n] = v[0];", False),
+        ("for (int s = 128; s > t; s /= 2) { @ v[t] += v[t + s]; }", "if (t < 32) v[n + t] = v[0];", True),
+        ("if (t < 16) { @ }", "if (t < 8) v[t] = 0;", False),
+        ("if (t < 16) { @ }", "if (t < 8) v[t] = 0; else v[t] = 1;", True),
+        ("if (t < 16) { @ }", "if (t < n) v[t] = 0;", True),
+    ],
+)
+def test_work_that_is_left_counts_only_if_it_is_for_the_threads_that_skip(body, after, fires):
+    expect(kernel(body.replace("@", SYNC + HIT * fires), "k<<<1, 256>>>(v, n)", after), RULE)

@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from tests.support.marked import expect, fixed
+from tests.support.marked import Memory, expect, fixed
 
 SHAPES = "block-size-limit,grid-size-limit,launch-exceeds-bounds,block-shape-mismatch"
 MEMORY = "shared-memory-limit,local-memory-limit,parameter-size-limit,constant-memory-limit,dynamic-shared-memory"
@@ -299,3 +301,23 @@ def test_neither_a_stored_status_nor_another_file_s_namesake_is_an_opt_in():
     expect({"main.cu": kernel + main, "other.cu": kernel + other}, "dynamic-shared-memory")
     declared = {"main.cu": kernel + main.replace("// expect", "//"), "other.cu": "__global__ void k();\n" + other}
     expect(declared, "dynamic-shared-memory")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "constexpr int kThreads = 2048;\nnamespace app { namespace tuned { constexpr int kThreads = 256; }\n"
+        "void f() { using namespace tuned; k<<<1, kThreads>>>(); } }",
+        "constexpr int kThreads = 2048;\nnamespace app { namespace tuned { constexpr int kThreads = 256; }\n"
+        "using namespace tuned;\nvoid f() { k<<<1, kThreads>>>(); } }",
+        "constexpr int kThreads = 2048;\nnamespace tuned { constexpr int kThreads = 256; }\n"
+        "void f() { using tuned::kThreads; k<<<1, kThreads>>>(); }",
+        "namespace wide { __global__ void fill(int a) {} }\n"
+        "namespace narrow { __global__ void __launch_bounds__(1) fill(int a, int b) {} }\n"
+        "using namespace narrow;\nvoid f() { using namespace wide; fill<<<1, 32>>>(1); }",
+    ],
+)
+def test_a_using_may_hide_or_overload_what_is_in_scope(text):
+    rules, whole = "block-size-limit,launch-exceeds-bounds", "__global__ void k() {}\n" + text
+    expect(whole, rules)
+    assert Memory(re.sub(r"using (?:namespace )?(?:tuned|wide)[\w:]*;", "", whole), rules).findings()

@@ -193,3 +193,8 @@ def test_a_lambda_s_check_in_one_arm_does_not_cover_the_other():
     body += "  }};\n  go();\n  {}\n}}\n"
     expect(PRELUDE + body.format(BAD, ""), RULE)
     expect(PRELUDE + body.format("", "CHECK();"), RULE)
+
+
+def test_macros_that_stand_for_each_other_in_different_builds():
+    names = "#ifdef BOARD\n#define fopen board_fopen\n#else\n#define board_fopen fopen\n#endif\n"
+    expect(f'{PRELUDE}{names}void save() {{ fopen("a"); }}\nvoid f() {{ k<<<1, 1>>>(); {BAD}\n save(); }}', RULE)

@@ -128,6 +128,9 @@ class Block:
         other._values = {term: values for term, values in self._values.items() if not term.has("counter")}
         return other
 
+    def next_round(self, loop: Loop) -> "Block":
+        return self.at({loop: self._rounds.get(loop, 0) + 1})
+
     def values(self, term: Term) -> Values | None:
         if term not in self._values:
             self._values[term] = self._evaluate(term)

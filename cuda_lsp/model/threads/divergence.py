@@ -16,6 +16,8 @@ from cuda_lsp.syntax.nodes import Call, Expr, If, Jump, Loop, Node
 
 _GIVEN = (37, 1, 0, 1061)
 """Run-time values to try: sizes that no block divides, and those that tell the first warps or rows apart."""
+_ROUNDS_AHEAD = 12
+_SAME_IN_EVERY_BLOCK = ("threadIdx", "blockDim", "number", "fixed")
 
 
 class Divergence(NamedTuple):
@@ -92,7 +94,7 @@ class _Analysis:
         """Whether the threads for which a test comes out as `needed` are left waiting by the others."""
         if (test, needed) not in self._verdicts:
             may_part = self._variance.varies(test) and self._others_go_on(test, needed, jump)
-            split = self._split(test, self._variance.term(test)) if may_part else None
+            split = self._split(test, needed, jump) if may_part else None
             self._verdicts[test, needed] = split is not None and not (split.whole_warps and self._may_pair_up(test))
         return self._verdicts[test, needed]
 
@@ -110,15 +112,19 @@ class _Analysis:
 
     @cached_property
     def _idle(self) -> set[Step]:
-        """The steps from which a thread does nothing more. After a device function's end, its caller goes on."""
+        """The steps from which a thread does nothing more."""
         flow = flow_of(self._cx.function)
-        is_kernel = self._cx.function.space == "kernel"
-        busy = [s for s in flow.steps if _works(s) or (s.kind == "return" and not (is_kernel and s is flow.end))]
 
         def earlier(step: Step) -> list[Step]:
             return [s for s in step.previous if not (isinstance(s.node, Jump) and s.node.keyword == "return")]
 
-        return set(flow.steps).difference(reachable(busy, earlier))
+        return set(flow.steps).difference(reachable(filter(self._is_busy, flow.steps), earlier))
+
+    def _is_busy(self, step: Step) -> bool:
+        """After a device function's end, its caller goes on."""
+        if step.kind == "return":
+            return not (self._cx.function.space == "kernel" and step is flow_of(self._cx.function).end)
+        return step.kind == "plain" and isinstance(step.node, (nodes.Evaluate, Expr))
 
     def _may_pair_up(self, test: Expr) -> bool:
         """Whether the warps on each side of a test may pass equally many barriers."""
@@ -169,7 +175,8 @@ class _Analysis:
             total += inner + (self._barriers.get(node, 0) if isinstance(node, Call) else 0)
         return total
 
-    def _split(self, test: Expr, term: Term) -> _Split | None:
+    def _split(self, test: Expr, needed: bool, jump: Jump | None) -> _Split | None:
+        term = self._variance.term(test)
         guards = [*self._guards.around(test), *self._guards.before(test)]
         # A test that all threads agree on matters only if it narrows a value that this one reads.
         symbols = {leaf for leaf in term.leaves if leaf[0] in ("given", "passed", "counter")}
@@ -180,9 +187,40 @@ class _Analysis:
                 for moment in self._moments(block, test, term, threads):
                     values = moment.values(term)
                     active = moment.passing([guard for guard in guards if moment.values(guard)]) or []
-                    if values and (found := _parted(test, values, active)):
+                    found = _parted(test, values, active) if values else None
+                    if found and (jump or self._have_work(test, needed, moment, active)):
                         return found
         return None
+
+    def _have_work(self, test: Expr, needed: bool, block: Block, active: list[int]) -> bool:
+        """For the threads that take a test's other way. After a reduction, all that is left is often thread 0's."""
+        threads = self._leavers(test, needed, block, active)
+
+        def onward(step: Step) -> list[Step]:
+            term = self._variance.term(step.node) if step.kind == "branch" and isinstance(step.node, Expr) else None
+            is_known = term is not None and all(kind in _SAME_IN_EVERY_BLOCK for kind, _ in term.leaves)
+            if values := block.values(term) if term and is_known else None:
+                return [step.next[side] for side in sorted({0 if values[thread] else 1 for thread in threads})]
+            return [] if step in self._idle or self._is_busy(step) else step.next
+
+        step = flow_of(self._cx.function).step_of(test)
+        if step is None or step.kind != "branch" or step.node is not test:
+            return True
+        return any(map(self._is_busy, reachable([step.next[1 if needed else 0]], onward)))
+
+    def _leavers(self, test: Expr, needed: bool, block: Block, active: list[int]) -> set[int]:
+        """Of a loop, also those that leave in a later round, while any thread stays."""
+        found: set[int] = set()
+        for _ in range(_ROUNDS_AHEAD):
+            values = block.values(self._variance.term(test))
+            leaving = {thread for thread in active if not values or bool(values[thread]) != needed}
+            if values and len(leaving) == len(active):
+                return found
+            found |= leaving
+            if not isinstance(test.parent, Loop):
+                return found
+            block = block.next_round(test.parent)
+        return set(active)
 
     def _blocks(self, run: Run, term: Term) -> Iterator[Block]:
         # Sizes tend to be multiples of the block's. Where that is open, only what parts two warps is sure to part it.
@@ -214,10 +252,6 @@ def _parted(test: Expr, values: list[int], threads: list[int]) -> _Split | None:
     if len({side for _, side in sides}) < 2:
         return None
     return _Split(len(sides) == len({warp for warp, _ in sides}))
-
-
-def _works(step: Step) -> bool:
-    return step.kind == "plain" and isinstance(step.node, (nodes.Evaluate, Expr))
 
 
 def _last(statement: Node) -> Node:

@@ -34,7 +34,8 @@ CUDA counts in bytes, and any integer compiles. Four faults are reported:
   elements, or if it bounds the buffer's index, here or in a kernel. Buffers of `char` and `void` are left alone. The
   fix multiplies by the size of an element.
 - **The size of a pointer**, as in `sizeof(p)` or `n * sizeof(float*)`, where the buffer holds no pointers. The fix
-  takes the size of an element, or the size of the allocation where `sizeof(p)` stands alone.
+  takes the size of an element, or the size of the allocation where `sizeof(p)` stands alone. Where it stands for one
+  element of 8 bytes, the number is right, and it is left alone.
 - **A copy or a fill larger than the allocation.** Sizes need not be constants: `n * sizeof(double)` is more than
   `n * sizeof(float)`. There is no fix, since either size may be the wrong one.
 - **A floating-point value given to `cudaMemset`**, which sets every byte to the value's integer part. Zero is fine.
@@ -82,12 +83,15 @@ class _Judge:
         if len(sizes) != 1 or not _measures_a_handle(cx, sizes[0], sized):
             return None
         buffer = next((b for b in sized.buffers if b.element and b.element.kind != "void"), sized.buffers[0])
+        of = type_or_type_of(cx, sizes[0].operand)
+        is_one_element = len(parts) > 1 or sized.allocates or self.holds_only(buffer, size_of(cx, of))
+        if is_one_element and size_of(cx, of) and size_of(cx, of) == size_of(cx, buffer.element):
+            return None  # A slip, but the number is right.
         if len(parts) > 1:
             text = element_size(cx, buffer)
         else:
             text = None if sized.allocates else whole_size(cx, sized, self.origins(sized.buffers[0]))
         fixes = replace(f"Use `{text}`", False, own_text(cx, sizes[0]), text) if text else ()
-        of = type_or_type_of(cx, sizes[0].operand)
         what = "a pointer, 8 bytes" if of and of.kind == "pointer" else "the container itself"
         message = (
             f"`{cx.unit.show(sizes[0])}` is the size of {what}, not of the data; `{sized.call.name}` wants their bytes"
@@ -128,6 +132,9 @@ class _Judge:
         """Whether a buffer was allocated as so many elements, and not by a number of bytes that happens to fit."""
         found = self.origins(buffer)
         return bool(found) and all(capacity(self.cx, origin) == size and self.by_elements(origin) for origin in found)
+
+    def holds_only(self, buffer: Buffer, size: Amount | None) -> bool:
+        return any(size and capacity(self.cx, origin) == size for origin in self.origins(buffer))
 
     def by_elements(self, origin: Origin) -> bool:
         node, home = origin.node, self.cx.enter(origin.unit)
