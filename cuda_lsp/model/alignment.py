@@ -112,7 +112,8 @@ def _named_offset(cx: Context, name: Name, levels: int) -> Residue:
     home, var = found
     if held.kind == "array":
         is_field = home is not cx and home.unit.piece and home.unit.piece.record
-        return ANY if is_field or (var.type and "&" in var.type.derived) else Residue(0)
+        is_private = name.var is not None and var.qualifiers.isdisjoint(("__shared__", "static"))  # Mostly registers.
+        return ANY if is_field or is_private or (var.type and "&" in var.type.derived) else Residue(0)
     if name.var is None or held.kind != "pointer" or not cx.writes.is_stable(var):
         return ANY
     if var.kind == "parameter":

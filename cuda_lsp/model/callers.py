@@ -212,11 +212,7 @@ def _functor_uses(project: Project, piece: Piece, name: str) -> Iterator[Use]:
 @query
 def _after_use(project: Project, use: Use, levels: int) -> Callers:
     """Where some of a caller's own callers check, those that do not are the ones to name."""
-    user = use.function
-    if user.unfinished:
-        kind = "checked" if seems_to_check(user) else "returns"
-    else:
-        kind = paths(Context(project, user)).after(use.node).kind
+    user, kind = use.function, _outcome(project, use)
     if kind == "checked":
         return Callers(1)
     further = _callers(project, user, levels - 1) if kind == "returns" and levels else Callers()
@@ -224,6 +220,14 @@ def _after_use(project: Project, use: Use, levels: int) -> Callers:
         return Callers(further.checking)  # The function is handed out, and where the pointer is called is not known.
     place = user.name_place if user.unfinished else user.place(use.node)
     return further if further.checking else Callers(0, ((f"`{user.name}`", place),))
+
+
+@query
+def _outcome(project: Project, use: Use) -> str:
+    """A query of its own, since callers at every distance ask."""
+    if use.function.unfinished:
+        return "checked" if seems_to_check(use.function) else "returns"
+    return paths(Context(project, use.function)).after(use.node).kind
 
 
 def macro_users(project: Project, definition: Directive) -> list[Anchor]:

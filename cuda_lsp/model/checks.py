@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cuda_lsp.model import known
+from cuda_lsp.model.check_words import may_check
 from cuda_lsp.model.context import Context
-from cuda_lsp.model.flow import Step, conditions_around, flow_of, is_stored, reachable
+from cuda_lsp.model.flow import Step, conditions_around, flow_of, is_stored, may_never_return, reachable
 from cuda_lsp.model.lookup import Callee, callee_of, declarations_of, with_bodies
 from cuda_lsp.model.memo import Cycle, query
 from cuda_lsp.model.preprocessor import definitions, macro_vocabulary
@@ -121,10 +122,13 @@ def _effect(cx: Context, node: Call | Name, depth: int) -> Effect:
 @query
 def _callee_effect(project: Project, callee: Callee | None, depth: int) -> Effect:
     declared = [function for function in declarations_of(project, callee) if function.space != "device"]
-    effects = [_summary(project, function, depth - 1) for function in with_bodies(project, declared)]
+    bodies = with_bodies(project, declared)
+    effects = [_summary(project, function, depth - 1) for function in bodies]
     if "handles" in effects or "returns" in effects:
         return "handles" if "handles" in effects else "returns"
-    return "never-returns" if effects and all(effects) else None
+    # This matters only on the path from a launch itself, and in no helper.
+    never_returns = depth == _CALL_DEPTH and bodies and all(_never_returns(project, function) for function in bodies)
+    return "never-returns" if never_returns else None
 
 
 def _calls_local(call: Call) -> bool:
@@ -142,6 +146,8 @@ def _summary(project: Project, function: Function, depth: int) -> Effect:
     """A helper counts if any of its paths checks: a check that only debug builds make is still a check."""
     if function.unfinished:
         return "handles" if seems_to_check(function) else None
+    if not may_check(project, function.anchor, max(1, depth)):  # Macros are followed into one call at any depth.
+        return None
     cx = Context(project, function)
     found: Effect = None
     for level in dict.fromkeys((0, depth)):
@@ -150,11 +156,16 @@ def _summary(project: Project, function: Function, depth: int) -> Effect:
             if effect == "handles" or (effect == "returns" and is_used(cx, node) and not _is_returned(node)):
                 return "handles"
             found = "returns" if effect == "returns" and is_used(cx, node) else found
-    if found or not function.clean or not function.name:
-        return found
+    return found
+
+
+@query
+def _never_returns(_: Project, function: Function) -> bool:
+    if function.unfinished or not function.name or not may_never_return(function) or not function.clean:
+        return False
     flow = flow_of(function)
     onward = reachable([flow.entry])
-    return None if flow.end in onward or any(step.kind == "exit" for step in onward) else "never-returns"
+    return flow.end not in onward and not any(step.kind == "exit" for step in onward)
 
 
 def seems_to_check(function: Function) -> bool:

@@ -17,6 +17,9 @@ _ABORTS = regex(
     r"(?i)(?:\w*_)?(?:abort|terminate|trap|unreachable|panic|fatal|throw|die|longjmp)(?:_\w*)?$"
     r"|(?:AT|C10|TVM|FLASHINFER)_ERROR$|__assert_fail$|NOT_IMPLEMENTED$|mexErrMsg"
 )
+_FOREVER_OR_NEVER = regex(
+    r'(?i)(?:while|;)[\s(]*(?:1|true)\b|;\s*;|(?:assert|check|enforce)\w*[\s(]+(?:false\b|0\b|![\s(]*")'
+)
 _EXITS = frozenset(["exit", "_exit", "_Exit", "quick_exit"])
 _ASSERTS = regex(r"(?i)\w*(?:assert|check|enforce)")
 
@@ -242,6 +245,15 @@ def ending_of(expr: Expr) -> Literal["exit", "abort"] | None:
         return "abort"
     conditional = any(part in expr.name.upper().split("_") for part in ("IF", "ON", "UNLESS", "ASSERT", "NO", "EXPECT"))
     return "abort" if _ABORTS.match(expr.name) and not conditional and isinstance(expr.callee, nodes.Name) else None
+
+
+def may_never_return(function: Function) -> bool:
+    """From its text, without parsing."""
+    return (
+        not function.words.isdisjoint((*_EXITS, "goto", "FATAL"))
+        or any(map(_ABORTS.match, function.words))
+        or _FOREVER_OR_NEVER.search(function.text) is not None
+    )
 
 
 def _is_last_word(call: Call, status: str) -> bool:

@@ -14,7 +14,7 @@ from cuda_lsp.syntax.patterns import regex
 Tree = tree_sitter.Node
 _UNGUARDED_BYTES = 2000
 _CHUNK = 1 << 12
-_ANGLES = regex(r"[<>;{&|,]")
+_ANGLES = regex(r"<[<=]|[<>;{&|,]")
 
 
 @cache
@@ -71,7 +71,8 @@ def _check_angles(code: str) -> None:
     """Each `<` that may open a template forks the parser, which runs out of memory before it runs out of time."""
     depth = 0
     for char in _ANGLES.findall(code):
-        depth = depth + 1 if char == "<" else max(0, depth - 1) if char in ">,&|" else 0
+        if len(char) == 1:  # `<<` and `<=` open none.
+            depth = depth + 1 if char == "<" else max(0, depth - 1) if char in ">,&|" else 0
         if depth > limits.TEMPLATE_NESTING:
             raise limits.LimitExceeded(f"templates nest deeper than {limits.TEMPLATE_NESTING} levels")
 

@@ -43,6 +43,11 @@ INPUTS = {
     "a long sum": (lambda: as_block_size("1" + " + 0" * 50_000), "nest"),
     "angle brackets": (lambda: in_function(LAUNCH + "a<" * (MEGABYTE // 2)), "templates nest deeper than 500"),
     "angle brackets at file scope": (lambda: UNCHECKED + "a<" * (MEGABYTE // 2), None),
+    "shifts": (lambda: in_function(LAUNCH + "a<<" * (MEGABYTE // 6) + "a;"), "nest"),
+    "shifts that open no template": (
+        lambda: in_function(LAUNCH + "int v[] = {" + "(1 << 2) + 3, " * 1000 + "};"),
+        None,
+    ),
     "chevrons": (lambda: in_function("step<<<" * 100_000), "templates nest deeper than 500"),
     "unclosed launches": (lambda: in_function("step<<<(" * 100_000), None),
     "comment openers": (lambda: UNCHECKED + "/* " * (MEGABYTE // 3), None),

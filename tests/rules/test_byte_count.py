@@ -61,6 +61,12 @@ BODIES = {
         cudaMalloc(&cell, sizeof(cell));  // BAD
         size_t bytes = sizeof(d) * n;
         cudaMemset(d, 0, bytes);  // BAD""",
+    "bytes that happen to be as many as an array's elements": """
+        float whole[16], four[4];
+        cudaMalloc(&d, n * sizeof(float));
+        cudaMemcpy(d, whole, 16, cudaMemcpyHostToDevice);  // BAD
+        cudaMemcpy(d, &whole[8], 16, cudaMemcpyHostToDevice);
+        cudaMemcpyFromSymbol(four, table, 16);""",
     "a pointer that is as large as an element": """
         double *one, *many, h = 0;
         cudaMalloc(&one, sizeof(one));

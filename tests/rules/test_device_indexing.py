@@ -90,6 +90,7 @@ def test_misaligned_beside_its_twin(body, bad, good):
     [
         "*(float4*)(v + n + 1) = {};",
         "*(float3*)(v + 1) = {};",
+        "float own[6]; *(float4*)&own[2] = {}; v[0] = own[3];",
         "((float4*)v)[1] = {}; *((float4*)v + 1) = {};",
         "v += 3; *(float4*)(v + 1) = {};",
         "*(float4*)(unseen() + 1) = {};",

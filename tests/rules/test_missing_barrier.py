@@ -168,3 +168,17 @@ def test_fixes_compile(nvcc, tmp_path):
     path = tmp_path / "both.cu"
     path.write_text(f"namespace before {{{before}}}\nnamespace after {{{after}}}\n")
     nvcc.compile(path)
+
+
+_SWEEP = "for (int d = 128, o = 1; d > 0; d /= 2) { __syncthreads(); if (t < d) s[o * (2 * t + 2) - 1] += 1; o *= 2; }"
+
+
+def test_only_the_last_round_of_a_loop_with_a_barrier_races_with_what_follows():
+    expect(kernel(f"{_SWEEP}\nif (t == 0) v[0] = s[255];", "k<<<1, 128>>>(v, n)"), RULE)
+    expect(kernel(f"{_SWEEP}\nv[t] = s[255]; {HIT}", "k<<<1, 128>>>(v, n)"), RULE)
+
+
+def test_only_the_first_round_of_a_loop_with_a_barrier_races_with_what_went_before():
+    body = "s[t] = v[t];\nfor (int i = 0; i < 100; ++i) { v[t] += s[(t + i) % 256]; @ }"
+    expect(kernel(body.replace("@", "__syncthreads();")), RULE)
+    expect(kernel(body.replace("@", "") + HIT), RULE)

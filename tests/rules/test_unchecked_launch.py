@@ -198,3 +198,20 @@ def test_a_lambda_s_check_in_one_arm_does_not_cover_the_other():
 def test_macros_that_stand_for_each_other_in_different_builds():
     names = "#ifdef BOARD\n#define fopen board_fopen\n#else\n#define board_fopen fopen\n#endif\n"
     expect(f'{PRELUDE}{names}void save() {{ fopen("a"); }}\nvoid f() {{ k<<<1, 1>>>(); {BAD}\n save(); }}', RULE)
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "void finish() { verify(); }",
+        "#define CALL(f) f()\nvoid finish() { CALL(verify); }",
+        "#define done verify\nvoid finish() { done(); }",
+        "#define INNER(f) f()\n#define OUTER() INNER(verify)\nvoid finish() { OUTER(); }",
+        "#define MAKE(T, name, P) T name(P) { verify(); }\nMAKE(void, made, void);\nvoid finish() { made(); }",
+        "void elsewhere();\nvoid finish() { elsewhere(); }",
+    ],
+)
+@pytest.mark.parametrize(("body", "marker"), [("CHECK();", ""), ("", BAD)])
+def test_a_check_behind_helpers_and_macros(helper, body, marker):
+    main = f"{PRELUDE}void verify() {{ {body} }}\n{helper}\nvoid f() {{ k<<<1, 1>>>(); {marker}\n finish(); }}"
+    expect({"main.cu": main, "other.cu": f"{PRELUDE}void elsewhere() {{ {body} }}"}, RULE)

@@ -139,7 +139,7 @@ class _Analysis:
             block = self._block(run, read, (reading, writing))
             if block is None:
                 continue
-            for before, after in self._rounds(block, write, reading, carrier):
+            for before, after in self._rounds(block, write, read, reading, carrier):
                 written, wanted = _elements(block.at(before), writing), _elements(block.at(after), reading)
                 if not written or not wanted or (None in run.block and _is_next_array(read, written, wanted)):
                     continue
@@ -149,15 +149,24 @@ class _Analysis:
         return None
 
     def _rounds(
-        self, block: Block, write: Access, reading: _Touch, carrier: Loop | None
+        self, block: Block, write: Access, read: Access, reading: _Touch, carrier: Loop | None
     ) -> Iterator[tuple[Rounds, Rounds]]:
-        """When the write happens, and when the read does."""
-        yield {}, {carrier: 1} if carrier else {}
+        """When the write happens, and when the read does. A barrier in a loop parts its rounds."""
+        left: dict[Loop, int] = {}
+        for loop in (up for up in write.node.ancestors() if isinstance(up, Loop) and not read.node.is_within(up)):
+            if not self._is_clear(loop.start, loop.end):
+                left[loop] = self._last_round(block, loop, list(range(block.size)))
+        if -1 in left.values():
+            return
+        yield left, {carrier: 1} if carrier else {}
         for loop in [] if carrier else loops_of(*reading.indices, *reading.guards)[-1:]:
-            threads = block.passing(reading.guards) or []
-            last = block.last_full_round(loop, self.variance.term(loop.condition), threads) if loop.condition else 0
-            for count in sorted({1, max(1, last)}):
-                yield {loop: count} if write.node.is_within(loop) else {}, {loop: count}
+            is_shared = write.node.is_within(loop)
+            if is_shared or self._is_clear(loop.start, loop.end):
+                for count in sorted({1, max(1, self._last_round(block, loop, block.passing(reading.guards) or []))}):
+                    yield {**left, loop: count} if is_shared else left, {loop: count}
+
+    def _last_round(self, block: Block, loop: Loop, threads: list[int]) -> int:
+        return block.last_full_round(loop, self.variance.term(loop.condition), threads) if loop.condition else -1
 
     def _block(self, run: Run, access: Access, touches: tuple[_Touch, _Touch]) -> Block | None:
         """The run's block, or else the largest that stays inside the array."""

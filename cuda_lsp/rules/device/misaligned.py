@@ -31,7 +31,7 @@ A `float4` must lie at a multiple of 16 bytes, a `float2` at one of 8, and so on
 
 The offset counts from the start of an array, or from where a pointer parameter points. It is reported if it is
 misaligned whatever the unknown values in it are, as `4 * i + 2` floats are. Left alone: an offset that may be aligned,
-and a parameter whose address the function looks at.
+a parameter whose address the function looks at, and a thread's own array, which the compiler may keep in registers.
 
 Pad the data so that the offset is a multiple, or use a narrower type.""",
     _EXAMPLE.format(2),

@@ -123,8 +123,8 @@ class _Judge:
             copies = self.copies.get(sized.call, [])
             if any(amount(cx, copy.size) == in_bytes or self.other_end_holds(copy, in_bytes) for copy in copies):
                 return True
-        elif in_bytes and self.holds(buffer, in_bytes):
-            return True
+        elif in_bytes and self.holds(buffer, in_bytes) and not _offset(cx, buffer):
+            return not any(self.holds_only(other, count) for other in sized.buffers)
         var = buffer.pointer.var if isinstance(buffer.pointer, Name) else None
         return var is not None and count in self.counts.of(var)
 

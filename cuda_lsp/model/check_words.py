@@ -1,0 +1,84 @@
+"""Rules out, without parsing, that a function reads the last error. Most of what a program calls is plain host code."""
+
+from collections.abc import Set
+from functools import lru_cache
+
+from cuda_lsp.model import known
+from cuda_lsp.model.memo import query
+from cuda_lsp.model.preprocessor import macro_vocabulary, reachable_words
+from cuda_lsp.model.project import Project, declaring, visible_pieces
+from cuda_lsp.syntax.brackets import macro_arguments
+from cuda_lsp.syntax.lexer import words
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Anchor, Piece, Source
+
+_CALLED = regex(r"\b([A-Za-z_]\w*+)\s*+[(<]")
+_CHECKS = frozenset([*known.LAST_ERROR, *known.LAUNCH_CHECKS, *known.CHECKED_LAUNCH_MACROS, known.TORCH_LAUNCH_CHECK])
+_MOST_NAMESAKES = 8
+"""Of more, it costs less to find the one that is meant."""
+
+
+@query
+def may_check(project: Project, anchor: Anchor, depth: int) -> bool:
+    """Itself, or through so many levels of calls."""
+    is_sure, called = _own_words(project, anchor)
+    return is_sure or (depth > 0 and any(_name_may_check(project, anchor.source, name, depth - 1) for name in called))
+
+
+@query
+def _own_words(project: Project, anchor: Anchor) -> tuple[bool, list[str]]:
+    """Whether it names a check, and else the names that it may call."""
+    source, code = anchor.source, anchor.code
+    written = words(code)
+    macros = written & project.includes(source).macro_names(source)
+    configured = [macro.partition("(")[0] for macro in project.settings(source.path).check_macros]
+    every = reachable_words(project, source, written)
+    if not every.isdisjoint((*_CHECKS, *configured)) or any(map(_is_named_as_check, every)):
+        return True, []
+    hidden = (_called_by_macro(project, source, name) for name in sorted(macros))
+    return False, sorted(_called(code, macros).union(*hidden))
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_named_as_check(word: str) -> bool:
+    return known.NAMED_AS_LAUNCH_CHECK.match(word) is not None
+
+
+def _called(code: str, macros: Set[str]) -> set[str]:
+    """With the names that are handed to a macro, which may call them."""
+    found = set()
+    for call in _CALLED.finditer(code):
+        found.add(call[1])
+        if call[1] in macros and call[0].endswith("("):
+            arguments = macro_arguments(code, call.end() - 1) or ()
+            found.update(code[start:end].rpartition("::")[2].strip() for start, end in arguments)
+    return {name for name in found if name.isidentifier()}
+
+
+@query
+def _called_by_macro(project: Project, source: Source, name: str) -> set[str]:
+    """A macro's last word is called by its use, as in `#define launch run`."""
+    graph = project.includes(source)
+    names = graph.macro_names(source)
+    return set[str]().union(
+        *(
+            _called(macro.body + "(", names).difference(macro.parameters or ())
+            for inner in names & macro_vocabulary(project, source, name)
+            for file in (source, *graph.defining_headers(source, inner))
+            for macro in graph.macros(file).get(inner, ())
+        )
+    )
+
+
+@query
+def _name_may_check(project: Project, source: Source, name: str, depth: int) -> bool:
+    pieces = list(visible_pieces(project, source, name))
+    if any(_is_prototype(piece, name) for piece in pieces):
+        pieces += [piece for file in project.search(name) for piece in declaring(project, file, name)]
+    # What looks like a variable may be a macro that defines the function.
+    bodies = dict.fromkeys(piece for piece in pieces if piece.kind != "record" and not _is_prototype(piece, name))
+    return len(bodies) > _MOST_NAMESAKES or any(may_check(project, piece, depth) for piece in bodies)
+
+
+def _is_prototype(piece: Piece, name: str) -> bool:
+    return piece.kind == "other" and piece.head.kind == "function" and piece.head.name == name
