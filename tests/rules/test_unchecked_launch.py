@@ -208,6 +208,7 @@ def test_macros_that_stand_for_each_other_in_different_builds():
         "#define done verify\nvoid finish() { done(); }",
         "#define INNER(f) f()\n#define OUTER() INNER(verify)\nvoid finish() { OUTER(); }",
         "#define MAKE(T, name, P) T name(P) { verify(); }\nMAKE(void, made, void);\nvoid finish() { made(); }",
+        "template <int N> void deep() { (verify)(); }\nvoid finish() { deep<(1 + 2)> (); }",
         "void elsewhere();\nvoid finish() { elsewhere(); }",
     ],
 )
