@@ -3,7 +3,7 @@
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.repair import DEVICE_LAMBDAS
 
-LAST_ERROR = frozenset(["cudaGetLastError", "cudaPeekAtLastError", "hipGetLastError"])
+LAST_ERROR = frozenset(["cudaGetLastError", "cudaPeekAtLastError", "hipGetLastError", "hipPeekAtLastError"])
 TORCH_LAUNCH_CHECK = "C10_CUDA_KERNEL_LAUNCH_CHECK"
 LAUNCH_CHECKS = frozenset([TORCH_LAUNCH_CHECK, "getLastCudaError", "printLastCudaError", "CUT_CHECK_ERROR"])
 NAMED_AS_LAUNCH_CHECK = regex(

@@ -140,7 +140,7 @@ def _alarm(cx: Context, launch: Launch, streams: list[Var], in_operator: bool) -
     elif streams or in_operator:
         reason = "PyTorch works on its current stream, so it races with the operators around it"
     elif caller := calling_operator(cx.project, function):
-        reason = f"the PyTorch operator `{caller.function.name}` works on the current stream, so the two race"
+        reason = f"the PyTorch operator `{caller.function.name}` works on the current stream, so it races with that"
         notes.append(Note(caller.function.place(caller.node), "the operator calls it here"))
     else:
         return None
