@@ -131,10 +131,21 @@ def _parse_function(function: Function, rope: Rope, body: int, dispatchers: Mapp
     cx.in_function = True
     function.body = _body(cx, root, start) if body < len(text) else None
     Node.__init__(function, 0, len(repaired.text), [*found.templates, *found.parameters, found.bounds, function.body])
+    _adopt_strays(function, cx.variables)
     function.calls, function.kernel_calls, function.lambdas = cx.calls, cx.kernel_calls, cx.lambdas
     function.variables, function.free_names = cx.variables, cx.free_names
     outer_templates = words(text[head.start : head.template[0]]) if head.template else set()
     function.shadowed = _dispatched(function, dispatchers) | outer_templates
+
+
+def _adopt_strays(function: Function, variables: list[Var]) -> None:
+    """Code in a type or a `case` is nobody's kid. What it declares must still lead to its function."""
+    for var in variables:
+        top: Node = var
+        while top.parent is not None:
+            top = top.parent
+        if top is not function:
+            top.parent = function
 
 
 def _bounds(rope: Rope, head: Head, body: int) -> Rope:
