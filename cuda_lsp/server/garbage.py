@@ -3,7 +3,8 @@
 import gc
 
 _IN_A_PAUSE = (20_000, 5, 3)
-_WHILE_TYPING = (100_000, 5, 3)
+_WHILE_TYPING = (60_000, 0, 0)
+"""Such runs are rare, so each may as well go on to the older objects."""
 
 
 def start_collecting() -> None:
