@@ -69,6 +69,14 @@ class Setup(NamedTuple):
     scratch: Path
     torch_checker: Path | None
     repeats: int
+    every_rule: bool
+
+    @property
+    def check(self) -> tuple[str, ...]:
+        return *OURS, "--check", *(["--select=ALL"] if self.every_rule else [])
+
+    def server(self, path: Path) -> Typist:
+        return Typist(OURS, path, {"select": ["ALL"]} if self.every_rule else None)
 
     def checkout(self, name: str) -> Path:
         if not (self.checkouts / name).is_dir():
@@ -122,14 +130,16 @@ def typing(setup: Setup) -> Iterator[Row]:
     clangd = (program("clangd"), "--log=error", "--background-index=false")
     flags = {"fallbackFlags": ["-xcuda", "--cuda-gpu-arch=sm_80", "-std=c++17"]}
 
-    def session(command: Sequence[str], path: Path) -> tuple[float, float]:
+    def ours(path: Path) -> tuple[float, float]:
         """The seconds to start, and the milliseconds of a keystroke."""
-        with closing(Typist(command, path, None if command is OURS else flags)) as typist:
-            if command is OURS:
-                return typist.start_seconds, 1000 * quantiles(keystrokes(typist, lines), n=20)[-1]
+        with closing(setup.server(path)) as typist:
+            return typist.start_seconds, 1000 * quantiles(keystrokes(typist, lines), n=20)[-1]
+
+    def theirs() -> tuple[float, float]:
+        with closing(Typist(clangd, short, flags)) as typist:
             return typist.start_seconds, 1000 * median(keystrokes(typist, lines[6:7]))
 
-    turns = [(*session(OURS, short), *session(clangd, short), *session(OURS, long)) for _ in range(2 * setup.repeats)]
+    turns = [(*ours(short), *theirs(), *ours(long)) for _ in range(2 * setup.repeats)]
     start, stroke, their_start, their_stroke, _, long_stroke = map(median, zip(*turns, strict=True))
     yield Row("keystroke to diagnostics, 95th percentile", stroke, "clangd's median", their_stroke, 1 / 20, "ms")
     yield Row("keystroke in a file ten times as long, 95th percentile", long_stroke, "the short file", stroke, 3, "ms")
@@ -141,7 +151,7 @@ def small(setup: Setup) -> Iterator[Row]:
     path.write_text(generated.SMALL)
     often = setup._replace(repeats=3 * setup.repeats)
     theirs = often.seconds(program("nvcc"), "-c", path, "-o", path.with_suffix(".o"))
-    yield Row("one small file, no cache", often.seconds(*OURS, "--check", "--no-cache", path), "nvcc -c", theirs, 1 / 6)
+    yield Row("one small file, no cache", often.seconds(*setup.check, "--no-cache", path), "nvcc -c", theirs, 1 / 6)
 
 
 def bare_parse(setup: Setup, checkout: Path) -> float:
@@ -160,7 +170,7 @@ def bare_parse(setup: Setup, checkout: Path) -> float:
 
 
 def check_with_new_cache(setup: Setup, checkout: Path) -> tuple[object, ...]:
-    return *OURS, "--check", "--jobs=2", "--cache-dir", tempfile.mkdtemp(dir=setup.scratch), checkout
+    return *setup.check, "--jobs=2", "--cache-dir", tempfile.mkdtemp(dir=setup.scratch), checkout
 
 
 def repositories(setup: Setup) -> Iterator[Row]:
@@ -192,13 +202,13 @@ def growth(setup: Setup) -> Iterator[Row]:
         times = []
         for size in (count, 10 * count):
             write(folder := Path(tempfile.mkdtemp(dir=setup.scratch)), size)
-            times.append(setup.seconds(*OURS, "--check", "--jobs=1", "--no-cache", folder))
+            times.append(setup.seconds(*setup.check, "--jobs=1", "--no-cache", folder))
         yield Row(f"{10 * count} {what}", times[1], f"{count} {what}", times[0], 12)
 
 
 def edits(setup: Setup) -> Iterator[Row]:
     path = typed_copy(setup)
-    with closing(Typist(OURS, path)) as typist:
+    with closing(setup.server(path)) as typist:
         strokes = chain.from_iterable(map(typist.type_on, cycle(places(path.read_text(encoding="utf-8")))))
         sizes = []
         for count in (2000, 10_000):
@@ -222,6 +232,7 @@ def main() -> int:
     parser.add_argument("checkouts", type=Path)
     parser.add_argument("--only", default=",".join(PARTS), help=f"some of {', '.join(PARTS)}, comma-separated")
     parser.add_argument("--repeats", type=int, default=3, help="each time is the median of so many runs")
+    parser.add_argument("--default-rules", action="store_true", help="leave off the rules that are off by default")
     parser.add_argument("--torch-checker", type=Path, default=installed_torch_checker())
     options = parser.parse_args()
     if unknown := set(options.only.split(",")) - PARTS.keys():
@@ -230,7 +241,8 @@ def main() -> int:
     print("| work | cuda-lsp | beside | ratio | target, at most | |\n|---|---|---|---|---|---|")
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
-        setup = Setup(options.checkouts.resolve(), Path(scratch), options.torch_checker, max(1, options.repeats))
+        repeats, every_rule = max(1, options.repeats), not options.default_rules
+        setup = Setup(options.checkouts.resolve(), Path(scratch), options.torch_checker, repeats, every_rule)
         for name in options.only.split(","):
             try:
                 for row in PARTS[name](setup):
