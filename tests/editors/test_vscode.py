@@ -33,6 +33,7 @@ SETTINGS = {
     "editor.fontSize": 15,
     "files.autoSave": "off",
     "git.enabled": False,
+    "telemetry.telemetryLevel": "off",
     "extensions.ignoreRecommendations": True,
     "extensions.autoCheckUpdates": False,
     "security.workspace.trust.startupPrompt": "never",
@@ -209,6 +210,7 @@ def test_squiggle_hover_light_bulb_targets_and_a_killed_server(open_window, proj
         page.screenshot(path=screenshot)
     page.keyboard.press("Escape")
 
+    page.keyboard.press("ArrowRight")  # Actions that arrived while the palette had the focus lit no bulb.
     window.see(".codicon-lightbulb-autofix, .codicon-gutter-lightbulb-auto-fix").click()
     window.see(".action-widget .monaco-list-row.focused", "CHECK")
     page.keyboard.press("Enter")
