@@ -31,7 +31,7 @@ def _own_words(project: Project, anchor: Anchor) -> tuple[bool, list[str]]:
     """Whether it names a check, and else the names that it may call."""
     source, code = anchor.source, anchor.code
     written = words(code)
-    macros = written & project.includes(source).macro_names(source)
+    macros = written & project.macro_names(source)
     configured = [macro.partition("(")[0] for macro in project.settings(source.path).check_macros]
     every = reachable_words(project, source, written)
     if not every.isdisjoint((*_CHECKS, *configured)) or any(map(_is_named_as_check, every)):
@@ -91,4 +91,4 @@ def _is_macro_call(project: Project, piece: Piece) -> bool:
     """It may define a function."""
     first = WORD.match(piece.source.code, piece.start)
     is_call = first is not None and piece.head.kind == "function" and piece.head.name == first[0]
-    return is_call and piece.head.name in project.includes(piece.source).macro_names(piece.source)
+    return is_call and piece.head.name in project.macro_names(piece.source)

@@ -82,7 +82,7 @@ def _by_name(cx: Context, name: str, called: bool) -> Effect:
         name == m.partition("(")[0] for m in project.settings(source.path).check_macros
     ):
         return "handles"
-    if name in project.includes(source).macro_names(source) and definitions(project, source, name).possible:
+    if name in project.macro_names(source) and definitions(project, source, name).possible:
         words = macro_vocabulary(project, source, name) - {name}
         if not words.isdisjoint(known.LAST_ERROR) or any(_is_unseen_check(cx, word) for word in sorted(words)):
             return "handles"
@@ -99,7 +99,7 @@ def _is_unseen_check(cx: Context, name: str) -> bool:
         return False
     project, source = cx.project, cx.unit.source
     seen = any(piece.kind == "function" for piece in visible_pieces(project, source, name))
-    return not seen and name not in project.includes(source).macro_names(source)
+    return not seen and name not in project.macro_names(source)
 
 
 def _effect(cx: Context, node: Call | Name, depth: int) -> Effect:

@@ -57,7 +57,7 @@ def _conduct(project: Project, source: Source, name: str, depth: int) -> Conduct
 
 
 def _of_words(project: Project, source: Source, words: Iterable[str], depth: int) -> Conduct:
-    names = project.includes(source).macro_names(source)
+    names = project.macro_names(source)
     # Macros nest deeper than calls do, and cost less to follow.
     found = {word: _conduct(project, source, word, depth - 1) for word in sorted(words) if word not in names}
     nested = {inner for word in words if word in names for inner in macro_vocabulary(project, source, word)}

@@ -79,7 +79,8 @@ class Configuration:
         if type(callee) is not FunctionValue:
             return None
         types = None if arguments is None else [type_of(argument) for argument in arguments]
-        kernels = [target for target in callee.overloads.targets if target.function.space == "kernel"]
+        targets = overloads.targets_of(project, callee.overloads)
+        kernels = [target for target in targets if target.function.space == "kernel"]
         choice = overloads.choose(project, kernels, callee.templates, types, True)
         if choice is None or choice.is_guess:
             return None

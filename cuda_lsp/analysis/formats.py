@@ -110,7 +110,7 @@ def read_format(unit: Unit, expr: Expr) -> Format | None:
 
 def prints(cx: Context) -> Iterator[tuple[Call, Printer]]:
     source = cx.unit.source
-    macros = cx.project.includes(source).macro_names(source)
+    macros = cx.project.macro_names(source)
     configured = cx.project.settings(source.path).assert_macros
     for call in cx.function.calls:
         callee = call.callee
@@ -127,7 +127,7 @@ def prints(cx: Context) -> Iterator[tuple[Call, Printer]]:
 
 
 def _has_hidden_arguments(cx: Context, call: Call) -> bool:
-    macros = cx.project.includes(cx.unit.source).macro_names(cx.unit.source)
+    macros = cx.project.macro_names(cx.unit.source)
     for argument in call.arguments:
         if isinstance(argument, nodes.Opaque) or (isinstance(argument, nodes.Unary) and argument.operator == "..."):
             return True

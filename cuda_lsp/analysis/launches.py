@@ -225,7 +225,7 @@ def overrides_macros(project: Project, includer: Source, header: Source) -> bool
     """Whether a file defines a macro for which a header has a default, so that we misread the header's kernels."""
     graph = project.includes(includer)
     include = graph.closure(includer).get(header)
-    shared = graph.macros(includer).keys() & project.includes(header).macro_names(header)
+    shared = graph.macros(includer).keys() & project.macro_names(header)
     return include is not None and any(
         graph.macros(includer)[name][0].directive.start < include.start for name in shared
     )

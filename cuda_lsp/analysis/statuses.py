@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cuda_lsp.api import guesses, known, table
 from cuda_lsp.project.memo import summary
-from cuda_lsp.project.project import Project
+from cuda_lsp.project.project import Project, held
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.nodes import Block, Call, Evaluate, Name, Node
 from cuda_lsp.syntax.patterns import regex
@@ -45,7 +45,8 @@ def wrapper_of(unit: Unit, call: Node) -> str | None:
 @summary
 def habit_of(project: Project, source: Source) -> str | None:
     """The check that a file uses most, if it looks at the statuses of most of its calls."""
-    project.read_input("text", source)
+    for word in held(project, source, MAY_FAIL):
+        project.read_mentions(source, word)
     code, wrappers, total, bare = source.code, Counter[str](), 0, 0
     for found in _CALLED.finditer(code):
         at = found.start()

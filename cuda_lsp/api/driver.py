@@ -20,7 +20,7 @@ def _fill(name: str, unit: int) -> tuple[Routine, Routine]:
     return _v2(plain), twin
 
 
-ROWS = (
+ROWS: tuple[Routine, ...] = (
     _v2(Routine("cuMemAlloc", "out bytes", allocates="device", released_by=_DEVICE, capturable=False)),
     _v2(
         Routine(

@@ -108,7 +108,7 @@ OTHER_VENDOR = regex(
 
 # Macros that we cannot see, in a declaration.
 
-QUALIFIER_ENDINGS = ("_RESTRICT", "_GRID_CONSTANT", "_MAYBE_UNUSED", "_NS_PREFIX")
+QUALIFIER_ENDINGS: tuple[str, ...] = ("_RESTRICT", "_GRID_CONSTANT", "_MAYBE_UNUSED", "_NS_PREFIX")
 """Such a macro can be left out without changing what a declaration means to us."""
 _NO_SPACE = regex(r"API|EXPORT|INLINE|EXTERN|STATIC|HOST|NODISCARD|UNUSED")
 

@@ -59,7 +59,7 @@ def keyed_with_hip(table: Mapping[str, T]) -> dict[str, T]:
 RUNTIME_PREFIXES = ("cuda", "hip")
 LAUNCH_MACRO = "hipLaunchKernelGGL"
 
-ROWS = (
+ROWS: tuple[Routine, ...] = (
     # These two give no status. As after `<<<...>>>`, only the last error tells of a refusal.
     Routine(LAUNCH_MACRO, "kernel grid block shared stream ...", enqueues=True),
     Routine("hipExtLaunchKernelGGL", "kernel grid block shared stream _ _ flags ...", enqueues=True),

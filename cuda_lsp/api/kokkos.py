@@ -4,7 +4,7 @@ from typing import Literal
 
 from cuda_lsp.api.routine import Routine
 
-ROWS = (
+ROWS: tuple[Routine, ...] = (
     Routine("abort", scope="Kokkos", ends="abort"),
     Routine("printf", "format ...", scope="Kokkos"),
     Routine("fence", scope="Kokkos", waits="device"),

@@ -3,7 +3,7 @@
 from cuda_lsp.api.routine import Routine
 from cuda_lsp.syntax.patterns import regex
 
-ROWS = (
+ROWS: tuple[Routine, ...] = (
     Routine("C10_CUDA_KERNEL_LAUNCH_CHECK STD_CUDA_KERNEL_LAUNCH_CHECK", macro=True, last_error="handles"),
     Routine("C10_CUDA_CHECK AT_CUDA_CHECK C10_CUDA_CHECK_WARN STD_CUDA_CHECK", "status", macro=True),
     Routine("C10_CUDA_IGNORE_ERROR C10_CUDA_ERROR_HANDLED", "ignored", macro=True),

@@ -81,7 +81,7 @@ def with_async(row: Routine, *also: str) -> tuple[Routine, Routine]:
     return plain._replace(waits="itself" if blocks else None, capturable=False), twin
 
 
-ROWS = (
+ROWS: tuple[Routine, ...] = (
     Routine("cudaMalloc", "out bytes", allocates="device", released_by=_DEVICE, capturable=False),
     Routine("cudaMallocPitch", "out result bytes height", allocates="device", released_by=_DEVICE, capturable=False),
     Routine("cudaMallocManaged", "out bytes flags", allocates="managed", released_by=_DEVICE, capturable=False),

@@ -1,12 +1,13 @@
 """Checks one file. Each declaration's alarms are kept, so that after an edit only the affected ones are found anew.
 
-The deep checks, which run kernels, are kept apart from the quick ones, so that `staged.py` can put them off.
+The deep checks, which run kernels, are kept apart from the quick ones, so that `staged.py` can put them off. The slow
+checks of a long function go with them.
 """
 
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cuda_lsp import switches
 from cuda_lsp.engine.suppression import apply_suppressions
@@ -29,13 +30,17 @@ from cuda_lsp.syntax.units import Function
 
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 6 * limits.NESTING))
 
+_Stage = Literal["quick", "slow", "deep"]
+_LONG = 1500
+"""In bytes. In a longer function, a slow check takes more time than there is between two keys."""
+
 
 class _Result(NamedTuple):
     alarms: tuple[tuple[Alarm, str], ...] = ()
     """Each alarm comes with the name of its function."""
     problems: tuple[str, ...] = ()
     deep_pieces: tuple[Piece, ...] = ()
-    """The declarations that still need their deep checks."""
+    """The declarations that still need their slow or deep checks."""
 
 
 _NOTHING = _Result()
@@ -69,25 +74,40 @@ def quick_report(project: Project, path: str) -> Report:
         from cuda_lsp.engine.dumps import dump
 
         dump(view, source)
-    return _report(project, path, _quick_file_result)
+    return _report(project, path, partial(_kept_result, path, _quick_file_result))
 
 
 def deep_report(project: Project, path: str) -> Report:
-    """Returns what the deep checks find, before comments silence any of it."""
-    return _report(project, path, _deep_file_result)
+    """Returns what the slow and the deep checks find, before comments silence any of it."""
+    return _report(project, path, partial(_kept_result, path, _deep_file_result))
+
+
+def slow_report(project: Project, path: str) -> Report:
+    """Returns the part of `deep_report` for which no code is run."""
+    return _report(project, path, partial(_kept_result, path, _slow_file_result))
+
+
+def deep_report_at(project: Project, path: str, offset: int) -> Report:
+    """Returns the part of `deep_report` that comes from the declaration around an offset."""
+
+    def result(view: Project) -> _Result:
+        piece = source.piece_at(offset) if (source := view.source(path)) else None
+        return _deep_result(view, piece.source, [piece]) if piece else _NOTHING
+
+    return _report(project, path, result)
 
 
 def deep_pieces(project: Project, path: str) -> tuple[Piece, ...]:
     """Returns the declarations of a file that a deep check is to run on."""
     views = views_of(project, path).projects
-    return tuple(piece for view in views for piece in _kept_result(view, path, _quick_file_result).deep_pieces)
+    return tuple(piece for view in views for piece in _kept_result(path, _quick_file_result, view).deep_pieces)
 
 
 def run_deep_checks(project: Project, piece: Piece) -> None:
     """Does one declaration's share of `deep_report` ahead of time."""
     path = piece.source.path
     view = next(view for view in views_of(project, path).projects if view.source(path) is piece.source)
-    _piece_result(view, piece, True)
+    _deep_result(view, piece.source, [piece])
 
 
 def combined(
@@ -114,12 +134,12 @@ def combined(
     )
 
 
-def _kept_result(project: Project, path: str, stage: Callable[[Project, Source], _Result]) -> _Result:
+def _kept_result(path: str, stage: Callable[[Project, Source], _Result], project: Project) -> _Result:
     source = project.source(path)
     return project.keep(stage, source) if source else _Result(problems=("it cannot be read",))
 
 
-def _report(project: Project, path: str, stage: Callable[[Project, Source], _Result]) -> Report:
+def _report(project: Project, path: str, result_in: Callable[[Project], _Result]) -> Report:
     """Joins what the file's platforms find. Where two find the same, the first one's wording stands."""
     views, severity = views_of(project, path), project.settings(path).severity
     findings: list[Finding] = []
@@ -127,7 +147,7 @@ def _report(project: Project, path: str, stage: Callable[[Project, Source], _Res
     for at, view in enumerate(views.projects):
         if at and views.must_agree and not findings:
             break
-        result = _kept_result(view, path, stage)
+        result = result_in(view)
         own = [_finding(alarm, function, severity.get(alarm.rule.name)) for alarm, function in result.alarms]
         if at and views.must_agree:
             confirmed = set(map(_identity, own))
@@ -150,10 +170,10 @@ def dependencies(project: Project, path: str) -> Dependencies:
         # The deep stage reads the quick one's result, and so all that it read. A second view may not have got that far.
         source = view.source(path)
         for kind, name in view.inputs_of(_deep_file_result, source) or view.inputs_of(_quick_file_result, source):
-            if kind == "includes":
+            if kind in ("includes", "headers", "macro names"):
                 files.update(file.path for file in (name, *view.includes(name).closure(name)))
-            elif kind in ("text", "mention"):
-                files.add((name if kind == "text" else name[0]).path)
+            elif kind in ("text", "words", "declarations", "directives", "mention"):
+                files.add((name[0] if kind == "mention" else name).path)
             elif kind == "search":
                 words.add(name)
                 files.update(view.indexed_paths(name))
@@ -185,7 +205,7 @@ def _plan(project: Project, source: Source) -> _Plan:
         for check in CHECKS
         if isinstance(check, Check) and any(rule.name in rules for rule in check.rules)
     )
-    deep_rules = frozenset(rule.name for check, _ in checks if check.deep for rule in check.rules)
+    deep_rules = frozenset(rule.name for check, _ in checks if check.deep or check.slow for rule in check.rules)
     return _Plan(rules, checks, frozenset().union(*(triggers for _, triggers in checks)), deep_rules)
 
 
@@ -194,7 +214,7 @@ def _quick_file_result(project: Project, source: Source) -> _Result:
     project.read_input("text", source)
     try:
         rules = _plan(project, source).rules
-        results = [_piece_result(project, piece, False) for piece in source.walk() if piece.kind != "record"]
+        results = [_piece_result(project, piece, "quick") for piece in source.walk() if piece.kind != "record"]
     except LimitExceeded as error:
         return _Result(problems=(str(error),))
     for check in CHECKS:
@@ -204,10 +224,27 @@ def _quick_file_result(project: Project, source: Source) -> _Result:
 
 
 @query
+def _slow_file_result(project: Project, source: Source) -> _Result:
+    return _slow_result(project, source, _quick_file_result(project, source).deep_pieces)
+
+
+@query
 def _deep_file_result(project: Project, source: Source) -> _Result:
-    results = [_piece_result(project, piece, True) for piece in _quick_file_result(project, source).deep_pieces]
+    return _deep_result(project, source, _quick_file_result(project, source).deep_pieces)
+
+
+def _slow_result(project: Project, source: Source, pieces: Sequence[Piece]) -> _Result:
+    results = [_piece_result(project, piece, "slow") for piece in pieces if piece.size > _LONG]
+    return _distinct(_merged(results), source, _active_rules(project, source), by_message=True)
+
+
+def _deep_result(project: Project, source: Source, pieces: Sequence[Piece]) -> _Result:
+    slow, results = _slow_result(project, source, pieces), [_piece_result(project, piece, "deep") for piece in pieces]
     # Several launches, or several kernels that share a helper, show one fault with different witnesses.
-    return _distinct(_merged(results), source, _active_rules(project, source), by_message=False)
+    deep = _distinct(_merged(results), source, _active_rules(project, source), by_message=False)
+    taken = {(alarm.rule.name, alarm.place) for alarm, _ in slow.alarms}
+    others = tuple([entry for entry in deep.alarms if (entry[0].rule.name, entry[0].place) not in taken])
+    return _merged([slow, deep._replace(alarms=others)])
 
 
 def _distinct(result: _Result, source: Source, rules: frozenset[str], by_message: bool) -> _Result:
@@ -228,13 +265,14 @@ def _file_check_result(project: Project, source: Source, check: FileCheck) -> _R
 
 
 @query
-def _piece_result(project: Project, piece: Piece, deep: bool) -> _Result:
+def _piece_result(project: Project, piece: Piece, stage: _Stage) -> _Result:
     triggered = _triggered(project, piece)
     groups: dict[str, list[Check]] = {}
     for check in triggered:
-        if check.deep == deep:
+        if _stage_of(check, piece) == stage:
             groups.setdefault(check.group, []).append(check)
-    results = [_Result(deep_pieces=(piece,))] if not deep and any(check.deep for check in triggered) else []
+    has_more = stage == "quick" and sum(map(len, groups.values())) < len(triggered)
+    results = [_Result(deep_pieces=(piece,))] if has_more else []
     try:
         for unit in all_variants(project, piece) if groups else ():
             if isinstance(unit, Function) and not unit.unfinished:
@@ -244,6 +282,10 @@ def _piece_result(project: Project, piece: Piece, deep: bool) -> _Result:
     except LimitExceeded as error:
         results.append(_Result(problems=(f"in `{piece.head.name or piece.code[:20].strip()}`, {error}",)))
     return _merged(results)
+
+
+def _stage_of(check: Check, piece: Piece) -> _Stage:
+    return "deep" if check.deep else "slow" if check.slow and piece.size > _LONG else "quick"
 
 
 @query
@@ -264,6 +306,7 @@ def _merged(results: list[_Result]) -> _Result:
     )
 
 
+@query
 def _triggered(project: Project, piece: Piece) -> list[Check]:
     source, code, brace = piece.source, piece.code, max(0, piece.body)
     plan = _plan(project, source)

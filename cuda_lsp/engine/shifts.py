@@ -1,9 +1,17 @@
 """Moves findings along with an edit, for the time until they are found anew."""
 
+import re
 from typing import NamedTuple
 
-from cuda_lsp.findings import Finding
+from cuda_lsp.engine.suppression import may_suppress
+from cuda_lsp.findings import Finding, Report
+from cuda_lsp.syntax.lexer import mask
+from cuda_lsp.syntax.source import Source
 from cuda_lsp.syntax.update import difference
+
+_LINE_BREAK = re.compile(rb"[\r\n]")
+_LONGEST_CHARACTER = 22
+"""A stray apostrophe and one in a comment make a literal if they come this near."""
 
 
 class Splice(NamedTuple):
@@ -39,6 +47,28 @@ class Splice(NamedTuple):
         after = self.new.split(text, self.old.count(text, 0, first) + 1)[-1]
         end = self.start + len(self.new) - len(after)
         return end - len(text), end
+
+
+def changes_no_token(splice: Splice, source: Source) -> bool:
+    """Whether an edit stays within a comment or the space between two tokens, and so only moves the findings.
+
+    `source` is as it was before. What a suppression comment covers may change with any edit of it, or of the lines.
+    """
+    code, data, end = source.code, source.data, splice.start + len(splice.old)
+    if code[splice.start : end].strip(" ") or _LINE_BREAK.search(splice.old + splice.new):
+        return False
+    first, last = len(code[: splice.start].rstrip(" ")), len(code) - len(code[end:].lstrip(" "))
+    old, new = data[first:last], data[first : splice.start] + splice.new + data[end:last]
+    before, after = code[first - 1 : first], code[last : last + 1]
+    if not old or not new or before in ('"', "\\") or may_suppress(old) or may_suppress(new):
+        return False
+    if b"'" in new and "'" in code[max(0, first - _LONGEST_CHARACTER) : first]:
+        return False
+    return mask(before.encode("latin-1") + new + after.encode("latin-1")) == before + " " * len(new) + after
+
+
+def shifted_all(report: Report, splice: Splice) -> Report:
+    return report._replace(findings=tuple(filter(None, (shifted(each, splice) for each in report.findings))))
 
 
 def shifted(finding: Finding, splice: Splice) -> Finding | None:

@@ -1,14 +1,23 @@
 """Checks an open file in two stages, so that running its kernels never holds up typing.
 
-The quick checks run after each edit. The deep ones run in the pauses, one function at a time. Until the last function
-is done, the deep findings of the previous pass stand in for them.
+The quick checks run after each edit. The deep ones run in the pauses, one function at a time, and the edited one first.
+Until the last function is done, the deep findings of the previous pass stand in for those of the others.
 """
 
-from cuda_lsp.engine.check import combined, deep_pieces, deep_report, quick_report, run_deep_checks
-from cuda_lsp.engine.shifts import Splice, shifted
+from cuda_lsp.engine.check import (
+    combined,
+    deep_pieces,
+    deep_report,
+    deep_report_at,
+    quick_report,
+    run_deep_checks,
+    slow_report,
+)
+from cuda_lsp.engine.shifts import Splice, shifted_all
 from cuda_lsp.engine.suppression import UNUSED
-from cuda_lsp.findings import Report
+from cuda_lsp.findings import Finding, Report
 from cuda_lsp.project.project import Project
+from cuda_lsp.syntax.source import Piece
 
 
 class StagedCheck:
@@ -19,6 +28,8 @@ class StagedCheck:
         self.is_complete = False
         self.deep = Report()
         """This includes what comments silence, so that those comments still count as used."""
+        self.edited_at: int | None = None
+        """The offset of the last edit, until the function around it has had its deep checks."""
         self._unused_comments: list[tuple[int, int]] = []
         self._pieces_done = 0
 
@@ -31,12 +42,13 @@ class StagedCheck:
 
     def drop(self) -> None:
         """Completes the pass for a file in which no deep check has anything to look at."""
-        self.deep, self.is_complete = Report(), True
+        self.deep, self.is_complete, self.edited_at = Report(), True, None
 
     def follow(self, splice: Splice) -> None:
         """Moves the old findings with an edit of this file, or of one that their related places lie in."""
-        self.deep = self.deep._replace(findings=tuple(filter(None, (shifted(f, splice) for f in self.deep.findings))))
+        self.deep = shifted_all(self.deep, splice)
         if splice.path == self.path:
+            self.edited_at = splice.start
             self._unused_comments = list(filter(None, (splice.moved(*span) for span in self._unused_comments)))
 
     def report(self, project: Project) -> Report:
@@ -53,7 +65,11 @@ class StagedCheck:
     def step(self, project: Project) -> None:
         """Runs the deep checks on one more function, or completes the pass. Results that still hold are reused."""
         pieces = deep_pieces(project, self.path)
-        if self._pieces_done < len(pieces):
+        if self.edited_at is not None:
+            if edited := [piece for piece in pieces if piece.start <= self.edited_at < piece.end]:
+                self._renew(edited[0], deep_report_at(project, self.path, self.edited_at))
+            self.edited_at = None
+        elif self._pieces_done < len(pieces):
             run_deep_checks(project, pieces[self._pieces_done])
             self._pieces_done += 1
         else:
@@ -62,4 +78,23 @@ class StagedCheck:
     def finish(self, project: Project) -> None:
         """Completes the pass at once."""
         self.deep = deep_report(project, self.path)
-        self.is_complete = True
+        self.is_complete, self.edited_at = True, None
+
+    def run_slow_checks(self, project: Project) -> None:
+        """Does the part of the pass for which no code is run."""
+        self.deep = slow_report(project, self.path)
+
+    def _renew(self, piece: Piece, report: Report) -> None:
+        """Replaces the findings in one function. Those that another function has led to may still stand."""
+
+        def is_inside(finding: Finding) -> bool:
+            return piece.start <= finding.start < piece.end
+
+        fresh = {(each.rule, each.start, each.end): each for each in report.findings if is_inside(each)}
+        kept = (
+            each
+            for each in self.deep.findings
+            if (each.rule, each.start, each.end) not in fresh
+            if not (is_inside(each) and each.function.rpartition("::")[2] == piece.head.name)
+        )
+        self.deep = self.deep._replace(findings=(*kept, *fresh.values()))

@@ -28,6 +28,10 @@ class _Suppression(NamedTuple):
     comment: tuple[int, int]
 
 
+def may_suppress(comment: bytes) -> bool:
+    return b"cuda-lsp:" in comment or b"NOLINT" in comment
+
+
 def apply_suppressions(
     path: str,
     data: bytes,

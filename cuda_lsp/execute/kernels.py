@@ -254,7 +254,8 @@ class Subject:
             return None
         arguments = None if launch.arguments is None else tuple(_passed(scenario.value(a)) for a in launch.arguments)
         types = None if arguments is None else [type_of(argument) for argument in arguments]
-        choice = overloads.choose(self.project, callee.overloads.targets, callee.templates, types, True)
+        targets = overloads.targets_of(self.project, callee.overloads)
+        choice = overloads.choose(self.project, targets, callee.templates, types, True)
         if choice is None or not choice.target.function.defined or choice.target.function.unfinished:
             return None
         instance, unbound = overloads.instantiate(self.project, choice.target, callee.templates, types or ())

@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from cuda_lsp.execute.host import Host, HostLaunch, HostTrace
-from cuda_lsp.execute.overloads import is_same_function
+from cuda_lsp.execute.overloads import is_same_function, targets_of
 from cuda_lsp.execute.values import PURE, FunctionValue, all_inputs
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
@@ -104,7 +104,7 @@ def launches_kernel(project: Project, launch: HostLaunch, kernel: Function) -> b
     callee = launch.kernel
     if type(callee) is not FunctionValue or callee.overloads.path[-1] != kernel.name:
         return False
-    declared = [target.function for target in callee.overloads.targets]
+    declared = [target.function for target in targets_of(project, callee.overloads)]
     return any(is_same_function(function, kernel) for function in with_bodies(project, declared))
 
 

@@ -7,14 +7,14 @@ from cuda_lsp.api import device
 from cuda_lsp.execute.values import Known, Value, number
 from cuda_lsp.ir.lower import lower
 from cuda_lsp.ir.names import declared_type
-from cuda_lsp.ir.ops import Candidate, Instance
+from cuda_lsp.ir.ops import Candidate, Instance, Overloads
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import unfolded
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import decayed
-from cuda_lsp.sema.lookup import best_overloads, with_bodies
+from cuda_lsp.sema.lookup import best_overloads, kernels_named, with_bodies
 from cuda_lsp.sema.types import Bindings, Type, builtin
 from cuda_lsp.sema.types import Value as Bound
 from cuda_lsp.syntax.integers import Int, convert
@@ -40,6 +40,13 @@ class Instantiation(NamedTuple):
     instance: Instance
     open: dict[str, Value]
     """The template's arguments that are no constant integers."""
+
+
+def targets_of(project: Project, named: Overloads) -> Sequence[Candidate]:
+    """Kernels included, which the IR leaves to be looked up."""
+    if named.viewpoint is None:
+        return named.targets
+    return [Candidate(kernel) for kernel in kernels_named(project, named.viewpoint, named.path)]
 
 
 def choose(

@@ -10,7 +10,7 @@ from cuda_lsp.project.preprocessor import definitions
 from cuda_lsp.project.project import visible_pieces
 from cuda_lsp.sema import inference, resolve, values
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import Entity, declared_in, path_of
+from cuda_lsp.sema.lookup import Entity, declared_in, kernels_viewpoint, path_of
 from cuda_lsp.sema.types import FLOAT, Type, builtin
 from cuda_lsp.sema.writes import is_immutable
 from cuda_lsp.syntax import nodes
@@ -36,6 +36,8 @@ def lower_name(lowering: "Expressions", name: Name) -> tuple[Op, bool]:
             return ops.Load(ops.Local(lowering.instance.this), name), False
         if name.text in device.INDICES:
             return ops.BuiltIn(name.text, None), False
+    if kernels := _kernels(lowering, name):
+        return kernels, False
     found = resolve.declarations(cx, name)
     variables = [(inner, entity) for inner, entity in found if isinstance(entity, Var) and entity.kind in _OBJECTS]
     if not variables:
@@ -49,6 +51,15 @@ def lower_name(lowering: "Expressions", name: Name) -> tuple[Op, bool]:
     if len(defined) > 1 and cx.unit.piece and cx.unit.piece.record:  # A class's specializations share its name.
         defined = [pair for pair in defined if pair[0].unit.piece and pair[0].unit.piece.record is cx.unit.piece.record]
     return _declared(lowering, *defined[0], name) if len(defined) == 1 else (_unseen(lowering, name), False)
+
+
+def _kernels(lowering: "Expressions", name: Name) -> ops.Overloads | None:
+    cx, path = lowering.cx, path_of(name)
+    if name.var or not isinstance(cx.unit, Function) or cx.unit.space != "host":
+        return None
+    if viewpoint := kernels_viewpoint(cx.project, cx.unit, path):
+        return ops.Overloads(path, (), template_arguments(lowering, name.parts[-1].arguments), viewpoint=viewpoint)
+    return None
 
 
 def _declared(lowering: "Expressions", home: Context, var: Var, name: Name) -> tuple[Op, bool]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from cuda_lsp.api.routine import Routine
+from cuda_lsp.sema.lookup import Viewpoint
 from cuda_lsp.sema.types import Bindings, Type
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Node, Var
@@ -176,6 +177,8 @@ class Overloads:
     templates: "tuple[Type | Op | None, ...]"
     """The explicit template arguments."""
     routine: Routine | None = None
+    viewpoint: Viewpoint | None = None
+    """In place of the targets, where they are all kernels. An edit of a kernel then leaves the host's runs standing."""
 
 
 @dataclass(slots=True, eq=False)

@@ -1,8 +1,9 @@
 """Resolves includes without a build, and follows them."""
 
 import os
-from collections.abc import Callable, Set
+from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 from cuda_lsp import switches
 from cuda_lsp.api.known import DIALECT
@@ -30,6 +31,14 @@ def spelling(directive: Directive) -> tuple[str, bool] | None:
     return directive.source.data[start:end].decode(errors="replace").replace("\\", "/"), found.lastindex == 1
 
 
+class GraphChange(NamedTuple):
+    unaffected: set[Source]
+    """The files that are known not to see the change."""
+    headers: bool
+    """Whether the others may now see other headers."""
+    macro_names: bool
+
+
 class IncludeGraph:
     """Each header is resolved by its own settings, so that it means the same to every file that includes it."""
 
@@ -51,15 +60,20 @@ class IncludeGraph:
         self._definers: dict[str, list[Source]] = {}
         self._resolved: dict[tuple[str, str, bool, tuple[str, ...]], str | None] = {}
 
-    def forget(self, changed: Source) -> Set[Source]:
-        """A file's directives have changed. Returns the files that are known not to see it."""
-        self._direct.pop(changed, None)
-        for name in self._macros.pop(changed, ()):
+    def renew(self, changed: Source) -> GraphChange:
+        """A file's directives have changed."""
+        direct, macros = self._direct.pop(changed, None), self._macros.pop(changed, None)
+        for name in macros or ():
             self._definers[name].remove(changed)
-        for source in [each for each, seen in self._closures.items() if each is changed or changed in seen]:
-            del self._closures[source]
-            self._macro_names.pop(source, None)
-        return self._closures.keys()
+        has_new_headers = direct is not None and list(direct.items()) != list(self.direct(changed).items())
+        has_new_names = has_new_headers or (macros is not None and macros.keys() != self.macros(changed).keys())
+        unaffected = {each for each, seen in self._closures.items() if each is not changed and changed not in seen}
+        for source in self._closures.keys() - unaffected:
+            if has_new_headers:
+                del self._closures[source]
+            if has_new_names:
+                self._macro_names.pop(source, None)
+        return GraphChange(unaffected, has_new_headers, has_new_names)
 
     def direct(self, source: Source) -> dict[Directive, Source]:
         if source not in self._direct:

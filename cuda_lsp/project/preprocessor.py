@@ -22,7 +22,7 @@ from cuda_lsp.project.project import Project
 from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.macros import Expander
 from cuda_lsp.syntax.rope import Rope
-from cuda_lsp.syntax.source import Anchor, Directive, Macro, Source
+from cuda_lsp.syntax.source import Anchor, Directive, Macro, Seat, Source
 
 
 class Definitions(NamedTuple):
@@ -33,19 +33,19 @@ class Definitions(NamedTuple):
 
 def definitions(project: Project, source: Source, name: str, offset: int | None = None) -> Definitions:
     """Of a macro at an offset, or at the file's end."""
-    if name not in project.includes(source).macro_names(source):
+    if name not in project.macro_names(source):
         return Definitions((), predefined(name, project.platform))
+    project.read_directives(source)
+    after = source.directive_before(len(source.data) if offset is None else offset)
     try:
-        return _definitions(
-            project, source, name, source.directive_before(len(source.data) if offset is None else offset)
-        )
+        return _definitions(project, source, name, after.seat if after else None)
     except Cycle:
         return Definitions()
 
 
 @query
-def _definitions(project: Project, source: Source, name: str, after: Directive | None) -> Definitions:
-    graph = project.includes(source)
+def _definitions(project: Project, source: Source, name: str, seat: Seat | None) -> Definitions:
+    graph, after = project.includes(source), seat.directive if seat else None
     found, settled = _own_definitions(project, source, name, after)
     if settled is None:
         closure = graph.closure(source)
@@ -111,7 +111,7 @@ def _is_live_from(project: Project, arm: Directive | None, known: list[Directive
 
 
 def is_live(project: Project, anchor: Anchor, offset: int = 0) -> bool | None:
-    project.includes(anchor.source)
+    project.read_directives(anchor.source)
     return _is_live_from(project, anchor.source.arm_at(anchor.start + offset), [])
 
 
@@ -122,7 +122,7 @@ def is_live_with(project: Project, anchor: Anchor, other: Anchor) -> bool | None
 
 def is_live_under(project: Project, anchor: Anchor, arm: Directive | None) -> bool | None:
     """Whether `anchor` is compiled whenever an arm is."""
-    project.includes(anchor.source)
+    project.read_directives(anchor.source)
     known = _arms_around(arm) if arm and arm.source is anchor.source else []
     return _is_live_from(project, anchor.source.arm_at(anchor.start), known)
 
@@ -136,12 +136,13 @@ def arm_is_taken(project: Project, arm: Directive) -> bool | None:
 
 @query
 def _arm_is_taken(project: Project, arm: Directive) -> bool | None:
+    project.read_directives(arm.source)
     return is_taken(arm, lambda line: _holds(project, line))
 
 
 def _holds(project: Project, arm: Directive) -> bool | None:
     source, before = arm.source, arm.start - 1
-    names = project.includes(source).macro_names(source)
+    names = project.macro_names(source)
 
     def is_defined(name: str) -> bool | None:
         if depends_on_arch(name, project.platform) and (arch := project.read_arch()):
@@ -193,5 +194,5 @@ def macro_vocabulary(project: Project, source: Source, name: str) -> frozenset[s
 
 def reachable_words(project: Project, source: Source, words: set[str]) -> set[str]:
     """Some words, and all that the macros among them may expand to."""
-    macros = project.includes(source).macro_names(source) & words
+    macros = project.macro_names(source) & words
     return words.union(*[macro_vocabulary(project, source, name) for name in sorted(macros)]) if macros else words

@@ -1,6 +1,6 @@
 """The files of one project, loaded as findings come to depend on them."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
 from typing import Literal
@@ -18,8 +18,6 @@ from cuda_lsp.syntax.source import Anchor, Piece, Source
 from cuda_lsp.syntax.update import update
 
 _PATH = attrgetter("path")
-_MANY_WORDS = 500
-"""One pass over a file costs less than so many searches of it, but must be repeated after every edit."""
 
 
 class SearchPutOff(Exception):
@@ -135,6 +133,23 @@ class Project(Memo):
         self.read_input("includes", source)
         return self._includes
 
+    def headers(self, source: Source) -> Collection[Source]:
+        """The files that one sees. Unlike `includes`, this and the next outlast most edits of a directive."""
+        self.read_input("headers", source)
+        return self._includes.closure(source)
+
+    def macro_names(self, source: Source) -> frozenset[str]:
+        self.read_input("macro names", source)
+        return self._includes.macro_names(source)
+
+    def read_directives(self, source: Source) -> None:
+        """For a query that reads which directives a file has, and in what order, but not what a macro stands for."""
+        self.read_input("directives", source)
+
+    def read_mentions(self, source: Source, word: str) -> None:
+        """For a query that reads only those declarations and directives of a file which hold a word."""
+        self.read_input("mention", (source, word))
+
     def index(self, path: str) -> None:
         """Learn which words a file holds. Its text is kept only if something else has needed it."""
         if path not in self._indexed:
@@ -154,18 +169,13 @@ class Project(Memo):
             self._last_indexed = sources
             for source in sources:
                 self.index(source.path)
-        paths = self.indexed_paths(word)
+        if not (paths := self._paths_by_word.get(word)):
+            return []
         if len(paths) > len(sources):  # Go through the shorter of the two.
             listed = set(paths)
             return sorted([source for source in sources if source.path in listed], key=_PATH)
         loaded = map(self._sources.get, paths)
         return sorted([source for source in loaded if source and source in sources], key=_PATH)
-
-    def holds(self, source: Source, word: str) -> bool:
-        """Whether one file may hold a word."""
-        self.read_input("holding", word)
-        self.index(source.path)
-        return source.path in self.indexed_paths(word)
 
     def indexed_paths(self, word: str) -> list[str]:
         return self._paths_by_word.get(word, [])
@@ -213,15 +223,25 @@ class Project(Memo):
             self.change_input("declared", name)
         for word in change.words:
             self.change_input("mention", (source, word))
+        if not change.new_words <= source.words:
+            source.words |= change.new_words
+            self.change_input("words", source)
+        if change.is_outside_functions:
+            self.change_input("declarations", source)
         if change.directives:
-            self.change_input("directives")
-            self.change_input("directives", source)
-            unaffected = self._includes.forget(source)
-            for other in self._sources.values():
-                if other not in unaffected:
-                    self.change_input("includes", other)
+            self._update_directives(source, change.is_macro_body)
         if source.path in self._indexed:
-            self._learn(source.path, vocabulary(source.code) if change.directives else change.new_words)
+            self._learn(source.path, change.new_words)
+
+    def _update_directives(self, source: Source, is_macro_body: bool) -> None:
+        self.change_input("any directive")
+        if not is_macro_body:
+            self.change_input("directives", source)
+        change = self._includes.renew(source)
+        kinds = ["includes", *["headers"] * change.headers, *["macro names"] * change.macro_names]
+        for other in self._sources.values():
+            for kind in () if other in change.unaffected else kinds:
+                self.change_input(kind, other)
 
     def _learn(self, path: str, words: set[str]) -> None:
         for word in words:
@@ -241,8 +261,7 @@ def words_of(project: Project, anchor: Anchor) -> set[str]:
 @summary
 def contains(project: Project, source: Source, word: str) -> bool:
     """Whether a word is in a file's code. The index also lists comments, and words that were edited away."""
-    project.read_input("mention", (source, word))
-    project.read_input("directives", source)
+    project.read_mentions(source, word)
     return next(_offsets(source.code, word), None) is not None
 
 
@@ -256,8 +275,7 @@ def mentions(project: Project, source: Source, word: str) -> tuple[Anchor, ...]:
 
     As a namespace, the word does not count: `gemm` is in every line of some projects.
     """
-    project.read_input("mention", (source, word))
-    project.read_input("directives", source)
+    project.read_mentions(source, word)
     found: dict[Anchor, None] = {}
     offsets = (at for at in _offsets(source.code, word) if not _is_namespace(source.code, at, word))
     with suppress(LimitExceeded):  # That file's own check says so.
@@ -271,13 +289,16 @@ def mentions(project: Project, source: Source, word: str) -> tuple[Anchor, ...]:
     return tuple(found)
 
 
-def functions_with(project: Project, source: Source, words: Set[str]) -> list[Piece]:
+@summary
+def held(project: Project, source: Source, words: frozenset[str]) -> tuple[str, ...]:
+    """Those of some words that a file's code may hold, sorted."""
+    project.read_input("words", source)
+    return tuple(sorted(words & source.words))
+
+
+def functions_with(project: Project, source: Source, words: frozenset[str]) -> list[Piece]:
     """The definitions in a file that hold any of some words."""
-    if len(words) > _MANY_WORDS:
-        project.read_input("text", source)
-        with suppress(LimitExceeded):
-            return [p for p in source.walk() if p.kind == "function" and not words.isdisjoint(vocabulary(p.code))]
-    anchors = (a for word in sorted(words) if project.holds(source, word) for a in mentions(project, source, word))
+    anchors = (anchor for word in held(project, source, words) for anchor in mentions(project, source, word))
     return [piece for piece in dict.fromkeys(anchors) if isinstance(piece, Piece) and piece.kind == "function"]
 
 
@@ -318,5 +339,5 @@ def visible_pieces(project: Project, source: Source, name: str) -> tuple[Piece, 
 
 def visible_files(project: Project, source: Source, *words: str) -> list[Source]:
     """A file, and then those of its headers that may hold any of some words."""
-    headers = project.includes(source).closure(source)
+    headers = project.headers(source)
     return list(dict.fromkeys([source, *(header for word in words for header in project.holding(word, headers))]))

@@ -66,6 +66,7 @@ def _is_hip(project: Project, source: Source) -> bool:
     if (own := _own_words_are_hip(project, source)) is not None:
         return own
     # It names neither runtime, as a header of kernels may. Then it goes with the headers that it is sure to include.
+    project.read_directives(source)
     files = included_at(project, source, len(source.data)).files if source.directives else ()
     verdicts = {_own_words_are_hip(project, file) for file in sorted(files, key=lambda file: file.path)}
     return True in verdicts and False not in verdicts

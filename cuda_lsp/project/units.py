@@ -13,7 +13,7 @@ from cuda_lsp.syntax.build import build, build_statements
 from cuda_lsp.syntax.limits import EXPANSION_BYTES, UNFOLDED_BYTES, LimitExceeded
 from cuda_lsp.syntax.macros import Expander
 from cuda_lsp.syntax.rope import Origins, Rope
-from cuda_lsp.syntax.source import Anchor, Directive, Macro, Piece, Source
+from cuda_lsp.syntax.source import Anchor, Directive, Macro, Piece, Seat, Source
 from cuda_lsp.syntax.units import Function, Unit
 
 _MOST_VARIANTS = 8
@@ -103,6 +103,7 @@ def _expansion(project: Project, anchor: Anchor, variant: int) -> _Expansion:
 
 def _expand(project: Project, anchor: Anchor, selection: Selection, unfold: bool = False) -> _Expansion:
     source = anchor.source
+    project.read_directives(source)
     parameters, guessed = _parameters(anchor), False
     varies = isinstance(anchor, Piece) and bool(source.directives_in(anchor.start, anchor.end))
     first = source.directive_before(len(source.data) if isinstance(anchor, Directive) else anchor.start)
@@ -112,23 +113,23 @@ def _expand(project: Project, anchor: Anchor, selection: Selection, unfold: bool
         if name in parameters:
             return None
         after = source.directive_before(anchor.start + offset) if varies and offset > 0 else first
-        macro, is_guess = _chosen(project, source, name, after)
+        macro, is_guess = _chosen(project, source, name, after.seat if after else None)
         guessed = guessed or is_guess
         return macro
 
     most = UNFOLDED_BYTES if unfold else EXPANSION_BYTES
-    expander = Expander(anchor, project.includes(source).macro_names(source), lookup, unfold, most)
+    expander = Expander(anchor, project.macro_names(source), lookup, unfold, most)
     rope = expander.expand(selection.rope)
     dispatchers = tuple(expander.dispatchers.items())
     return _Expansion(rope, expander.origins, dispatchers, selection.variants, selection.partial or guessed)
 
 
 @query
-def _chosen(project: Project, source: Source, name: str, after: Directive | None) -> tuple[Macro | None, bool]:
+def _chosen(project: Project, source: Source, name: str, after: Seat | None) -> tuple[Macro | None, bool]:
     """The definition that a name is expanded by after a directive, if any; and whether that is a guess."""
     if name in known.NEVER_EXPANDED or name in project.settings(source.path).assert_macros:
         return None, False
-    possible, defined = definitions(project, source, name, after.start if after else -1)
+    possible, defined = definitions(project, source, name, after.directive.start if after else -1)
     if not possible or any(is_assert_with_message(macro) for macro in possible):
         return None, False
     if not defined and possible[0].parameters is None and visible_pieces(project, source, name):
@@ -164,7 +165,7 @@ def _live_text(project: Project, anchor: Anchor, variant: int) -> Selection:
 
 def _most_telling(project: Project, source: Source, possible: tuple[Macro, ...]) -> Macro | None:
     """Of several definitions, one that hides a launch or a qualifier. A value with several stays unknown."""
-    names = project.includes(source).macro_names(source)
+    names = project.macro_names(source)
     for word in known.TELLING:
         for macro in sorted(possible, key=lambda macro: "__host__" not in macro.words):
             inner = (macro_vocabulary(project, source, name) for name in sorted(macro.words & names))

@@ -46,6 +46,8 @@ class Check(NamedTuple):
     """Whether it runs kernels, which takes too long to do between two keys. An editor gets its alarms after the others.
     Its alarms with the same rule and place are one finding, whatever their messages.
     """
+    slow: bool = False
+    """Whether it takes too long on a long function. An editor then gets its alarms along with the deep ones."""
 
 
 class FileCheck(NamedTuple):

@@ -182,7 +182,7 @@ def _constant_memory(project: Project, source: Source) -> Iterator[Alarm]:
     own = [] if project.platform.is_amd else list(_constants(project, source))
     if not own:
         return
-    headers = project.holding("__constant__", project.includes(source).closure(source))
+    headers = project.holding("__constant__", project.headers(source))
     parts = [part for header in headers for part in _constants(project, header)] + own
     for index in range(len(parts) - len(own), len(parts)) if Memory(tuple(parts)).size > MAX_CONSTANT else ():
         last = parts[index]

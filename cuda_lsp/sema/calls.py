@@ -89,7 +89,7 @@ def users_of(project: Project, word: str, function: Function) -> Iterator[Piece]
 
     def sees(path: str) -> bool:
         source = project.source(path) if naming_owner is None or path in naming_owner else None
-        return source is not None and (exported or home in project.includes(source).closure(source))
+        return source is not None and (exported or home in project.headers(source))
 
     return anchors_using(project, word, home, not exported and _is_source_file(home), sees)
 
@@ -174,5 +174,5 @@ def macro_users(project: Project, definition: Directive) -> list[Anchor]:
     return [
         piece
         for piece in islice(anchors_using(project, name, home, _is_source_file(home)), MOST_USES)
-        if piece.source is home or home in project.includes(piece.source).closure(piece.source)
+        if piece.source is home or home in project.headers(piece.source)
     ]

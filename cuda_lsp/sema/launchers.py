@@ -2,8 +2,8 @@
 
 from cuda_lsp.api import known
 from cuda_lsp.project.memo import summary
-from cuda_lsp.project.project import Project, functions_with
-from cuda_lsp.project.spread import visible_functions_with, with_macros
+from cuda_lsp.project.project import Project
+from cuda_lsp.project.spread import holders, visible_holders, with_macros
 from cuda_lsp.syntax.lexer import CHEVRONS
 from cuda_lsp.syntax.source import Source
 
@@ -15,8 +15,8 @@ _LEVELS = 3
 @summary
 def launcher_names(project: Project, source: Source) -> frozenset[str]:
     """The visible functions that take arguments, and have a launch in their own text or in a macro that they use."""
-    pieces = visible_functions_with(project, source, with_macros(project, source, LAUNCH_WORDS))
-    return frozenset(piece.head.name for piece in pieces if piece.head.parameters[1] - piece.head.parameters[0] > 4)
+    found = visible_holders(project, source, with_macros(project, source, LAUNCH_WORDS))
+    return frozenset(holder.name for holder in found if holder.takes_arguments)
 
 
 @summary
@@ -24,6 +24,6 @@ def indirect_launcher_names(project: Project, source: Source) -> frozenset[str]:
     """Those of `launcher_names`, and the file's own functions that lead to one of them in a few calls."""
     names = fresh = launcher_names(project, source)
     for _ in range(_LEVELS):
-        fresh = frozenset(piece.head.name for piece in functions_with(project, source, fresh)) - names
+        fresh = frozenset(holder.name for holder in holders(project, source, fresh)) - names
         names |= fresh
     return names

@@ -45,7 +45,7 @@ class Viewpoint(NamedTuple):
 
 @query
 def _viewpoint(project: Project, unit: Unit) -> Viewpoint:
-    project.includes(unit.source)
+    project.read_directives(unit.source)
     return Viewpoint(unit.source, unit.owners, unit.source.arm_at(unit.anchor.start), unit.opened)
 
 
@@ -66,6 +66,22 @@ def _lookup(project: Project, viewpoint: Viewpoint, path: tuple[str, ...]) -> tu
     # What a `using` brings in may hide the others or overload them. We take all, and disagreeing values are unknown.
     pieces = dict.fromkeys((*_in_scope(project, viewpoint, candidates, path), *_opened(candidates, path, opened)))
     return tuple(declared_in(project, [p for p in pieces if is_live_under(project, p, arm) is not False], path[-1]))
+
+
+def kernels_viewpoint(project: Project, unit: Unit, path: tuple[str, ...]) -> Viewpoint | None:
+    """For `kernels_named`, if a name means kernels and nothing else. Asking this does not depend on their bodies."""
+    viewpoint = _viewpoint(project, unit)
+    return viewpoint if path[0] not in unit.shadowed and _names_kernels(project, viewpoint, path) else None
+
+
+@query
+def _names_kernels(project: Project, viewpoint: Viewpoint, path: tuple[str, ...]) -> bool:
+    return 0 < len(kernels_named(project, viewpoint, path)) == len(_lookup(project, viewpoint, path))
+
+
+def kernels_named(project: Project, viewpoint: Viewpoint, path: tuple[str, ...]) -> list[Function]:
+    found = _lookup(project, viewpoint, path)
+    return [entity for entity in found if isinstance(entity, Function) and entity.space == "kernel"]
 
 
 def _in_scope(

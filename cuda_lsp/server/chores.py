@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from lsprotocol import types
 
@@ -12,6 +13,8 @@ from cuda_lsp.server.watching import Poller
 
 _QUIET_SECONDS = 0.1
 """After an edit, all but its own diagnostics waits this long, so that the next keystroke finds the server free."""
+_BREATH_SECONDS = 0.02
+"""The deep checks of the edited function wait only this long."""
 
 _REFRESHES = {
     "workspace.inlay_hint.refresh_support": types.WORKSPACE_INLAY_HINT_REFRESH,
@@ -50,7 +53,14 @@ class Chores:
 
     def _settle_doubt(self) -> None:
         publisher = self._session.publisher
+        publisher.start_settling()
         self._when_checked(publisher.doubtful, publisher.settle_doubt)
+
+    def _check_the_edited_function(self, document: Document) -> None:
+        self._session.step_deep_checks()
+        if document.staged.edited_at is None:
+            self._session.publisher.doubt(document)
+            self._settle_doubt()
 
     def _when_checked(self, queue: dict[Document, None], send: Callable[[], None], is_awaited: bool = False) -> bool:
         """`send` takes the queue's last document. A check that gives way to a message leaves it there."""
@@ -71,9 +81,12 @@ class Chores:
         if session.publisher.edited:
             yield 0, self._publish_latest
             return
+        running = session.running_where_typed if session.indexer.is_done else None
+        if running and running.staged.edited_at is not None:
+            yield session.last_edit + _BREATH_SECONDS, partial(self._check_the_edited_function, running)
         if garbage.is_held_back():
             yield quiet, garbage.catch_up
-        if session.indexer.is_done and session.is_running_the_edited:
+        if running:
             yield quiet, session.step_deep_checks
         if session.publisher.doubtful:
             yield quiet, self._settle_doubt
@@ -86,8 +99,8 @@ class Chores:
         if session.publisher.unfinished:
             # This comes after the index, since the search for a kernel's launches would build all of it in one step.
             yield quiet, session.step_deep_checks
-        if session.uncompiled:
-            yield quiet, session.compile_next
+        if session.compiler.queue:
+            yield quiet, session.compiler.start_next
         if session.survey.due is not None:
             yield max(quiet, session.survey.due), session.survey.start
         if session.must_poll:

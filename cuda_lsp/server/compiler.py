@@ -19,6 +19,8 @@ from cuda_lsp.server.transport import Inbox
 from cuda_lsp.workspace import compiling
 from cuda_lsp.workspace.compile_findings import message_findings
 from cuda_lsp.workspace.compiling import CompilePlan, CompileResult
+from cuda_lsp.workspace.disk import FileError, read_bytes
+from cuda_lsp.workspace.encodings import NotText, decode
 from cuda_lsp.workspace.measurements import Measurement, as_compiled, usages_in
 from cuda_lsp.workspace.nvcc import NvccError, compile_file, find_nvcc
 from cuda_lsp.workspace.register_findings import with_register_findings
@@ -44,7 +46,17 @@ class _Shown(NamedTuple):
 
 
 class Compiler:
-    def __init__(self, client: Client, inbox: Inbox, workspace: Workspace, on_result: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        inbox: Inbox,
+        workspace: Workspace,
+        is_wanted: Callable[[Document], bool],
+        on_result: Callable[[], None],
+    ) -> None:
+        self.queue: dict[Document, None] = {}
+        """These are to be compiled in the next pause, unless they are edited first."""
+        self._is_wanted = is_wanted
         self._client = client
         self._inbox = inbox
         self._workspace = workspace
@@ -73,7 +85,21 @@ class Compiler:
             findings = with_register_findings(self._workspace, path, findings, usages)
         return report._replace(findings=findings)
 
-    def start(self, document: Document) -> None:
+    def opened(self, document: Document) -> None:
+        if self._is_wanted(document):
+            self.queue[document] = None
+
+    def saved(self, document: Document) -> None:
+        if self._is_wanted(document):
+            self.queue.pop(document, None)
+            self._start(document)
+
+    def start_next(self) -> None:
+        document, _ = self.queue.popitem()
+        if self._is_wanted(document) and _is_saved(document):
+            self._start(document)
+
+    def _start(self, document: Document) -> None:
         """Compiles a document whose text is on disk."""
         path = document.path
         if not os.path.isfile(path) or not compiling.is_for_nvcc(self._workspace.project(path), path, headers_too=True):
@@ -91,10 +117,11 @@ class Compiler:
         self._tell(document, "running")
         self._thread.submit(self._compile, job)
 
-    def readers_of(self, header: str) -> list[Document]:
-        """The documents whose compile has read a header, and that have not been edited since."""
+    def header_changed(self, header: str) -> None:
+        """Queues the documents whose compile has read a header, and that have not been edited since."""
         jobs = (self._finished | self._running).values()
-        return [job.document for job in jobs if header in job.plan.alone.headers and job.data == job.document.text.data]
+        readers = (job for job in jobs if header in job.plan.alone.headers and job.data == job.document.text.data)
+        self.queue.update((job.document, None) for job in readers)
 
     def forget(self, path: str) -> None:
         job = self._running.get(path) or self._finished.get(path)
@@ -194,3 +221,11 @@ class Compiler:
 def _line(data: bytes, finding: Finding) -> bytes:
     end = data.find(b"\n", finding.end)
     return data[data.rfind(b"\n", 0, finding.start) + 1 : end if end >= 0 else None].strip()
+
+
+def _is_saved(document: Document) -> bool:
+    """An editor may have changed the line ends on loading."""
+    try:
+        return decode(read_bytes(document.path)).data.splitlines() == document.text.data.splitlines()
+    except (FileError, NotText):
+        return False

@@ -1,13 +1,11 @@
 """Holds back a compile error where clangd, or another C++ tool in the editor, already shows one."""
 
-from collections.abc import Sequence
-
 import attrs
 from lsprotocol import types
 
 from cuda_lsp.findings import Finding
 from cuda_lsp.rules.compile import COMPILER_RULES
-from cuda_lsp.server.text import DocumentText
+from cuda_lsp.server.documents import Document
 
 METHOD = "cuda-lsp/otherDiagnostics"
 
@@ -20,10 +18,26 @@ class OtherDiagnostics:
     errors: list[int]
     warnings: list[int]
 
-    def without_repeats(self, text: DocumentText, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+
+class Neighbours:
+    def __init__(self) -> None:
+        self._told: dict[Document, OtherDiagnostics] = {}
+
+    def note(self, document: Document, others: OtherDiagnostics) -> bool:
+        """Returns whether they are news."""
+        earlier, self._told[document] = self._told.get(document), others
+        return others != earlier
+
+    def forget(self, document: Document) -> None:
+        self._told.pop(document, None)
+
+    def without_repeats(self, document: Document, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        if (others := self._told.get(document)) is None:
+            return findings
+
         def is_repeat(finding: Finding) -> bool:
-            first, last = text.position(finding.start)[0], text.position(finding.end)[0]
-            theirs = self.errors if finding.severity == "error" else self.errors + self.warnings
+            first, last = document.text.position(finding.start)[0], document.text.position(finding.end)[0]
+            theirs = others.errors if finding.severity == "error" else others.errors + others.warnings
             return any(first <= line <= last for line in theirs)
 
         return tuple(each for each in findings if each.rule not in COMPILER_RULES or not is_repeat(each))

@@ -6,6 +6,7 @@ from functools import partial
 
 from lsprotocol import types
 
+from cuda_lsp.engine.shifts import Splice, shifted_all
 from cuda_lsp.findings import Report
 from cuda_lsp.server.client import Client
 from cuda_lsp.server.diagnostics import Encoder
@@ -33,6 +34,8 @@ class Publisher:
         self._check = check
         self._sent: dict[Document, str] = {}
         self._reports: dict[Document, Report] = {}
+        self._moved: dict[Document, Report] = {}
+        """A report from before edits that changed no token. It is right but for its fixes, and serves until a pause."""
 
     def report(self, document: Document) -> Report:
         """A report is kept until anything changes, since editors ask for code actions at each move of the cursor."""
@@ -45,7 +48,11 @@ class Publisher:
     def has_sent(self, document: Document) -> bool:
         return document in self._sent
 
+    def needs_no_check(self, document: Document) -> bool:
+        return document in self._moved
+
     def doubt_all(self) -> None:
+        self._moved.clear()
         self._reports.clear()
         self.unfinished.clear()
         self.doubtful = dict.fromkeys(self._documents)
@@ -58,12 +65,18 @@ class Publisher:
         self.doubt(document)
 
     def doubt(self, document: Document) -> None:
-        self._reports.pop(document, None)
+        """It is the next to be settled."""
+        for table in (self._reports, self._moved, self.doubtful):
+            table.pop(document, None)
         self.doubtful[document] = None
 
-    def mark_edited(self, document: Document) -> None:
+    def mark_edited(self, document: Document, blank: Splice | None = None) -> None:
+        """`blank` is the edit, if it changes no token."""
+        earlier = self._reports.get(document) or self._moved.get(document)
         self.doubt_all()
         del self.doubtful[document]
+        if blank and earlier and self.can_update:
+            self._moved[document], self.doubtful[document] = shifted_all(earlier, blank), None
         if not self.pulls:
             self.edited.pop(document, None)
             self.edited[document] = None
@@ -77,8 +90,11 @@ class Publisher:
 
     def publish_edited(self) -> None:
         document, _ = self.edited.popitem()
-        self.doubtful.pop(document, None)
-        self._push(document, self._encode(document))
+        self._push(document, self._owed(document))
+
+    def start_settling(self) -> None:
+        """Before the next doubtful document is checked."""
+        self._moved.pop(next(reversed(self.doubtful)), None)
 
     def settle_doubt(self) -> None:
         document, _ = self.doubtful.popitem()
@@ -95,9 +111,14 @@ class Publisher:
             self._client.ask(types.WORKSPACE_DIAGNOSTIC_REFRESH, None)
 
     def pull(self, document: Document) -> Encoded:
-        self.doubtful.pop(document, None)
-        self._sent[document] = items = self._encode(document)
+        self._sent[document] = items = self._owed(document)
         return Encoded(f'{{"kind":"full","items":{items}}}')
+
+    def _owed(self, document: Document) -> str:
+        if document in self._moved:
+            return self.encoder.report(document, self._moved[document])
+        self.doubtful.pop(document, None)
+        return self._encode(document)
 
     def _encode(self, document: Document) -> str:
         return self.encoder.report(document, self.report(document))

@@ -20,7 +20,7 @@ def pull(session: Session, params: types.DocumentDiagnosticParams) -> Encoded:
         code = types.LSPErrorCodes.ServerCancelled
         raise JsonRpcException("a later request takes its place", code, {"retriggerRequest": False})
     document = session.documents.get(params.text_document.uri)
-    if not session.try_report(document):
+    if not session.inbox.holds(types.SHUTDOWN) and not session.try_report(document):
         raise Postponed(session.inbox.is_empty)
     if not session.publisher.can_update:
         session.require_deep_checks(document)  # This answer is the only one that the client will get.

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from lsprotocol import types
 
 from cuda_lsp import switches
+from cuda_lsp.engine.shifts import Splice, changes_no_token
 from cuda_lsp.engine.suppression import UNUSED
 from cuda_lsp.findings import Finding, Report
 from cuda_lsp.project.project import Project, SearchPutOff
@@ -18,7 +19,7 @@ from cuda_lsp.server.closed_files import ClosedFiles
 from cuda_lsp.server.compiler import Compiler
 from cuda_lsp.server.documents import Document, Documents
 from cuda_lsp.server.indexer import Indexer
-from cuda_lsp.server.neighbours import OtherDiagnostics
+from cuda_lsp.server.neighbours import Neighbours, OtherDiagnostics
 from cuda_lsp.server.options import Feature, Options, read_options
 from cuda_lsp.server.pacing import Pacer
 from cuda_lsp.server.publisher import Publisher
@@ -29,8 +30,6 @@ from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.source import Source
 from cuda_lsp.workspace import settings_files
 from cuda_lsp.workspace.baseline import BaselineError
-from cuda_lsp.workspace.disk import FileError, read_bytes
-from cuda_lsp.workspace.encodings import NotText, decode
 from cuda_lsp.workspace.languages import is_python
 from cuda_lsp.workspace.options import Mistake
 from cuda_lsp.workspace.roots import is_inside
@@ -71,7 +70,7 @@ class Session:
         self.publisher = Publisher(client, self.documents, self._check)
         self.indexer = Indexer(client, self.workspace, self.publisher.doubt_all)
         self._pacer = Pacer(inbox)
-        self.compiler = Compiler(client, inbox, self.workspace, self.publisher.doubt_all)
+        self.compiler = Compiler(client, inbox, self.workspace, self._is_for_nvcc, self.publisher.doubt_all)
         self.closed_files = ClosedFiles(client, self.documents)
         outlet = self.documents, self.publisher.encoder, self.closed_files
         self.setup_problems = SetupProblems(client, self.workspace, *outlet)
@@ -85,10 +84,8 @@ class Session:
         self._last_edited: Document | None = None
         self.views_due: float | None = None
         """When to have the client fetch its hints and lenses again, if more than their own document has changed."""
-        self.uncompiled: dict[Document, None] = {}
-        """These have been opened, and are to be compiled in the next pause."""
         self._known: set[Document] = set()
-        self._others: dict[Document, OtherDiagnostics] = {}
+        self._neighbours = Neighbours()
         self._mistakes: list[Mistake] = []
         self.client_watches = bool(client.capability("workspace.did_change_watched_files.dynamic_registration"))
 
@@ -119,9 +116,9 @@ class Session:
         return any(not any(is_inside(document.path, folder) for folder in watched) for document in self.documents)
 
     @property
-    def is_running_the_edited(self) -> bool:
-        """Whether the next deep step is for the document in which the user types."""
-        return bool(self.publisher.unfinished) and next(iter(self.publisher.unfinished)) is self._last_edited
+    def running_where_typed(self) -> Document | None:
+        """The document that the next deep step is for, if the user types in it."""
+        return self._last_edited if next(iter(self.publisher.unfinished), None) is self._last_edited else None
 
     def is_ours(self, document: Document) -> bool:
         # Once found, CUDA code is not looked for again: that would scan the whole text at each keystroke.
@@ -154,7 +151,7 @@ class Session:
 
     def try_report(self, document: Document, is_awaited: bool = False) -> bool:
         """Runs a document's quick checks, unless they must give way to a message."""
-        if not self.is_ours(document):
+        if self.publisher.needs_no_check(document) or not self.is_ours(document):
             return True
         project = self.workspace.project(document.path)
         return self._pacer.attempt(project, lambda: self.publisher.report(document), is_awaited)
@@ -181,7 +178,8 @@ class Session:
 
     def finish_deep_checks(self, document: Document) -> None:
         """Completes a document's report at once, for a user who waits for all of its fixes."""
-        self.publisher.report(document)
+        if self.is_ours(document) and not is_python(document.path):
+            self.indexer.add(document.path)
         while self.indexer.is_starting(document.path):
             self.indexer.step()
         self.publisher.report(document)
@@ -192,24 +190,18 @@ class Session:
     def edited(self, document: Document) -> None:
         self.last_edit, self._last_edited = time.monotonic(), document
         garbage.hold_back()
+        blank = self._blank_edit(document)
         self.workspace.set_buffer(document.path, document.text.data)
-        self.uncompiled.pop(document, None)
+        self.compiler.queue.pop(document, None)
         if document not in self._known:
             self._opened(document)
-        self.publisher.mark_edited(document)
-        if self.publisher.doubtful:
+        self.publisher.mark_edited(document, blank)
+        if self.publisher.doubtful.keys() - {document}:
             self.views_due = self.last_edit + _VIEWS_SECONDS
 
     def saved(self, document: Document) -> None:
         self.files_changed([document.path])
-        if self._uses_nvcc and self.is_ours(document):
-            self.uncompiled.pop(document, None)
-            self.compiler.start(document)
-
-    def compile_next(self) -> None:
-        document, _ = self.uncompiled.popitem()
-        if self._uses_nvcc and self.is_ours(document) and _is_saved(document):
-            self.compiler.start(document)
+        self.compiler.saved(document)
 
     def close(self, document: Document) -> None:
         self.documents.close(document)
@@ -217,8 +209,8 @@ class Session:
         self.compiler.forget(document.path)
         self.publisher.forget(document)
         self.closed_files.closed(document)
-        self.uncompiled.pop(document, None)
-        self._others.pop(document, None)
+        self.compiler.queue.pop(document, None)
+        self._neighbours.forget(document)
         self._known.discard(document)
 
     def end(self) -> None:
@@ -234,8 +226,7 @@ class Session:
 
     def note_others(self, others: OtherDiagnostics) -> None:
         document = self.documents.find(others.textDocument.uri)
-        if document and others != self._others.get(document):
-            self._others[document] = others
+        if document and self._neighbours.note(document, others):
             self.publisher.doubt(document)
 
     def configure(self, settings: object) -> None:
@@ -251,7 +242,7 @@ class Session:
             if not options.workspace_diagnostics:
                 self.survey.stop()
             if not options.table.get("beside"):
-                self._others.clear()
+                self._neighbours = Neighbours()
             self.options = options
             self.workspace.configure(options.overrides)
             self._surroundings_changed()
@@ -265,7 +256,7 @@ class Session:
     def files_changed(self, paths: Iterable[str]) -> None:
         for path in paths:
             self.workspace.file_changed(path)
-            self.uncompiled |= dict.fromkeys(self.compiler.readers_of(path))
+            self.compiler.header_changed(path)
         self._surroundings_changed()
 
     def _check(self, document: Document) -> Report:
@@ -273,9 +264,7 @@ class Session:
         if self.is_ours(document):
             report = self.compiler.with_findings(document.path, self._own_report(document))
             findings = self.not_accepted(document.path, report.findings)
-            if others := self._others.get(document):
-                findings = others.without_repeats(document.text, findings)
-            report = report._replace(findings=findings)
+            report = report._replace(findings=self._neighbours.without_repeats(document, findings))
         else:
             document.staged.drop()
         for message in self.workspace.take_messages():
@@ -297,12 +286,18 @@ class Session:
         self._known.add(document)
         self.closed_files.opened(document)
         self.setup_problems.is_stale = True
-        if self._uses_nvcc:
-            self.uncompiled[document] = None
+        self.compiler.opened(document)
 
-    @property
-    def _uses_nvcc(self) -> bool:
-        return self.options.nvcc_on_save or switches.enabled("nvcc")
+    def _blank_edit(self, document: Document) -> Splice | None:
+        """The edit that the workspace has yet to hear of, if it changes no token."""
+        if not self.publisher.has_sent(document) or is_python(document.path) or not self.is_ours(document):
+            return None
+        source = self.workspace.project(document.path).source(document.path)
+        splice = source and Splice(document.path, 0, source.data, document.text.data).narrowed()
+        return splice if source and splice and changes_no_token(splice, source) else None
+
+    def _is_for_nvcc(self, document: Document) -> bool:
+        return (self.options.nvcc_on_save or switches.enabled("nvcc")) and self.is_ours(document)
 
     def _surroundings_changed(self) -> None:
         self.publisher.doubt_all()
@@ -311,11 +306,3 @@ class Session:
         if self.options.workspace_diagnostics:
             self.survey.renew(self.options.overrides, self.folders)
         self.views_due = 0.0
-
-
-def _is_saved(document: Document) -> bool:
-    """An editor may have changed the line ends on loading."""
-    try:
-        return decode(read_bytes(document.path)).data.splitlines() == document.text.data.splitlines()
-    except (FileError, NotText):
-        return False

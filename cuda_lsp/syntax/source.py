@@ -3,6 +3,7 @@
 Whatever is derived from a piece holds offsets relative to it, so an edit elsewhere only moves the piece's `start`.
 """
 
+import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
@@ -69,6 +70,13 @@ class Place(NamedTuple):
         return self.anchor.source.data[self.start : self.end].decode(errors="replace")
 
 
+class Seat:
+    """A directive's place among the others. It passes to the next version of a `#define` whose body is edited."""
+
+    def __init__(self, directive: "Directive") -> None:
+        self.directive = directive
+
+
 class Directive(Anchor):
     def __init__(self, source: "Source", start: int, size: int, kind: str, rest: int) -> None:
         super().__init__(source, start, size)
@@ -83,6 +91,16 @@ class Directive(Anchor):
         """For a conditional: the arm around its whole group."""
         self.previous: Directive | None = None
         """For `#elif`, `#else` and `#endif`: the arm that it ends."""
+        self._seat: Seat | None = None
+
+    @property
+    def seat(self) -> Seat:
+        self._seat = self._seat or Seat(self)
+        return self._seat
+
+    def succeed(self, earlier: "Directive") -> None:
+        self._seat = earlier.seat
+        self._seat.directive = self
 
     @property
     def argument(self) -> str:
@@ -198,6 +216,11 @@ class Source:
         """For edits whose offsets count from the start of the file."""
         self.declarations = Declarations(self)
         self.link_arms()
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Those of its code. After an edit, it may still list one that has gone."""
+        return set(map(sys.intern, lexer.vocabulary(lexer.without_tables(self.code.encode("latin-1")))))
 
     @cached_property
     def pieces(self) -> list[Piece]:

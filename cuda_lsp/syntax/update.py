@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from cuda_lsp.syntax import lexer
-from cuda_lsp.syntax.source import Anchor, Piece, Source, first_from
+from cuda_lsp.syntax.patterns import WORD
+from cuda_lsp.syntax.source import Anchor, Directive, Piece, Source, first_from
 from cuda_lsp.syntax.split import GLOBAL, split
 
 _LINE = 1000
@@ -14,10 +15,14 @@ class SourceChange(NamedTuple):
     names: set[str]
     """The pieces that went and came may declare these."""
     words: set[str]
-    """They mention these."""
+    """They, and the directives that went and came, mention these."""
     new_words: set[str]
     """Only those that came mention these."""
     directives: bool
+    is_macro_body: bool
+    """Whether, of all its directives, only what one macro stands for has changed."""
+    is_outside_functions: bool
+    """Whether any of the pieces is something other than a function's definition."""
 
 
 class _Edit(NamedTuple):
@@ -82,10 +87,22 @@ def update(source: Source, data: bytes) -> SourceChange:
     pieces[kept:resume] = fresh
     new = {member for piece in fresh for member in piece.walk()}
     removed, added = old - new, new - old
-    before = lexer.vocabulary(" ".join([edit.old_code[piece.start : piece.end] for piece in removed]))
-    after = lexer.vocabulary(" ".join([piece.code for piece in added]))
     names = source.declarations.replace(removed, added)
-    return SourceChange(names, before | after, after - before, _update_directives(source, edit, restart, end))
+    is_outside = any(piece.kind != "function" for piece in removed | added)
+    lost, gained = _update_directives(source, edit, restart, end)
+    before = lexer.vocabulary(" ".join([edit.old_code[anchor.start : anchor.end] for anchor in (*removed, *lost)]))
+    after = lexer.vocabulary(" ".join([anchor.code for anchor in (*added, *gained)]))
+    is_body = (
+        len(lost) == len(gained) == 1 and _macro_name(lost[0], edit.old_code) == _macro_name(gained[0], code) != ""
+    )
+    if is_body:
+        gained[0].succeed(lost[0])
+    return SourceChange(names, before | after, after - before, bool(lost or gained), is_body, is_outside)
+
+
+def _macro_name(directive: Directive, code: str) -> str:
+    found = WORD.search(code, directive.start + directive.rest, directive.end) if directive.kind == "define" else None
+    return found[0] if found else ""
 
 
 def _masked_again(source: Source, data: bytes, restart: int, later: list[Piece], shift: int) -> tuple[str, int]:
@@ -104,7 +121,8 @@ def _masked_again(source: Source, data: bytes, restart: int, later: list[Piece],
     return "".join((*parts, text[at:settled], source.code[settled - shift :])), settled
 
 
-def _update_directives(source: Source, edit: _Edit, start: int, end: int) -> bool:
+def _update_directives(source: Source, edit: _Edit, start: int, end: int) -> tuple[list[Directive], list[Directive]]:
+    """Returns those that went, and those that came."""
     low = first_from(source.directives, start)
     high = first_from(source.directives, end - edit.shift)
     old, fresh = source.directives[low:high], source.read_directives(start, end)
@@ -117,7 +135,7 @@ def _update_directives(source: Source, edit: _Edit, start: int, end: int) -> boo
     source.directives[low:high] = fresh
     if fresh != old:
         source.link_arms()
-    return fresh != old
+    return [*{*old} - {*fresh}], [*{*fresh} - {*old}]
 
 
 def _shape(piece: Piece, data: bytes) -> object:

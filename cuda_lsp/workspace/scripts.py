@@ -151,11 +151,16 @@ class StagedScriptCheck(StagedCheck):
         for check in [check for check in self._current() if not check.is_complete][:1]:
             check.step(project)
         self.is_complete = all(check.is_complete for check, _ in self._checks.values())
+        self.edited_at = None
 
     def finish(self, project: Project) -> None:
         for check in self._current():
             check.finish(project)
         self._gather()
+
+    def run_slow_checks(self, project: Project) -> None:
+        for check in self._current():
+            check.run_slow_checks(project)
 
     def _current(self) -> Sequence[StagedCheck]:
         old, self._checks = self._checks, {}

@@ -231,7 +231,9 @@ class Workspace:
         """
 
         def findings(path: str) -> list[Finding]:
-            found = self.check(path, None if deep else self.staged(path)).findings
+            if staged := None if deep else self.staged(path):
+                staged.run_slow_checks(self.project(path))
+            found = self.check(path, staged).findings
             return [each for each in found if each.fixes and all(edit.path == path for edit in each.fixes[0].edits)]
 
         if is_python(path):  # Its fixes stay in its strings anyway, and a cell needs the other cells.

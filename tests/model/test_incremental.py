@@ -1,6 +1,7 @@
 """Any series of edits gives the findings of a fresh start, and redoes only what the edits touch."""
 
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -204,3 +205,53 @@ def test_work_that_is_given_up_at_any_checkpoint_leaves_no_wrong_result(seed):
             fresh.files = dict(memory.files)
             assert reports(memory) == reports(fresh), texts
     assert given_up
+
+
+MACROS = {
+    "common.cuh": PROJECT["common.cuh"].replace("512", "WIDE").replace("#define GO", "#define WIDE 512\n#define GO"),
+    "kernels.cu": PROJECT["kernels.cu"].replace("__global__", "#define TWICE(n) (2 * n)\n__global__").replace("2 * sim::kThreads", "TWICE(WIDE)"),
+    "main.cu": PROJECT["main.cu"].replace("void first", "#define SIZE 2048\n#if WIDE > 64\nvoid first").replace("void second() { GO(2048)", "#undef WIDE\n#endif\n#define WIDE 1\nvoid second() { GO(SIZE * WIDE)"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_edits_of_macros_among_others(seed):
+    rng, memory, texts = random.Random(seed), Memory(MACROS, arch="86"), dict(MACROS)
+    for _ in range(60):
+        name = rng.choice(sorted(texts))
+        ends = [found.end() for found in re.finditer(r"#define \w+(\(\w*\))? ", texts[name])]
+        if ends and rng.random() < 0.6:
+            at = rng.choice(ends)
+            typed = rng.choice(("1", "0 * ", "4 * ", "WIDE + ", "cudaGetLastError(); ", ""))
+            texts[name] = texts[name][:at] + typed + texts[name][at + rng.choice((0, 0, 1, 4)) :]
+        else:
+            texts[name] = rng.choice((MACROS[name], "// A line.\n" * 9 + texts[name], mutated(texts[name], rng)))
+        memory.write(name, texts[name])
+        assert reports(memory) == reports(Memory(texts, arch="86")), texts
+
+
+def computed_by(memory, old, new, monkeypatch):
+    """The names of the queries that an edit has worked out again."""
+    memory.findings()
+    names, compute = [], memory.project._compute
+    monkeypatch.setattr(memory.project, "_compute", lambda cell: names.append(cell.key[0].__name__) or compute(cell))
+    memory.write("main.cu", memory.text().replace(old, new))
+    memory.findings()
+    return names
+
+
+def test_an_edit_of_a_macro_expands_only_its_users_again(monkeypatch):
+    functions = (f"void f{i}() {{\n  k<<<{i}, {'N' if i == 3 else 'M'}>>>();\n}}\n" for i in range(1, 21))
+    memory = Memory("#define M 1\n#define N 1\n__global__ void k() {}\n" + "".join(functions))
+    assert 0 < computed_by(memory, "N 1", "N 2", monkeypatch).count("_expansion") < 4
+
+
+def test_an_edit_of_a_kernel_does_not_run_its_launchers_again(monkeypatch):
+    memory = Memory("""\
+__global__ void k(float* v) { v[threadIdx.x] = 0; }
+void launch(float* v, int threads) { k<<<1, threads>>>(v); }
+int main() { float* v; cudaMalloc(&v, 256); launch(v, 64); cudaFree(v); }
+""")
+    names = computed_by(memory, "v[threadIdx.x]", "v[threadIdx.x + 1]", monkeypatch)
+    assert "out-of-bounds" in [finding.rule for finding in memory.findings()]
+    assert {"run_host", "run_towards", "history_of"}.isdisjoint(names)

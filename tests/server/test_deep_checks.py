@@ -177,3 +177,32 @@ async def test_in_a_large_project_what_needs_callers_follows_the_index(unstarted
     await until(lambda: buffer.published and QUICK in history(buffer)[-1][1])
     assert "comma-in-extents" in history(buffer)[0][1]
     assert QUICK not in history(buffer)[0][1]
+
+
+async def test_the_edited_kernel_waits_for_no_other(start, gate):
+    buffer = (await start()).open("a.cu", "__global__ void slow() { hold(); }\n" + FAULTY.replace("fault", "fine"))
+    await gate.reached()
+    buffer.replace("fine(", "fault(")
+    await buffer.comes_to(DEEP, QUICK)
+    assert not gate.released.exists()
+
+
+async def test_typing_in_a_comment_moves_the_findings_and_keeps_their_fixes(editor):
+    buffer = editor.open("a.cu", "__global__ void k() {}\nvoid run() { /* a */ k<<<1, 64>>>(); }\n")
+    await buffer.comes_to(QUICK)
+    for old, new in (("/* a", "/* ab"), ("/* ab", "/* abé"), ("*/ k", "*/   k")):
+        buffer.replace(old, new)
+        (found,) = await buffer.diagnostics()
+        assert found.range.start == buffer.at("k<<<")
+    buffer.apply((await buffer.actions("k<<<"))[0].edit)
+    assert await buffer.rules() == []
+    assert "/* abé */   k<<<1, 64>>>();" in buffer.text
+
+
+async def test_a_comment_that_is_typed_into_a_suppression_counts_at_once(editor):
+    buffer = editor.open(
+        "a.cu", f"__global__ void k() {{}}\nvoid run() {{ k<<<1, 64>>>(); }} // cuda-lsp ignore[{QUICK}]\n"
+    )
+    await buffer.comes_to(QUICK)
+    buffer.replace("cuda-lsp", "cuda-lsp:")
+    assert await buffer.rules() == []

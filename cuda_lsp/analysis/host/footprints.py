@@ -26,7 +26,10 @@ class Footprints:
         callee = step.launch.kernel if step.launch else None
         if type(callee) is not FunctionValue:
             return None
-        choice = overloads.choose(self._history.project, callee.overloads.targets, callee.templates, None, True)
+        project = self._history.project
+        choice = overloads.choose(
+            project, overloads.targets_of(project, callee.overloads), callee.templates, None, True
+        )
         return choice.target.function if choice and not choice.is_guess else None
 
     def parameter(self, use: Use) -> Var | None:

@@ -3,7 +3,7 @@
 from cuda_lsp.api import helpers, standard, table
 from cuda_lsp.project.memo import summary
 from cuda_lsp.project.project import Project, visible_files
-from cuda_lsp.project.spread import visible_functions_with, with_macros
+from cuda_lsp.project.spread import visible_holders, with_macros
 from cuda_lsp.sema.launchers import LAUNCH_WORDS
 from cuda_lsp.syntax.lexer import word_offsets
 from cuda_lsp.syntax.patterns import regex
@@ -37,7 +37,7 @@ def _reaching(project: Project, source: Source, words: frozenset[str], levels: i
     found: frozenset[str] = frozenset()
     fresh = with_macros(project, source, words)
     for _ in range(levels):
-        fresh = frozenset(piece.head.name for piece in visible_functions_with(project, source, fresh)) - found
+        fresh = frozenset(holder.name for holder in visible_holders(project, source, fresh)) - found
         fresh -= {"main", ""}
         found |= fresh
     return found
@@ -63,6 +63,6 @@ def managed_names(project: Project, source: Source) -> frozenset[str]:
 
 @summary
 def _own_managed(project: Project, source: Source) -> frozenset[str]:
-    project.read_input("text", source)
+    project.read_mentions(source, _MANAGED)
     matches = (_DECLARED.match(source.code, at + len(_MANAGED)) for at in word_offsets(source.code, _MANAGED))
     return frozenset(name for declared in matches if declared for name in _DECLARATOR.findall(declared[0]))

@@ -40,7 +40,7 @@ _NO_SPACES = ("Layout", "Memory")
 
 def _files_with(project: Project, source: Source, word: str) -> list[Source]:
     """A file and its headers, but for Kokkos's own."""
-    headers = project.holding(word, project.includes(source).closure(source))
+    headers = project.holding(word, project.headers(source))
     return [source, *(header for header in headers if not os.path.basename(header.path).startswith("Kokkos_"))]
 
 

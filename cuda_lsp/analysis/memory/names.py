@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from cuda_lsp.analysis.memory.api import CUDA_ALLOCATORS, REGISTRATIONS, RELEASES, TRANSFERS
 from cuda_lsp.api import cccl
 from cuda_lsp.project.memo import summary
-from cuda_lsp.project.project import Project, declaring, functions_with, visible_files
-from cuda_lsp.project.spread import macros_with, visible_functions_with, with_macros
+from cuda_lsp.project.project import Project, declaring, functions_with, held, visible_files
+from cuda_lsp.project.spread import Holder, holders, macros_with, visible_holders, with_macros
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
 from cuda_lsp.syntax.lexer import occurrences, word_offsets, words
 from cuda_lsp.syntax.patterns import regex
@@ -45,7 +45,7 @@ def symbol_names(project: Project, source: Source) -> frozenset[str]:
 @summary
 def _own_symbols(project: Project, source: Source, mark: str) -> frozenset[str]:
     """From the text, since most headers that say `__device__` need not even be split."""
-    project.read_input("text", source)
+    project.read_mentions(source, mark)
     matches = (_DECLARED.match(source.code, at + len(mark)) for at in word_offsets(source.code, mark))
     return frozenset(name for declared in matches if declared for name in _DECLARATOR.findall(declared[1]))
 
@@ -53,21 +53,15 @@ def _own_symbols(project: Project, source: Source, mark: str) -> frozenset[str]:
 @summary
 def _own_prototypes(project: Project, source: Source) -> frozenset[str]:
     """The functions that a file declares without a body, and that can hand out a pointer."""
-    project.read_input("text", source)
+    project.read_input("declarations", source)
     code = source.code
     ends = (found.start() for found in _PARAMETER_FOR_POINTER.finditer(code))
     named = (_NAME_BEFORE_PARAMETERS.search(code, max(0, end - 300), end) for end in ends)
     return frozenset([*_RETURNS_POINTER.findall(code), *(found[1] for found in named if found)])
 
 
-def _names_of(pieces: Iterable[Piece]) -> frozenset[str]:
-    return frozenset(piece.head.name for piece in pieces) - {"main", ""}
-
-
-def _can_hand_out(piece: Piece) -> bool:
-    """Whether a function has a result, or a parameter through which it can store."""
-    head = piece.code[: piece.body]
-    return "*" in head or "&" in head or "void" not in head
+def _names_of(found: Iterable[Holder]) -> frozenset[str]:
+    return frozenset(holder.name for holder in found) - {"main", ""}
 
 
 @summary
@@ -75,18 +69,11 @@ def _allocating_names(project: Project, source: Source) -> frozenset[str]:
     """The visible macros and functions that allocate, themselves or through others, or that may do so elsewhere."""
     found = fresh = with_macros(project, source, CUDA_ALLOCATORS)
     for level in range(LEVELS):
-        holders = visible_functions_with(project, source, fresh)
-        fresh = _names_of(piece for piece in holders if level == 0 or _can_hand_out(piece)) - found
+        callers = visible_holders(project, source, fresh)
+        fresh = _names_of(holder for holder in callers if level == 0 or holder.can_hand_out) - found
         found |= fresh
-    files = (source, *project.includes(source).closure(source))
+    files = (source, *project.headers(source))
     return found.union(*(_own_prototypes(project, file) for file in files)) - CUDA_ALLOCATORS
-
-
-@summary
-def _held(project: Project, source: Source, names: frozenset[str]) -> frozenset[str]:
-    """Those of many names that a file holds. One pass over its text costs less than a look at the index for each."""
-    project.read_input("text", source)
-    return names & words(source.code)
 
 
 @summary
@@ -120,18 +107,18 @@ def may_be_on_device(project: Project, source: Source, name: str) -> bool:
 def _allocated_names(project: Project, source: Source) -> frozenset[str]:
     allocating = _allocating_names(project, source)
     files = visible_files(project, source, *sorted(with_macros(project, source, CUDA_ALLOCATORS)))
-    held = {file: _held(project, file, allocating) for file in files}
-    return symbol_names(project, source).union(*(_own_allocated(project, file, held[file]) for file in files))
+    own = (_own_allocated(project, file, frozenset(held(project, file, allocating))) for file in files)
+    return symbol_names(project, source).union(*own)
 
 
 @summary
 def memory_names(project: Project, source: Source) -> frozenset[str]:
     """Wrappers, launchers, their callers in this file, symbols, and the shared variables that wrappers assign."""
-    allocating = _held(project, source, _allocating_names(project, source))
+    allocating = frozenset(held(project, source, _allocating_names(project, source)))
     fresh = allocating | launcher_names(project, source)
     found = fresh | _allocating_names(project, source)
     for _ in range(LEVELS - 1):
-        fresh = _names_of(functions_with(project, source, fresh)) - found
+        fresh = _names_of(holders(project, source, fresh)) - found
         found |= fresh
     assigned = sorted(_own_allocated(project, source, allocating))
     return found.union(symbol_names(project, source), (name for name in assigned if _is_shared(project, source, name)))

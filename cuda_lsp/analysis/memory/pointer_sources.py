@@ -350,7 +350,7 @@ def _is_seen_elsewhere(project: Project, var: Var, source: Source) -> bool:
         return False
     return any(
         any("extern" in piece.code for piece in declaring(project, other, var.name))
-        or (other not in (source, home.source) and home.source in project.includes(other).closure(other))
+        or (other not in (source, home.source) and home.source in project.headers(other))
         for other in project.search(var.name)
         if contains(project, other, var.name)
     )

@@ -13,8 +13,8 @@ def mentions_within_reach(project: Project, source: Source, name: str) -> Iterat
     It searches the project, so call it only with a finding in hand.
     """
     yield from mentions(project, source, name)
-    seen = project.includes(source).closure(source)
+    seen = project.headers(source)
     for other in dict.fromkeys([*project.holding(name, seen), *project.search(name)]):
         is_program = other.path.lower().endswith((".cu", ".hip", ".cpp", ".cc", ".c")) and other not in seen
-        if other is not source and (not is_program or source in project.includes(other).closure(other)):
+        if other is not source and (not is_program or source in project.headers(other)):
             yield from mentions(project, other, name)

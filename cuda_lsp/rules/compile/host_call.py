@@ -83,7 +83,7 @@ def _is_certain(cx: Context, node: Node, name: str) -> bool:
     if node.enclosing(nodes.Arms) or (node.enclosing(nodes.If) and _IF_CONSTEXPR.search(cx.function.text)):
         return False
     source, start = cx.unit.source, cx.unit.place(node).start
-    cx.project.read_input("directives")
+    cx.project.read_input("any directive")
     if cx.unit.partial or source.arm_at(start) is not source.arm_at(cx.unit.anchor.start):
         return False
     return not any(_may_serve_the_device(each, name) for each in mentions_within_reach(cx.project, source, name))

@@ -58,7 +58,7 @@ def _may_be_several(cx: Context, argument: Expr) -> bool:
     name = argument.callee if isinstance(argument, Call) else argument
     if not isinstance(name, Name) or name.var or len(name.parts) > 1 or resolve.declarations(cx, name):
         return False
-    return is_macro_name(name.text) or name.text in cx.project.includes(cx.unit.source).macro_names(cx.unit.source)
+    return is_macro_name(name.text) or name.text in cx.project.macro_names(cx.unit.source)
 
 
 def _counts(kernel: Function) -> range | None:

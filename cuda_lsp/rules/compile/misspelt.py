@@ -108,7 +108,7 @@ def _is_of_another_library(project: Project, source: Source, word: str, meant: s
 
 
 def _is_declared_nowhere(project: Project, source: Source, word: str, meant: str) -> bool:
-    if word in project.includes(source).macro_names(source) or _is_of_another_library(project, source, word, meant):
+    if word in project.macro_names(source) or _is_of_another_library(project, source, word, meant):
         return False
     anchors = mentions_within_reach(project, source, word)
     return all(anchor.source is source and _uses(project, anchor, word, meant) is not None for anchor in anchors)

@@ -72,7 +72,7 @@ def _effect(cx: Context, node: Node) -> str | None:
 
 
 def _is_for_debugging(cx: Context, call: Call) -> bool:
-    cx.project.read_input("directives")
+    cx.project.read_input("any directive")
     source, start = cx.unit.source, cx.unit.place(call).start
     arm = source.arm_at(start)
     while arm and "DEBUG" not in arm.argument:

@@ -48,4 +48,6 @@ def _check(cx: Context) -> Iterator[Alarm]:
             yield alarm
 
 
-CHECK = Check((HOST_ACCESS, HOST_POINTER, DIRECTION, FREE_MISMATCH), MEMORY_WORDS, _check, memory_names, group="host")
+CHECK = Check(
+    (HOST_ACCESS, HOST_POINTER, DIRECTION, FREE_MISMATCH), MEMORY_WORDS, _check, memory_names, group="host", slow=True
+)

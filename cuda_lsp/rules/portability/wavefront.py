@@ -79,12 +79,13 @@ def _compiled_for(cx: Context, place: Place) -> list[str]:
     for target in cx.project.settings(place.path).targets:
         with cx.project.for_arch(target.number):
             live = is_live(cx.project, place.anchor, place.first)
-        if live or (live is None and not _is_under_a_test_of_the_width(place)):
+        if live or (live is None and not _is_under_a_test_of_the_width(cx.project, place)):
             names.append(target.name)
     return names
 
 
-def _is_under_a_test_of_the_width(place: Place) -> bool:
+def _is_under_a_test_of_the_width(project: Project, place: Place) -> bool:
+    project.read_directives(place.anchor.source)
     arm = place.anchor.source.arm_at(place.start)
     while arm and not device.NAMES_A_WAVEFRONT.search(arm.first_arm.argument + arm.argument):
         arm = arm.outer
