@@ -73,8 +73,10 @@ def to_width(value: Value, width: Width) -> Value:
 
 
 def _converted(held: Lanes, width: Width) -> Lanes:
+    if type(held) is int and width == REAL:
+        return float(held)
     if type(held) is int:
-        return float(held) if width == REAL else wrapped(held, *width)
+        return wrapped(held, *width)
     if type(held) is float:
         return int(held != 0) if width == TRUTH else wrapped(int(held), *width) if abs(held) < 2**64 else None
     return None if width == REAL else lanes.cast(held, width)
@@ -155,7 +157,8 @@ def _term(operator: str, operands: tuple[Value, ...], width: Width | None, site:
 
 def blurred(*sources: Value, reason: str = "") -> Unknown:
     """A value of which only the sources are known."""
-    label, of = 0, None
+    label: Lanes = 0
+    of = None
     reads: tuple[int, ...] = ()
     for source in sources:
         label = mixed(label, label_of(source))
@@ -173,6 +176,7 @@ def _known(operator: str, a: Known, b: Known, site: Site | None) -> Value:
         width = _result_width(operator, width, b.width) or REAL
         x = x if a.width == width else _converted(x, width)
         y = y if b.width == width else _converted(y, width)
+    result: Lanes
     if width == REAL:
         result = None if x is None or y is None else _real(operator, x, y)
     elif type(x) is int and type(y) is int:
@@ -197,7 +201,7 @@ def _scalar(operator: str, x: int, y: int, width: Width) -> int | None:
     return result if result is None or 0 <= result < 0x80000000 else wrapped(result, *width)
 
 
-def _real(operator: str, x: float, y: float) -> float | None:
+def _real(operator: str, x: float, y: float) -> Lanes:
     if operator in COMPARISONS:
         return int(COMPARISONS[operator](x, y))
     try:

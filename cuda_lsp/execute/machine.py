@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from cuda_lsp.execute.state import State, merged
 from cuda_lsp.execute.trace import AccessKind
-from cuda_lsp.execute.values import Address, Frame, FunctionValue, Input, Site, Taint, Value
+from cuda_lsp.execute.values import UNSET, Address, Frame, FunctionValue, Input, Site, Taint, Value
 from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Op
 from cuda_lsp.project.project import Project
@@ -18,7 +18,7 @@ from cuda_lsp.syntax.nodes import Node
 from cuda_lsp.syntax.units import Function
 
 H = TypeVar("H", bound=Callable[..., "Value | None"])
-_HANDLERS: dict[type, Callable[["Machine", Any], Any]] = {}
+_HANDLERS: dict[type, Callable[["Machine", Any], Value | None]] = {}
 
 
 def handles(*kinds: type) -> Callable[[H], H]:
@@ -79,8 +79,7 @@ class Machine(ABC):
     def run(self, op: Op) -> Value:
         """The value of an operation. That of a place is its address, and that of a statement means nothing."""
         self.steps += 1
-        value: Value = _HANDLERS[type(op)](self, op)
-        return value
+        return _HANDLERS[type(op)](self, op) or UNSET
 
     def spend(self) -> None:
         self.project.checkpoint()

@@ -97,7 +97,9 @@ class Scenario:
     def sample(self, one: Input, width: Width | None = None) -> Known:
         width = one.width or width or INT64
         value = self.number(one)
-        return Known(float(value) if width == REAL else wrapped(value, *width), width, one.inputs)
+        if width == REAL:
+            return Known(float(value), width, one.inputs)
+        return Known(wrapped(value, *width), width, one.inputs)
 
     def value(self, value: Value) -> Value:
         """With numbers in place of its terms. An input stays as it is, since it may be a whole object."""

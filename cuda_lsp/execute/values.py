@@ -334,7 +334,7 @@ def label_of(value: Value) -> Lanes:
     if type(value) is Pointer:
         return label_of(value.offset)
     if type(value) is Aggregate:
-        label = 0 if value.rest is UNSET and value.fields else label_of(value.rest)
+        label: Lanes = 0 if value.rest is UNSET and value.fields else label_of(value.rest)
         for field in list(value.fields.values())[:4]:
             label = mixed(label, label_of(field))
         return label
