@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cuda_lsp.api import guesses, table
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import macro_vocabulary, reachable_words
-from cuda_lsp.project.project import Project, declaring, visible_pieces
+from cuda_lsp.project.project import Project, defining, visible_pieces
 from cuda_lsp.syntax.brackets import macro_arguments, skip_space
 from cuda_lsp.syntax.lexer import words
 from cuda_lsp.syntax.patterns import WORD, regex
@@ -78,7 +78,7 @@ def _macro_calls(project: Project, source: Source, name: str) -> _Calls:
 def _name_may_check(project: Project, source: Source, name: str, depth: int) -> bool:
     pieces = list(visible_pieces(project, source, name))
     if any(_is_prototype(piece, name) for piece in pieces):
-        pieces += [piece for file in project.search(name) for piece in declaring(project, file, name)]
+        pieces += defining(project, name)
     bodies = dict.fromkeys(piece for piece in pieces if piece.kind == "function" or _is_macro_call(project, piece))
     return len(bodies) > _MOST_NAMESAKES or any(may_check(project, piece, depth) for piece in bodies)
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from cuda_lsp.analysis.call_chains import chains_to
 from cuda_lsp.api import failures, guesses, headers, runtime, table
+from cuda_lsp.project.facts import fact
 from cuda_lsp.project.included import included_anywhere
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
@@ -51,7 +52,7 @@ def demands_of(project: Project, function: Function) -> Demands:
     )
 
 
-@query
+@fact
 def _is_mostly_an_extension(project: Project) -> bool:
     """The way from a binding to a function cannot always be followed, so the project's other launches decide too."""
     if not any(project.search_paths(word) for word in sorted(headers.BINDINGS)):

@@ -12,6 +12,7 @@ from cuda_lsp.analysis.call_chains import chains_to
 from cuda_lsp.analysis.conduct import conduct_of
 from cuda_lsp.api import failures, guesses, hip, table
 from cuda_lsp.ir.flow import Step, flow_of, reachable
+from cuda_lsp.project.facts import fact
 from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.project import Project, mentions
 from cuda_lsp.sema.lookup import Callee, callee_of, declarations_of, with_bodies
@@ -93,7 +94,7 @@ def _left_by_callee(project: Project, callee: Callee | None, depth: int) -> _Lea
     return found
 
 
-@query
+@fact
 def _is_checked_after(project: Project, name: str) -> bool:
     """Whether several files call a function and then stop at the last error. It then leaves none in practice."""
     files = project.search(name, _SAMPLED_FILES)

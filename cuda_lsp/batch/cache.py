@@ -5,15 +5,17 @@ import glob
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 import cuda_lsp
 from cuda_lsp import switches
 from cuda_lsp.batch.results import Diagnostic, Outcome, shown
 from cuda_lsp.batch.snapshot import Snapshot, State, digest, stamp
-from cuda_lsp.batch.stored import Entry, Stored, moved
+from cuda_lsp.batch.stored import Entry, Stored, StoredFact, moved
 from cuda_lsp.workspace import settings_files
 from cuda_lsp.workspace.config_files import build_folders
 from cuda_lsp.workspace.disk import FileError, read_bytes, write_bytes
@@ -21,8 +23,11 @@ from cuda_lsp.workspace.options import Options
 from cuda_lsp.workspace.roots import ancestors
 from cuda_lsp.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from cuda_lsp.project.dependencies import Fact
+
 DEFAULT_FOLDER = ".cuda-lsp-cache"
-_FORMAT = 2
+_FORMAT = 3
 _MAX_BYTES = 2**30
 _MOST_TRIED = 4
 """Of the files that projects at other paths have left in the folder."""
@@ -51,8 +56,8 @@ class Cache:
         self._sought: set[str] = set()
         """The names of the headers that have been searched for. A new file with one may be the better match."""
         self._entries: dict[str, Entry] = {}
+        self._facts: dict[str, StoredFact] = {}
         self._stored: dict[str, State] = {}
-        self._missed: set[str] = set()
         self._dirty = False
         self._spoilt = False
         for path in self._candidates():
@@ -68,15 +73,16 @@ class Cache:
 
     def put(self, outcome: Outcome) -> None:
         if outcome.files and not outcome.errors:
-            numbers = [self._paths.setdefault(path, len(self._paths)) for path in outcome.files]
-            self._entries[outcome.path] = [outcome.checked, outcome.diagnostics, numbers, outcome.words]
+            facts, numbers = outcome.facts or {}, self._numbers(outcome.files)
+            self._entries[outcome.path] = [outcome.checked, outcome.diagnostics, numbers, outcome.words, list(facts)]
+            for question in facts.keys() - self._facts.keys():
+                self._put_fact(question, facts[question])
             self._dirty = True
 
     def note(self, outcome: Outcome) -> None:
         """For every outcome of the run, since a worker tells only once of each file that it consulted."""
         self._shared.update(outcome.consulted)
-        self._missed.update(outcome.missed)
-        self._sought.update(outcome.sought, map(os.path.basename, outcome.missed))
+        self._note_searches(outcome.missed, outcome.sought)
         # A notice must come again next time.
         self._spoilt |= bool(outcome.notices)
 
@@ -84,17 +90,27 @@ class Cache:
         if self._spoilt or not (self._dirty or self._snapshot.is_surer_than(self._stored)):
             return
         self._shared |= self._workspace.layout.files.consulted
-        self._shared.update(path for path in self._missed if not self._tree.would_list(path))
         states = self._snapshot.states(dict.fromkeys([*self._paths, *self._tree.files, *self._shared]))
         if states is None:
             return
-        stored = Stored(self._key, self._root, states, sorted(self._shared), sorted(self._sought), self._entries)
+        shared, sought = sorted(self._shared), sorted(self._sought)
+        stored = Stored(self._key, self._root, states, shared, sought, self._entries, self._facts)
         body = json.dumps(stored, separators=(",", ":")).encode()
         with suppress(OSError, FileError):
             self._make_folder()
             # Replacing a link, not writing through it: a checkout must not steer our writes.
             if not os.path.islink(self._path):
                 write_bytes(self._path, b"%08x" % zlib.crc32(body) + body, durable=False)
+
+    def _numbers(self, paths: Iterable[str]) -> list[int]:
+        return [self._paths.setdefault(path, len(self._paths)) for path in paths]
+
+    def _put_fact(self, question: str, fact: "Fact") -> None:
+        self._facts[question] = [fact.answer, self._numbers(fact.files), list(fact.words)]
+
+    def _note_searches(self, missed: Collection[str], sought: Iterable[str]) -> None:
+        self._shared.update(path for path in missed if not self._tree.would_list(path))
+        self._sought.update(sought, map(os.path.basename, missed))
 
     def _surroundings(self) -> list[object]:
         """What results depend on besides the content of files. None of it tells where the project lies."""
@@ -129,16 +145,38 @@ class Cache:
             return
         changed |= added
         self._paths = {path: number for number, path in enumerate([*states, *added])}
-        self._entries = dict(self._still_valid(stored.entries, changed)) if changed else stored.entries
         self._shared, self._sought, self._stored = set(stored.shared), set(stored.sought), states
+        if changed:
+            self._keep_the_valid(stored, changed)
+        else:
+            self._entries, self._facts = stored.entries, stored.facts
         self._dirty = bool(changed) or file != self._path or is_moved
 
-    def _still_valid(self, entries: dict[str, Entry], changed: set[str]) -> Iterator[tuple[str, Entry]]:
+    def _keep_the_valid(self, stored: Stored, changed: set[str]) -> None:
         numbers = {self._paths[path] for path in changed}
-        left = {path: entry for path, entry in entries.items() if numbers.isdisjoint(entry[2])}
-        wanted = {word for entry in left.values() for word in entry[3]}
+        entries = {path: entry for path, entry in stored.entries.items() if numbers.isdisjoint(entry[2])}
+        facts = {question: fact for question, fact in stored.facts.items() if numbers.isdisjoint(fact[1])}
+        wanted = set[str]().union(*(entry[3] for entry in entries.values()), *(fact[2] for fact in facts.values()))
         present = {word for path in (changed if wanted else ()) for word in self._words_in(path, wanted)}
-        return ((path, entry) for path, entry in left.items() if present.isdisjoint(entry[3]))
+        self._facts = {question: fact for question, fact in facts.items() if present.isdisjoint(fact[2])}
+
+        @cache
+        def holds(question: str) -> bool:
+            return question in self._facts or self._answer(question) == stored.facts[question][0]
+
+        untouched = ((path, entry) for path, entry in entries.items() if present.isdisjoint(entry[3]))
+        self._entries = {path: entry for path, entry in untouched if all(map(holds, entry[4]))}
+
+    def _answer(self, question: str) -> str | None:
+        from cuda_lsp.project.dependencies import asked_again
+
+        import_module("cuda_lsp.rules.registry")  # Whoever asks for a fact also defines it.
+        workspace = self._workspace
+        with suppress(Exception):  # The checks that rest on it will meet the same error, and report it.
+            self._put_fact(question, fact := asked_again(workspace.project_at(self._root), question))
+            self._note_searches(workspace.missed, workspace.sought)
+            return fact.answer
+        return None
 
     def _words_in(self, path: str, wanted: set[str]) -> set[str]:
         from cuda_lsp.syntax.lexer import DEFINED, vocabulary
@@ -151,7 +189,7 @@ class Cache:
             found |= words & wanted
             source = Source(path, data)
             for name in (word for word in words if word + DEFINED in wanted):
-                if any(piece.kind == "function" for piece in source.declarations.of(name)):
+                if any(piece.may_define for piece in source.declarations.of(name)):
                     found.add(name + DEFINED)
         return found
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_lsp import switches
 from cuda_lsp.batch.results import Outcome, shown
@@ -10,6 +10,9 @@ from cuda_lsp.batch.time_limit import OutOfTime, time_limit
 from cuda_lsp.workspace.disk import total_size
 from cuda_lsp.workspace.options import Options
 from cuda_lsp.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cuda_lsp.project.dependencies import Facts
 
 _MAX_OBJECTS = 1_750_000
 """The analysis keeps what it has learned, for the next file. This many objects take about 250 MB, and
@@ -80,7 +83,8 @@ class Checker:
         locator = Locator(self.workspace.texts)
         if problems:
             return Outcome(path, bool(findings), locator.diagnostics(findings), errors)
-        files, words = self.workspace.dependencies(path) if self.tells_dependencies else ((), ())
+        facts: Facts = {}
+        files, words = self.workspace.dependencies(path, facts) if self.tells_dependencies else ((), ())
         if self.task.kernels:
             from cuda_lsp.batch.kernels import kernel_outcome
 
@@ -90,4 +94,4 @@ class Checker:
             from cuda_lsp.workspace.compiling import check_with_nvcc
 
             findings, notices = check_with_nvcc(self.workspace, path, findings, shown(path))
-        return Outcome(path, True, locator.diagnostics(findings), (), notices, tuple(files), tuple(words))
+        return Outcome(path, True, locator.diagnostics(findings), (), notices, tuple(files), tuple(words), facts=facts)

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda_lsp.findings import Identity, Severity
+
+if TYPE_CHECKING:
+    from cuda_lsp.project.dependencies import Facts
 
 
 class Location(NamedTuple):
@@ -116,7 +119,7 @@ class Outcome(NamedTuple):
     """What the user should know, though the check stands."""
     files: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
-    """With `files`, what the result depends on: see `engine.check.dependencies`."""
+    """With `files`, what the result depends on: see `project.dependencies`."""
     consulted: tuple[str, ...] = ()
     """The settings and build files that have been read or looked for since the worker's last outcome."""
     missed: tuple[str, ...] = ()
@@ -124,6 +127,8 @@ class Outcome(NamedTuple):
     kernels: tuple[dict[str, Any], ...] = ()
     sought: tuple[str, ...] = ()
     """As `missed`, the names of the headers looked for all over the project."""
+    facts: "Facts | None" = None
+    """Those that the result rests on, besides `files` and `words`."""
 
 
 def shown(path: str, start: str = os.curdir) -> str:

@@ -62,7 +62,7 @@ def check_files(
         before_work()
     with closing(_check_all(checker, pending, means.jobs)) as fresh:
         for outcome in fresh:
-            outcomes[outcome.path] = outcome._replace(files=(), words=())  # They are many, and only for the cache.
+            outcomes[outcome.path] = outcome._replace(files=(), words=(), facts=None)  # Only for the cache.
             for root, cache in caches.items():
                 cache.note(outcome)
                 if root == root_of(outcome.path):

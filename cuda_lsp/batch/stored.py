@@ -11,7 +11,11 @@ from cuda_lsp.workspace.disk import FileError, read_bytes
 from cuda_lsp.workspace.roots import is_inside
 
 Entry = list[Any]
-"""Whether the file was checked, its diagnostics, the numbers of the files that it depends on, and its words."""
+"""Whether the file was checked, its diagnostics, the numbers of the files that it depends on, its words, and the
+questions of its facts.
+"""
+StoredFact = list[Any]
+"""The answer, the numbers of the files that it depends on, and its words."""
 
 
 class Stored(NamedTuple):
@@ -22,6 +26,7 @@ class Stored(NamedTuple):
     shared: list[str]
     sought: list[str]
     entries: dict[str, Entry]
+    facts: dict[str, StoredFact]
 
 
 def moved(stored: Stored, root: str) -> Stored:

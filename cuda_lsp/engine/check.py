@@ -14,16 +14,17 @@ from cuda_lsp.engine.suppression import apply_suppressions
 from cuda_lsp.findings import Finding, Related, Report, Severity
 from cuda_lsp.fixes.hip_spelling import respelled, respelled_fix
 from cuda_lsp.fixes.verify import is_proved
+from cuda_lsp.project.dependencies import Dependencies, Facts, dependencies_of, joined
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import reachable_words
-from cuda_lsp.project.project import Project, SearchPutOff, defining
+from cuda_lsp.project.project import Project, SearchPutOff
 from cuda_lsp.project.targets import views_of
 from cuda_lsp.project.units import all_variants
 from cuda_lsp.rules.check import Alarm, Check, FileCheck
 from cuda_lsp.rules.registry import CHECKS, default_rules
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax import limits
-from cuda_lsp.syntax.lexer import DEFINED, vocabulary
+from cuda_lsp.syntax.lexer import vocabulary
 from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.source import Directive, Piece, Source
 from cuda_lsp.syntax.units import Function
@@ -51,16 +52,6 @@ class _Plan(NamedTuple):
     checks: tuple[tuple[Check, frozenset[str]], ...]
     triggers: frozenset[str]
     deep_rules: frozenset[str]
-
-
-class Dependencies(NamedTuple):
-    """A result stands while these files are unchanged, and no other changed file holds one of these words.
-
-    A word that ends in `DEFINED` counts only where a function of that name may be defined.
-    """
-
-    files: frozenset[str]
-    words: frozenset[str]
 
 
 def check_file(project: Project, path: str) -> Report:
@@ -163,24 +154,15 @@ def _identity(finding: Finding) -> tuple[str, int, int]:
     return finding.rule, finding.start, finding.end
 
 
-def dependencies(project: Project, path: str) -> Dependencies:
-    """Returns what the last `check_file` of a file read."""
-    files, words = {path}, set[str]()
+def dependencies(project: Project, path: str, facts: Facts | None = None) -> Dependencies:
+    """Returns what the last `check_file` of a file read. See `dependencies_of` for `facts`."""
+    parts = [Dependencies(frozenset([path]), frozenset())]
     for view in views_of(project, path).projects:
         # The deep stage reads the quick one's result, and so all that it read. A second view may not have got that far.
         source = view.source(path)
-        for kind, name in view.inputs_of(_deep_file_result, source) or view.inputs_of(_quick_file_result, source):
-            if kind in ("includes", "headers", "macro names"):
-                files.update(file.path for file in (name, *view.includes(name).closure(name)))
-            elif kind in ("text", "words", "declarations", "directives", "mention"):
-                files.add((name[0] if kind == "mention" else name).path)
-            elif kind == "search":
-                words.add(name)
-                files.update(view.indexed_paths(name))
-            elif kind == "definition":
-                words.add(f"{name}{DEFINED}")
-                files.update(piece.source.path for piece in defining(view, name))
-    return Dependencies(frozenset(files), frozenset(words))
+        own = dependencies_of(view, (_deep_file_result, None, source), facts)
+        parts.append(own if own.files else dependencies_of(view, (_quick_file_result, None, source), facts))
+    return joined(parts)
 
 
 def _finding(alarm: Alarm, function: str, severity: Severity | None) -> Finding:

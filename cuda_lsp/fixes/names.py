@@ -12,6 +12,7 @@ from cuda_lsp.fixes.proposals import Replacement
 from cuda_lsp.fixes.spots import Spot
 from cuda_lsp.fixes.style import prelude
 from cuda_lsp.fixes.support import INCLUDE
+from cuda_lsp.project.facts import fact
 from cuda_lsp.project.included import Included, has_full_torch, included_at
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import definitions, is_live, is_live_with, macro_vocabulary
@@ -244,16 +245,16 @@ def _is_surely_defined(project: Project, spot: Spot, name: str) -> bool:
     lines = [macro.directive for macro in found.possible]
     sure = [line for line in lines if not line.source.path or line.source is source or line.source in included.files]
     in_each_arm = any(line.arm and line.arm.kind == "else" for line in sure) and len(sure) > 1
-    for_cuda = (_is_in_cuda_builds(project, line) for line in sure if line.source is not source)
+    for_cuda = (_is_in_cuda_builds(project, line.source, name) for line in sure if line.source is not source)
     return bool(sure) and (bool(found.defined) or in_each_arm or any(for_cuda))
 
 
-@query
-def _is_in_cuda_builds(project: Project, definition: Directive) -> bool:
+@fact
+def _is_in_cuda_builds(project: Project, header: Source, name: str) -> bool:
     """For a header's macro under a condition such as `#ifndef CPU_ONLY`: whether `.cu` files always use it."""
-    name, proofs = definition.macro.name if definition.macro else "", 0
+    proofs = 0
     for file in project.search(name, _MOST_WITNESSES):
-        if file.path.endswith((".cu", ".hip")) and definition.source in project.includes(file).closure(file):
+        if file.path.endswith((".cu", ".hip")) and header in project.headers(file):
             users = [anchor for anchor in mentions(project, file, name) if isinstance(anchor, Piece)]
             proofs += any(is_live(project, user, at) for user in users for at in word_offsets(user.code, name))
     return proofs > 1

@@ -5,6 +5,7 @@ from collections import Counter
 
 from cuda_lsp.fixes.proposals import Replacement, insertion
 from cuda_lsp.fixes.style import newline_of, prelude
+from cuda_lsp.project.facts import fact
 from cuda_lsp.project.includes import spelling
 from cuda_lsp.project.memo import query, summary
 from cuda_lsp.project.project import Project, contains
@@ -35,7 +36,7 @@ def can_take(project: Project, edit: Replacement) -> bool:
     return source.path.endswith((".cu", ".hip")) or _nesting(project, source) <= is_plain_c
 
 
-@query
+@fact
 def _nesting(project: Project, header: Source) -> int:
     """0 if it is included only outside braces, 1 if in `extern "C"` at most, and otherwise 2."""
     stem = max(words(os.path.basename(header.path).partition(".")[0].encode()), key=len, default="")
@@ -91,8 +92,11 @@ def _shared_header(project: Project, source: Source) -> Source | None:
     headers = [header for header in headers if not _nesting(project, header)]
     if is_written_in_hip(project, source):  # A header that CUDA's files share must not come to need HIP.
         headers = [header for header in headers if is_written_in_hip(project, header)]
-    if not headers:
-        return None
+    return _most_included(project, tuple(headers)) if headers else None
+
+
+@fact
+def _most_included(project: Project, headers: tuple[Source, ...]) -> Source | None:
     users = _header_users(project)
     best = max(headers, key=lambda header: (users[header], header.path))
     return best if users[best] > 1 else None

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from cuda_lsp.analysis.checks import paths
 from cuda_lsp.api import hip, known
+from cuda_lsp.project.facts import fact
 from cuda_lsp.project.memo import query, summary
 from cuda_lsp.project.preprocessor import definitions, macro_vocabulary
 from cuda_lsp.project.project import Project, mentions, visible_pieces
@@ -115,7 +116,7 @@ def _file_checks(project: Project, source: Source) -> tuple[str, ...]:
     return tuple(text for text in _ranked(_file_votes(project, source)) if judge(project, source, text))
 
 
-@query
+@fact
 def _project_checks(project: Project, in_hip: bool) -> tuple[tuple[str, Source], ...]:
     votes: Counter[str] = Counter()
     voters: dict[str, Source] = {}
@@ -135,7 +136,7 @@ def _api_wrappers(project: Project, source: Source) -> tuple[str, ...]:
     return tuple(name for name in _ranked(votes) if not _NOT_A_WRAPPER.fullmatch(name))
 
 
-@query
+@fact
 def _project_wrappers(project: Project, in_hip: bool) -> tuple[tuple[str, Source], ...]:
     users: dict[str, list[Source]] = {}
     for source in _voters(project, in_hip):

@@ -49,7 +49,8 @@ class _Cell:
 
 
 class Memo:
-    def __init__(self) -> None:
+    def forget_results(self) -> None:
+        """A subclass calls this before anything else."""
         self.arch: int | None = None
         """The compute capability that results are asked for; None leaves `__CUDA_ARCH__` unknown."""
         self._cells: dict[Key, _Cell] = {}
@@ -126,16 +127,21 @@ class Memo:
         value: R = self.get(key)
         return value
 
-    def inputs_of(self, function: Callable[..., object], *arguments: Hashable) -> list[Key]:
-        """The inputs that a result read, directly or not."""
-        root = self._cells.get((function, None, *arguments))
+    def inputs_of(self, result: Key, stops_at: Callable[[Key], bool] | None = None) -> list[Key]:
+        """The inputs that a result read, directly or not. A query that `stops_at` admits counts as one."""
+        root = self._cells.get(result)
         seen = {root} if root else set()
-        pending = list(seen)
+        pending, found = list(seen), []
         while pending:
-            fresh = pending.pop().reads.keys() - seen
-            seen |= fresh
-            pending += fresh
-        return [cell.key for cell in seen if isinstance(cell.key[0], str)]
+            cell = pending.pop()
+            is_stop = stops_at is not None and cell.state == _FRESH and not cell.by_arch and stops_at(cell.key)
+            if is_stop or isinstance(cell.key[0], str):
+                found.append(cell.key)
+            else:
+                fresh = cell.reads.keys() - seen
+                seen |= fresh
+                pending += fresh
+        return found
 
     def sweep(self) -> None:
         """Forget what nothing has read for a while. What an open bracket hides is needed again once it is closed."""

@@ -70,7 +70,7 @@ class Project(Memo):
 
     def forget_results(self) -> None:
         """Give back most of the memory. Texts and the index stay."""
-        super().__init__()
+        super().forget_results()
         for view in self._views.values():
             view.forget_results()
 
@@ -328,7 +328,7 @@ def declaring(project: Project, source: Source, name: str) -> Sequence[Piece]:
 def defining(project: Project, name: str) -> list[Piece]:
     """All that may define a function, by path. To the cache, files that only call it do not count."""
     sources = filter(None, map(project.source, project.search_paths(name, "definition")))
-    return [piece for source in sources for piece in declaring(project, source, name) if piece.kind == "function"]
+    return [piece for source in sources for piece in declaring(project, source, name) if piece.may_define]
 
 
 @summary

@@ -203,7 +203,7 @@ def definitions_of(project: Project, prototype: Function) -> tuple[Function, ...
     found = [
         function
         for piece in defining(project, prototype.name)
-        if owners_of(piece)[-1:] == prototype.owners[-1:]
+        if piece.kind == "function" and owners_of(piece)[-1:] == prototype.owners[-1:]
         for function in functions(project, piece)
         if function.defined and function.name == prototype.name
         if len(function.signature.parameters) == len(prototype.signature.parameters)

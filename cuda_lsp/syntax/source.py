@@ -188,6 +188,13 @@ class Piece(Anchor):
         return frozenset([self.head.name] if self.kind == "function" else _DECLARED.findall(self.code))
 
     @property
+    def may_define(self) -> bool:
+        """Whether it is a function's definition, or may be the call of a macro that stands for one."""
+        if self.kind == "function":
+            return True
+        return self.head.kind == "function" and self.source.code.startswith(self.head.name, self.start)
+
+    @property
     def names_so_far(self) -> frozenset[str]:
         """Empty, unless `names` has been asked for. Once an edit has removed the piece, it is too late to ask."""
         return self.names if "names" in self.__dict__ else frozenset()

@@ -8,12 +8,13 @@ from cuda_lsp import switches
 from cuda_lsp.embedded import comments
 from cuda_lsp.embedded.findings import fix_in_script, in_script, is_certain
 from cuda_lsp.embedded.program import Program
-from cuda_lsp.engine.check import Dependencies, check_file, dependencies
+from cuda_lsp.engine.check import check_file, dependencies
 from cuda_lsp.engine.shifts import Splice
 from cuda_lsp.engine.staged import StagedCheck
 from cuda_lsp.engine.suppression import UNUSED, apply_suppressions, suppression_edit
 from cuda_lsp.findings import Edit, Finding, Fix, Report
 from cuda_lsp.fixes.apply import apply_fixes
+from cuda_lsp.project.dependencies import Dependencies
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.registry import default_rules
 from cuda_lsp.workspace.sheets import Sheet

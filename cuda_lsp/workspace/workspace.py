@@ -19,8 +19,8 @@ from cuda_lsp.workspace.texts import Texts
 from cuda_lsp.workspace.tree import VISUAL_STUDIO_SUFFIX
 
 if TYPE_CHECKING:  # The analysis is imported on first use: a run that the cache answers never needs it.
-    from cuda_lsp.engine.check import Dependencies
     from cuda_lsp.engine.staged import StagedCheck
+    from cuda_lsp.project.dependencies import Dependencies, Facts
     from cuda_lsp.project.project import Project
     from cuda_lsp.workspace.configuration import SettingsResolver
     from cuda_lsp.workspace.scripts import Scripts
@@ -132,16 +132,17 @@ class Workspace:
         """The file's project, as the first of the file's platforms reads it."""
         from cuda_lsp.project.targets import views_of
 
-        root = _EMBEDDED if is_embedded(path) else self.layout.root(path)
+        project = self.project_at(_EMBEDDED if is_embedded(path) else self.layout.root(path))
+        return project if is_python(path) else views_of(project, path).projects[0]
+
+    def project_at(self, root: str) -> "Project":
         if root not in self._projects:
             from cuda_lsp.project.project import Project
 
             self._projects[root] = Project((EmbeddedFiles if root == _EMBEDDED else ProjectFiles)(root, self))
             if root == _EMBEDDED:
                 self._projects[root].keep_fixes_in_file(True)
-        if is_python(path):
-            return self._projects[root]
-        return views_of(self._projects[root], path).projects[0]
+        return self._projects[root]
 
     def wants(self, path: str) -> bool:
         """Whether a file holds CUDA or Kokkos code, and is not excluded."""
@@ -175,11 +176,11 @@ class Workspace:
         switches.dump("timing", f"{path}: {(time.perf_counter() - start) * 1000:.1f} ms")
         return report._replace(findings=tuple(map(self._with_harmless_fixes, report.findings)))
 
-    def dependencies(self, path: str) -> "Dependencies":
-        """What the last `check` of a file read."""
+    def dependencies(self, path: str, facts: "Facts | None" = None) -> "Dependencies":
+        """What the last `check` of a file read. If `facts` is given, the facts about its project are put there."""
         from cuda_lsp.engine.check import dependencies
 
-        return self.scripts.dependencies(path) if is_python(path) else dependencies(self.project(path), path)
+        return self.scripts.dependencies(path) if is_python(path) else dependencies(self.project(path), path, facts)
 
     def fixed(
         self, paths: Iterable[str], unsafe: bool, findings: Callable[[str], Sequence[Finding]] | None = None

@@ -168,3 +168,36 @@ def test_a_result_that_rests_on_a_definition_does_not_rest_on_its_other_callers(
         before, _ = run(tmp_path)
         write(tmp_path, change)
         assert run(tmp_path)[0] == run(tmp_path, cache=False)[0] != before
+
+
+def launcher(name, check=""):
+    return f'#include "checks.h"\n__global__ void {name}() {{}}\nvoid run_{name}() {{\n  {name}<<<1, 1>>>();\n  {check}\n}}\n'
+
+
+VOTERS = {
+    "checks.h": "".join(f"#define {name}() if (cudaGetLastError()) abort()\n" for name in ("FIRST", "SECOND")),
+    "a.cu": launcher("a", "FIRST();"),
+    "b.cu": launcher("b", "FIRST();"),
+    "c.cu": launcher("c", "SECOND();"),
+    "unchecked.cu": launcher("unchecked"),
+}
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_a_result_outlasts_a_change_that_leaves_the_project_s_usual_check_as_it_is(tmp_path, is_moved):
+    root = write(tmp_path / "a", VOTERS)
+    run(root)
+    if is_moved:
+        root = root.rename(tmp_path / "b")
+    write(root, {"d.cu": launcher("d", "FIRST();"), "b.cu": VOTERS["b.cu"] + "int more;\n"})
+    assert run(root) == (run(root, cache=False)[0], ["b.cu", "d.cu"])
+
+
+def test_a_fix_follows_the_project_s_usual_check(tmp_path):
+    before, _ = run(write(tmp_path, VOTERS))
+    write(tmp_path, {"d.cu": launcher("d", "FIRST();")})
+    assert run(tmp_path) == (before, ["d.cu"])
+    write(tmp_path, {"d.cu": launcher("d", "SECOND();"), "e.cu": launcher("e", "SECOND();")})
+    after, checked = run(tmp_path)
+    assert checked == ["d.cu", "e.cu", "unchecked.cu"]
+    assert before != after == run(tmp_path, cache=False)[0]
