@@ -14,8 +14,8 @@ from cuda_lsp.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from cuda_lsp.project.dependencies import Facts
 
-_MAX_OBJECTS = 1_750_000
-"""The analysis keeps what it has learned, for the next file. This many objects take about 250 MB, and
+_MAX_OBJECTS = 1_600_000
+"""The analysis keeps what it has learned, for the next file. This many objects take about 230 MB, and
 one file may need 100 MB more."""
 
 

@@ -19,6 +19,7 @@ from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
 from cuda_lsp.sema.layout import variable_layout
 from cuda_lsp.syntax.nodes import Var
 from cuda_lsp.syntax.source import Piece, Source
+from cuda_lsp.syntax.units import Function
 
 
 def _reversal(declaration: str) -> str:
@@ -173,7 +174,8 @@ def _at_launches(cx: Context) -> Iterator[Alarm]:
 def _constants(project: Project, source: Source) -> Iterator[FootprintPart]:
     for piece in mentions(project, source, "__constant__"):
         for unit in units(project, piece) if isinstance(piece, Piece) and piece.kind != "function" else ():
-            for var in (kid for kid in unit.kids if isinstance(kid, Var) and "__constant__" in kid.qualifiers):
+            declared = () if isinstance(unit, Function) else unit.kids
+            for var in (kid for kid in declared if isinstance(kid, Var) and "__constant__" in kid.qualifiers):
                 layout = None if "extern" in var.qualifiers else variable_layout(Context(project, unit), var)
                 yield from [FootprintPart(var.name, unit.place(var), layout)] if layout else []
 

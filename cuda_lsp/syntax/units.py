@@ -53,6 +53,9 @@ class Unit(Node):
         self.partial = False
         """Whether we had to choose among `#if` arms or definitions of a macro, so that other builds differ."""
 
+    def parse(self) -> None:
+        """Only a function puts that off. Its range and its kids must not be read before anything else has done it."""
+
     @property
     def text(self) -> str:
         """Expanded. For searching, since its offsets need not be the nodes'."""
@@ -198,12 +201,15 @@ class Function(Unit):
         if not any(text.find(word, head.start, body) >= 0 for word in dialect.bounds):
             self.bounds = None
 
+    def parse(self) -> None:
+        parse, self._parse = self._parse, None
+        if parse:
+            parse(self)
+
     if not TYPE_CHECKING:  # Or a misspelt attribute would pass the type check.
 
         def __getattr__(self, name: str) -> object:
-            parse, self._parse = self._parse, None
-            if parse:
-                parse(self)
+            self.parse()
             return object.__getattribute__(self, name)
 
     @property
@@ -231,6 +237,7 @@ class Function(Unit):
 
     @cached_property
     def _nodes(self) -> Sequence[Node]:
+        self.parse()
         return super().walk()
 
     def walk(self) -> Sequence[Node]:

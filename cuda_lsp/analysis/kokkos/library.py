@@ -195,8 +195,8 @@ def fields_of(cx: Context, of: Type) -> list[tuple[Context, Var]]:
     found: list[tuple[Context, Var]] = []
     for piece in record.piece.members if record and record.piece else ():
         for unit in units(cx.project, piece) if piece.kind == "other" else ():
-            home = None if isinstance(unit, Function) else cx.enter(unit, of.bindings)
-            found += [(home, var) for var in unit.kids if home and isinstance(var, Var)]
+            if not isinstance(unit, Function) and (home := cx.enter(unit, of.bindings)):
+                found += [(home, var) for var in unit.kids if isinstance(var, Var)]
     return [(home, var) for home, var in found if var.kind == "variable" and "static" not in var.qualifiers]
 
 
