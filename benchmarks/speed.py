@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
@@ -29,6 +30,8 @@ from measuring import OURS, Missing, Row, Setup, program, run
 
 from cuda_lsp.workspace.workspace import Workspace
 
+_NVCC_SECONDS = 100
+_INCLUDE_FOLDERS = ("Common", "include", "src", "tools/util/include", "examples/common", "test/unit/common")
 _RUN_TORCH_CHECKER = """\
 import os, runpy, sys
 check = runpy.run_path(sys.argv[1])["check_file"]
@@ -82,6 +85,25 @@ def cold(setup: Setup) -> Iterator[Row]:
         yield from released(setup, setup.checkout(name))
 
 
+def compiler(setup: Setup) -> Iterator[Row]:
+    """Files are drawn at random until nvcc has spent its time. Both get those that it compiled, and one core."""
+    for name in setup.names:
+        root, compiled, theirs = setup.checkout(name), [], 0.0
+        folders = [f"-I{root / folder}" for folder in _INCLUDE_FOLDERS if (root / folder).is_dir()]
+        command = program("nvcc"), "-c", "-std=c++17", "-arch=sm_80", "--extended-lambda", "--expt-relaxed-constexpr"
+        paths, deadline = sorted(root.rglob("*.cu")), time.monotonic() + _NVCC_SECONDS
+        for path in random.Random(20).sample(paths, len(paths)):
+            if time.monotonic() > deadline:
+                break
+            with suppress(subprocess.CalledProcessError):
+                theirs += run(*command, *folders, path, "-o", setup.scratch / "compiled.o")[0]
+                compiled.append(path)
+        if not compiled:
+            raise Missing(f"nvcc compiled no file of {name}")
+        ours = run(*setup.check, "--jobs=1", "--no-cache", *compiled)[0]
+        yield Row(f"{len(compiled)} files of {name}, cold", ours, "nvcc -c", theirs, 1 / 20)
+
+
 def cached(setup: Setup) -> Iterator[Row]:
     for name in setup.names:
         copy = Path(tempfile.mkdtemp(dir=setup.scratch), name)
@@ -125,7 +147,7 @@ def growth(setup: Setup) -> Iterator[Row]:
 
 
 PARTS: dict[str, Callable[[Setup], Iterator[Row]]] = {
-    part.__name__: part for part in (typing, anywhere, opening, small, cold, cached, cutlass, growth, edits)
+    part.__name__: part for part in (typing, anywhere, opening, small, cold, compiler, cached, cutlass, growth, edits)
 }
 
 

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cuda_lsp.api import guesses, known, table
 from cuda_lsp.project.memo import summary
-from cuda_lsp.project.project import Project, held
+from cuda_lsp.project.project import Project, held, mentions
 from cuda_lsp.sema.context import Context
+from cuda_lsp.syntax.lexer import occurrences, words
 from cuda_lsp.syntax.nodes import Block, Call, Evaluate, Name, Node
 from cuda_lsp.syntax.patterns import regex
-from cuda_lsp.syntax.source import Source
+from cuda_lsp.syntax.source import Anchor, Source
 from cuda_lsp.syntax.units import Function, Unit
 
 MAY_FAIL = table.spellings(
@@ -23,7 +25,7 @@ MAY_FAIL = table.spellings(
 
 _USUAL_SHARE = 3 / 4
 _FEWEST = 3
-_CALLED = regex(r"(?:cu|hip)\w+(?=\s*\()")
+_OPENS = regex(r"\s*\(")
 _WRAPPER = regex(r"(?<![\w.>])((?:\w+::)*\w+)\s*\(\s*$")
 _LOOK_BEHIND = 120
 _KEYWORDS = frozenset("if while switch return assert sizeof void".split())
@@ -42,19 +44,27 @@ def wrapper_of(unit: Unit, call: Node) -> str | None:
     return _wrapper_before(place.anchor.source.code, place.start)
 
 
+class _Tally(NamedTuple):
+    calls: int
+    bare: int
+    wrappers: tuple[str, ...]
+
+
+@summary
+def _tally(_: Project, anchor: Anchor) -> _Tally:
+    code = anchor.code
+    starts = [at for at, name in occurrences(code, MAY_FAIL & words(code)) if _OPENS.match(code, at + len(name))]
+    bare = sum(code[max(0, at - _LOOK_BEHIND) : at].rstrip().endswith((";", "{", "}", ")", "else")) for at in starts)
+    return _Tally(len(starts), bare, tuple(filter(None, (_wrapper_before(code, at) for at in starts))))
+
+
 @summary
 def habit_of(project: Project, source: Source) -> str | None:
     """The check that a file uses most, if it looks at the statuses of most of its calls."""
-    for word in held(project, source, MAY_FAIL):
-        project.read_mentions(source, word)
-    code, wrappers, total, bare = source.code, Counter[str](), 0, 0
-    for found in _CALLED.finditer(code):
-        at = found.start()
-        if found[0] in MAY_FAIL and not (at and (code[at - 1].isalnum() or code[at - 1] == "_")):
-            total += 1
-            bare += code[max(0, at - _LOOK_BEHIND) : at].rstrip().endswith((";", "{", "}", ")", "else"))
-            wrappers.update(filter(None, [_wrapper_before(code, at)]))
-    usual = wrappers.most_common(1)
+    anchors = {anchor for word in held(project, source, MAY_FAIL) for anchor in mentions(project, source, word)}
+    tallies = [_tally(project, anchor) for anchor in sorted(anchors, key=lambda anchor: anchor.start)]
+    total, bare = sum(each.calls for each in tallies), sum(each.bare for each in tallies)
+    usual = Counter(name for each in tallies for name in each.wrappers).most_common(1)
     return usual[0][0] if usual and usual[0][1] >= _FEWEST and total - bare >= _USUAL_SHARE * total else None
 
 

@@ -5,9 +5,9 @@ from functools import cache, lru_cache
 
 from cuda_lsp.api import compiler, device, table
 from cuda_lsp.fixes.proposals import replace
-from cuda_lsp.project.memo import query
+from cuda_lsp.project.memo import query, summary
 from cuda_lsp.project.preprocessor import is_live
-from cuda_lsp.project.project import Project
+from cuda_lsp.project.project import Project, mentions
 from cuda_lsp.project.units import functions
 from cuda_lsp.rules.check import Alarm, FileCheck
 from cuda_lsp.rules.compile.elsewhere import mentions_within_reach
@@ -133,10 +133,15 @@ def _alarms_in(project: Project, piece: Piece) -> tuple[Alarm, ...]:
     return tuple(alarm for alarm in alarms if is_live(project, piece, alarm.place.first) is not False)
 
 
+@summary
+def _suspects(project: Project, source: Source) -> list[str]:
+    project.read_input("words", source)
+    return sorted([*filter(meant_by, source.words), *source.words.intersection(map(str.upper, _AXES))])
+
+
 def _check(project: Project, source: Source) -> Iterator[Alarm]:
-    project.read_input("text", source)
-    for piece in source.walk():
-        if piece.kind != "record":
+    for piece in dict.fromkeys(each for word in _suspects(project, source) for each in mentions(project, source, word)):
+        if isinstance(piece, Piece) and piece.kind != "record":
             yield from _alarms_in(project, piece)
 
 
