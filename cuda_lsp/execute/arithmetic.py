@@ -221,7 +221,7 @@ def moved(pointer: Pointer | Address, count: Value) -> Value:
     if number(count) == 0 and not inputs_of(count):
         return pointer
     if type(pointer) is Pointer:
-        step = binary("*", to_width(count, INT64), Known(pointer.size or ASSUMED_SIZE, INT64))
+        step = binary("*", to_width(count, INT64), _stride(pointer))
         offset = (
             step if number(pointer.offset) == 0 and not inputs_of(pointer.offset) else binary("+", pointer.offset, step)
         )
@@ -232,12 +232,24 @@ def moved(pointer: Pointer | Address, count: Value) -> Value:
     return pointer if number(count) == 0 else pointer._replace(path=(*pointer.path[:-1], None))
 
 
+def _stride(pointer: Pointer) -> Value:
+    """The bytes of what it points to. A row of elements whose size is not known still has its length."""
+    if pointer.size:
+        return Known(pointer.size, INT64)
+    size, of = ASSUMED_SIZE, pointer.type
+    while of and of.kind == "array":
+        if of.length is None:
+            return Unknown("a row whose length is not known")
+        size, of = size * of.length, of.element
+    return Known(size, INT64)
+
+
 def _on_pointers(operator: str, a: Value, b: Value) -> Value:
     if not isinstance(a, (Pointer, Address)):
         return _on_pointers(operator, b, a) if operator in ("+", "==", "!=") else blurred(a, b)
     if type(a) is Pointer and type(b) is Pointer and a.buffer is b.buffer:
         result = binary(operator, a.offset, b.offset)
-        return binary("/", result, Known(a.size or ASSUMED_SIZE, INT64)) if operator == "-" else result
+        return binary("/", result, _stride(a)) if operator == "-" else result
     if isinstance(b, (Pointer, Address)):
         return Unknown("a comparison of pointers")
     if operator in ("+", "-"):

@@ -273,6 +273,7 @@ class Device(Machine):
 
     def local_access(self, address: Address, node: Node, writes: bool, value: Value) -> Value:
         state, index, length = self.state, address.subscript, address.length
+        self.trace.subscripts.add(node)
         is_unset = value is UNSET and not writes
         constant = number(index)
         if is_unset or constant is None or not 0 <= constant < (length or 0):
@@ -285,6 +286,8 @@ class Device(Machine):
         return Unknown(UNSET.reason, None, address.type, (len(self.events) - 1,)) if is_unset else value
 
     def comparison(self, operator: str, left: Value, right: Value, node: Node) -> None:
+        if operator in ("==", "!="):
+            self.trace.equated |= inputs_of(left) | inputs_of(right)
         if operator in ("==", "!=") and len(inputs_of(left)) == 1 and not inputs_of(right):
             (one,), constant = inputs_of(left), number(right)
             if constant and constant != number(left) == self.kernel.scenario.number(one):

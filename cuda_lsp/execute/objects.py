@@ -157,9 +157,18 @@ def _constructed(m: Machine, of: Type, arguments: list[Given], node: Node) -> Va
     if len(arguments) == 1 and calls.argument_type(m, arguments[0]) == of:
         return places.value_of(m, arguments[0])
     this = places.stored(m, node, Aggregate(of, _defaults(m, of), m.unknown("a member that was not set", of, node)))
-    if not calls.call_method(m, this, of, of.name, arguments, node) and arguments:
+    if not calls.call_method(m, this, of, of.name, arguments, node) and (arguments or _has_own_default(m, of)):
         return calls.unseen(m, f"the constructor of `{of.name}`", arguments, node, of)
     return places.peek(m, this)
+
+
+def _has_own_default(m: Machine, of: Type) -> bool:
+    """Whether a constructor that takes no arguments may do more than give the members their defaults."""
+    return any(
+        all(parameter.optional for parameter in function.signature.parameters)
+        and "default" not in function.text[function.head.parameters[1] :]
+        for function, _ in methods(m.project, of, of.name)
+    )
 
 
 def _foreign(m: Machine, of: Type, arguments: list[Given], node: Node) -> Value:

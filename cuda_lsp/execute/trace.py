@@ -156,6 +156,10 @@ class Trace:
         """The built-in variables that the code read, each with its axis."""
         self.modes: dict[tuple[Input, int], None] = {}
         """The constants that the code compared an input with, and found it not to be."""
+        self.equated: Taint = frozenset()
+        """The inputs that went into a branch's `==` or `!=`. A sample seldom takes the side on which they are equal."""
+        self.subscripts: set[Node] = set()
+        """The accesses to local arrays. One that is plainly in bounds makes no event."""
         self.divergent: set[Node] = set()
         """The conditions that may differ between threads."""
         self.inspected: set[Buffer] = set()

@@ -195,6 +195,9 @@ class Expressions:
         of = names.written_type(self.cx, written)
         if of is None and not items:
             return ops.Opaque("an object of a type that is not known", expr)
+        is_parameter = written.name.var is not None and written.name.var.kind == "type-parameter"
+        if of is None and is_parameter and len(items) == 1 and len(written.name.parts) == 1 and isinstance(expr, Call):
+            return ops.Convert(self.value(items[0]), None, expr)  # It means what `(T)x` does.
         return ops.Make(of, self.arguments(items), expr)
 
     def _object(self, member: nodes.Member) -> Op:

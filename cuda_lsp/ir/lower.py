@@ -80,9 +80,12 @@ class _Statements(Expressions):
             item.parent = function
             if isinstance(item, Call) or (isinstance(item, nodes.Construct) and item.type):
                 name, given = (item.name, item.arguments) if isinstance(item, Call) else (_type_name(item), item.items)
-                field = ops.Field(ops.Load(ops.Local(self.instance.this), item), name)
+                this = ops.Load(ops.Local(self.instance.this), item)
+                if name == function.name:  # It delegates to another constructor.
+                    found.append(ops.Store(this, ops.Make(self.instance.owner, self.arguments(given), item), item))
+                    continue
                 value = self.value(given[0]) if len(given) == 1 else ops.Make(None, self.arguments(given), item)
-                found.append(ops.Store(field, value, item))
+                found.append(ops.Store(ops.Field(this, name), value, item))
         self.invented = {}
         return found
 

@@ -368,3 +368,20 @@ def test_an_opt_in_under_a_condition(limit, marker):
           stage<<<1, 32, bytes>>>(v);{marker}
         }}"""
     expect(source, "dynamic-shared-memory")
+
+
+def test_what_an_unseen_call_returns_may_be_a_reference_that_keeps_the_memory():
+    expect(
+        """
+        struct Handler { int* flag; };
+        void start() {
+          auto& handler = shared_handler();
+          cudaMalloc(&handler.flag, sizeof(int));
+        }
+        void lose() {
+          Handler handler;
+          cudaMalloc(&handler.flag, sizeof(int));  // expect: memory-leak
+        }
+        """,
+        "memory-leak",
+    )

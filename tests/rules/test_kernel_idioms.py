@@ -166,3 +166,100 @@ def test_a_launch_in_a_dispatch_macro_that_cannot_be_seen_is_run():
         """,
         "data-race",
     )
+
+
+def test_an_index_may_rest_on_a_branch_that_no_sample_takes():
+    others = """
+        __global__ void gather(int* out, int rank) {
+          int peers[%d], skipped = 0;
+          for (int i = 0; i < 4; ++i) {
+            if (i == rank) { ++skipped; continue; }
+            peers[i - skipped] = i;  %s
+          }
+          out[threadIdx.x] = peers[0];
+        }
+        void run(int* out, int rank) { gather<<<1, 32>>>(out, rank); }
+    """
+    expect(others % (3, ""), "out-of-bounds")
+    expect(others % (2, "// expect: out-of-bounds"), "out-of-bounds")
+
+
+def test_a_grid_for_one_more_item_goes_with_an_inclusive_test():
+    offsets = """
+        __global__ void scale(int* offsets, int n) {
+          int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i <= n) offsets[i] = 2 * i;  %s
+        }
+        void run(int* offsets, int n) { scale<<<(n + %d) / 128, 128>>>(offsets, n); }
+    """
+    expect(offsets % ("", 128), "out-of-bounds")
+    expect(offsets % ("// expect: out-of-bounds", 127), "out-of-bounds")
+
+
+def test_a_loop_of_warps_over_the_rows_guards_them():
+    expect(
+        """
+        __global__ void fill(float* out, int rows, int columns) {
+          int warps = gridDim.x * blockDim.x / 32, warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
+          for (int i = threadIdx.x % 32; i < columns; i += 32)
+            for (int j = warp; j < rows; j += warps) out[j * columns + i] = 1;
+        }
+        void run(float* out, int rows, int columns) { fill<<<(rows + 255) / 256, 256>>>(out, rows, columns); }
+        """,
+        "out-of-bounds",
+    )
+
+
+def test_warps_may_work_one_value_out_in_two_ways():
+    expect(
+        """
+        __global__ void walk(const int* lengths, int* out) {
+          int at = 0;
+          while (at < lengths[0]) {
+            int first = lengths[1], second = lengths[2];
+            __syncthreads();
+            if (threadIdx.x < 32) {
+              if (first > 0) at += first;
+              if (second > 0) at += second;
+            } else {
+              at += first + second;
+            }
+          }
+          out[threadIdx.x] = at;
+        }
+        void run(const int* lengths, int* out) { walk<<<1, 128>>>(lengths, out); }
+        """,
+        "divergent-barrier",
+    )
+
+
+def test_a_functional_cast_to_an_open_type_keeps_the_number():
+    rounds = """
+        template <typename Index>
+        __global__ void count(int* out) {
+          auto threads = Index(blockDim.x);
+          for (auto i = threadIdx.x + threads * blockIdx.x; i < %s * threads; i += threads) {
+            __syncthreads();
+            out[i] = 1;
+          }
+        }
+        template <typename Index> void run(int* out) { count<Index><<<1, 128>>>(out); }
+    """
+    expect(rounds % 4, "divergent-barrier")
+
+
+def test_the_rows_of_a_tile_of_an_open_type_lie_apart():
+    transpose = """
+        template <typename T>
+        __global__ void transpose(T* v) {
+          __shared__ T tile[16][%s];
+          tile[threadIdx.y][threadIdx.x] = v[threadIdx.y * 16 + threadIdx.x];
+          %s
+          v[threadIdx.y * 16 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];  %s
+        }
+        template <typename T> void run(T* v) { transpose<T><<<1, dim3(16, 16)>>>(v); }
+    """
+    rules = "data-race,missing-barrier"
+    expect(transpose % (17, "__syncthreads();", ""), rules)
+    expect(transpose % ("UNSEEN", "__syncthreads();", ""), rules)
+    expect(transpose % (17, "", "// expect: missing-barrier"), rules)

@@ -131,3 +131,23 @@ def test_an_object_of_an_unknown_type_is_not_zero():
         void plain() { k<<<unsigned(int{}), 32>>>(); }  // expect: grid-size-limit
         """
     expect(KERNEL + source, "grid-size-limit")
+
+
+def test_a_member_does_not_keep_its_default_through_a_constructor_that_may_set_it():
+    source = """
+        __global__ void k() {}
+        struct Shape {
+          int threads = 2048;
+          Shape(int x, int y) { threads = x * y; }
+          %s
+        };
+        void run() {
+          Shape shape%s;
+          k<<<1, shape.threads>>>();  %s
+        }
+    """
+    marker = "// expect: block-size-limit"
+    expect(source % ("Shape(int x) : Shape(x, 2) {}", "(64)", ""), "block-size-limit")
+    expect(source % ("Shape(int x) : Shape(x, 2) {}", "(1024)", marker), "block-size-limit")
+    expect(source % ("Shape();", "", ""), "block-size-limit")
+    expect(source % ("Shape() = default;", "", marker), "block-size-limit")

@@ -270,6 +270,7 @@ class _Run(Host):
         if (
             isinstance(cell, (Input, tuple))  # The second is what a reference parameter is bound to.
             or is_exposed
+            or (type(cell) is Call and places.place_type(self, whole) is None)  # An unseen call may return a reference.
             or (address.path and may_own(self.project, places.place_type(self, whole)))
         ):
             self._hand_on(value, node)

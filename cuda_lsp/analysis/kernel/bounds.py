@@ -80,7 +80,10 @@ def _is_shown(subject: Subject, trial: Trial, overrun: Overrun) -> bool:
     if any(one.kind in ("wrapped", "assumed") for one in inputs | control):
         return False
     if not inputs | control:
-        return True
+        # An index may rest on an input through a branch that no thread took, as `if (i == rank) skipped++` is.
+        scenario, equated = overrun.witness.run.scenario, overrun.witness.trace.equated
+        tested = sorted(equated, key=lambda one: one.name)[:_MOST_VARIED] if overrun.buffer is None else ()
+        return not any(trial.verdict(overrun, subject.varied(scenario, one, 0)) is False for one in tested)
     # A launcher that sizes its grid by some inputs provides for any values of them.
     provided = grid_inputs(subject)
     if inputs <= provided and is_free(inputs | control) and len(control - provided) <= _MOST_VARIED:

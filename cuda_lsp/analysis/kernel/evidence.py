@@ -74,6 +74,7 @@ class Trial:
             return True
         events = (event for trace in run.ends() for event in trace.events)
         reached = {event.site.node for event in events if not isinstance(event, (Rejoin, Consumption))}
+        reached.update(*(trace.subscripts for trace in run.ends()))
         return False if all(site.node in reached for site in fault.sites) else None
 
     def others(self, styles: Iterable[Style]) -> Iterator[Run]:

@@ -51,6 +51,8 @@ class Rounding(NamedTuple):
     items: int
     per_block: int
     inputs: Taint
+    has_one_more: bool
+    """Whether it is `(n + d) / d`, which is just what `n + 1` items take."""
 
 
 def roundings(subject: Subject, run: Run) -> list[Rounding]:
@@ -108,7 +110,7 @@ def _past(subject: Subject, run: Run, rounding: Rounding) -> Surplus | None:
             ):
                 continue
             if _follows_the_items(run, trace, event, rounding):
-                if any(_may_guard(test, event, item) for test in tests):
+                if any(_may_guard(test, event, item, rounding) for test in tests):
                     return None
                 thread = lanes.first(further)
                 return Surplus(
@@ -149,16 +151,18 @@ def _follows_the_items(run: Run, trace: Trace, access: Access, rounding: Roundin
 
 def _lets_one_more_in(test: Comparison, item: Lanes, rounding: Rounding) -> bool:
     is_own = np.array_equal(test.own.value, item) and test.bound.value == rounding.items
-    return is_own and test.operator in ("<=", ">") and test.bound.inputs == rounding.inputs
+    is_inclusive = test.operator in ("<=", ">") and test.bound.inputs == rounding.inputs
+    return is_own and is_inclusive and not rounding.has_one_more
 
 
-def _may_guard(test: Comparison, access: Access, item: Lanes) -> bool:
+def _may_guard(test: Comparison, access: Access, item: Lanes, rounding: Rounding) -> bool:
     """Whether a test stands around an access or may jump past it. Its bound may be the one that counts."""
     statement = test.site.node.enclosing(nodes.Statement)
     is_around = any(link.node.is_within(statement) for link in access.site.chain())
     jumps = statement is not None and not isinstance(statement, nodes.Loop) and any(statement.find(nodes.Jump))
     is_stored = not isinstance(statement, (nodes.If, nodes.Loop))
-    if isinstance(statement, nodes.Loop) and test.own.value[lanes.first(test.mask)] < item[0]:
+    follows_the_block = not test.own.inputs.isdisjoint(rounding.inputs)
+    if isinstance(statement, nodes.Loop) and test.own.value[lanes.first(test.mask)] < item[0] and not follows_the_block:
         return False  # A loop within one item, as over a row.
     return is_around or jumps or is_stored
 
@@ -174,11 +178,9 @@ def _rounding(axis: int, extent: Value, scenario: Scenario) -> Rounding | None:
     count = scenario.evaluate(_dividend(term.operands[0], term.operands[1], scenario, per_block))
     if type(count) is not Known or not count.inputs or not count.value % per_block:
         return None
-    return (
-        Rounding(axis, int(count.value), per_block, count.inputs)
-        if -(-int(count.value) // per_block) == blocks
-        else None
-    )
+    items = int(count.value)
+    has_one_more = number(scenario.evaluate(term.operands[0])) == items + per_block
+    return Rounding(axis, items, per_block, count.inputs, has_one_more) if -(-items // per_block) == blocks else None
 
 
 def _dividend(term: Value, divisor: Value, scenario: Scenario, threads: int) -> Value:

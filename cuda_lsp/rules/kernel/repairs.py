@@ -137,7 +137,7 @@ def missing_test(subject: Subject, run: Run) -> tuple[Proposal, ...]:
     declared = [var for kid in kernel.body.kids if isinstance(kid, nodes.Declare) for var in kid.find(nodes.Var)]
     values = [run.scenario.evaluate(argument) for argument in run.launch.arguments]
     tests: list[tuple[nodes.Var, str]] = []
-    for axis, count, per_block, inputs in roundings(subject, run):
+    for axis, count, per_block, inputs, _ in roundings(subject, run):
         parts = [f"{name}.{'xyz'[axis]}" for name in ("blockIdx", "threadIdx")]
         index = next((var for var in declared if var.init and all(p in kernel.code(var.init) for p in parts)), None)
         pairs = zip(kernel.parameters, values, strict=False)
