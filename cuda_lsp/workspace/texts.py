@@ -18,7 +18,7 @@ from cuda_lsp.workspace.languages import (
 if TYPE_CHECKING:
     from cuda_lsp.workspace.sheets import Sheet
 
-CUDA_SUFFIXES = (".cu", ".cuh", ".hip")
+_ALWAYS_OURS = (".cu", ".cuh", ".hip")
 _KEPT_BYTES = 64 * 2**20
 _CHUNK_BYTES = 2**20
 _MAX_NOTEBOOK_BYTES = 128 * 2**20
@@ -101,7 +101,7 @@ class Texts:
             return may_embed_cuda(self.buffers[path]) if path in self.buffers else script_may_hold_cuda(path)
         from cuda_lsp.api.gate import holds_cuda
 
-        if path.lower().endswith(CUDA_SUFFIXES):
+        if path.lower().endswith(_ALWAYS_OURS):
             return True
         if is_other_language(path):
             return False
