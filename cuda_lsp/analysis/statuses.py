@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cuda_lsp.api import guesses, known, table
 from cuda_lsp.project.memo import summary
-from cuda_lsp.project.project import Project, held, mentions
+from cuda_lsp.project.project import Project, mentions_of_any
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.lexer import occurrences, words
 from cuda_lsp.syntax.nodes import Block, Call, Evaluate, Name, Node
@@ -61,7 +61,7 @@ def _tally(_: Project, anchor: Anchor) -> _Tally:
 @summary
 def habit_of(project: Project, source: Source) -> str | None:
     """The check that a file uses most, if it looks at the statuses of most of its calls."""
-    anchors = {anchor for word in held(project, source, MAY_FAIL) for anchor in mentions(project, source, word)}
+    anchors = mentions_of_any(project, source, MAY_FAIL)
     tallies = [_tally(project, anchor) for anchor in sorted(anchors, key=lambda anchor: anchor.start)]
     total, bare = sum(each.calls for each in tallies), sum(each.bare for each in tallies)
     usual = Counter(name for each in tallies for name in each.wrappers).most_common(1)

@@ -114,8 +114,8 @@ def combined(
     if source is None or (problems and not quick.findings and not deep.findings):
         return Report(problems=problems)
     plan = _plan(project, source)
-    taken = {(each.rule, each.start, each.end) for each in quick.findings} if deep.findings else ()
-    later = (f for f in deep.findings if f.rule in plan.rules and (f.rule, f.start, f.end) not in taken)
+    taken = set(map(identity, quick.findings)) if deep.findings else ()
+    later = (f for f in deep.findings if f.rule in plan.rules and identity(f) not in taken)
     findings = sorted([*quick.findings, *later], key=lambda finding: (finding.start, finding.rule, finding.message))
     # A declaration that could not be checked may be the one that a comment is there for.
     active = frozenset() if problems else plan.rules - {"register-spill", "register-limit"}
@@ -141,16 +141,16 @@ def _report(project: Project, path: str, result_in: Callable[[Project], _Result]
         result = result_in(view)
         own = [_finding(alarm, function, severity.get(alarm.rule.name)) for alarm, function in result.alarms]
         if at and views.must_agree:
-            confirmed = set(map(_identity, own))
-            findings = [each for each in findings if _identity(each) in confirmed]
+            confirmed = set(map(identity, own))
+            findings = [each for each in findings if identity(each) in confirmed]
         else:
-            earlier = set(map(_identity, findings))
-            findings += [each for each in own if _identity(each) not in earlier]
+            earlier = set(map(identity, findings))
+            findings += [each for each in own if identity(each) not in earlier]
         problems += result.problems
     return Report(tuple(findings), tuple(dict.fromkeys(problems)))
 
 
-def _identity(finding: Finding) -> tuple[str, int, int]:
+def identity(finding: Finding) -> tuple[str, int, int]:
     return finding.rule, finding.start, finding.end
 
 

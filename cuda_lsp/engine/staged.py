@@ -9,6 +9,7 @@ from cuda_lsp.engine.check import (
     deep_pieces,
     deep_report,
     deep_report_at,
+    identity,
     quick_report,
     run_deep_checks,
     slow_report,
@@ -90,11 +91,11 @@ class StagedCheck:
         def is_inside(finding: Finding) -> bool:
             return piece.start <= finding.start < piece.end
 
-        fresh = {(each.rule, each.start, each.end): each for each in report.findings if is_inside(each)}
+        fresh = {identity(each): each for each in report.findings if is_inside(each)}
         kept = (
             each
             for each in self.deep.findings
-            if (each.rule, each.start, each.end) not in fresh
+            if identity(each) not in fresh
             if not (is_inside(each) and each.function.rpartition("::")[2] == piece.head.name)
         )
         self.deep = self.deep._replace(findings=(*kept, *fresh.values()))

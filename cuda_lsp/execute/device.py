@@ -286,9 +286,10 @@ class Device(Machine):
         return Unknown(UNSET.reason, None, address.type, (len(self.events) - 1,)) if is_unset else value
 
     def comparison(self, operator: str, left: Value, right: Value, node: Node) -> None:
-        if operator in ("==", "!="):
+        is_equality = operator in ("==", "!=")
+        if is_equality:
             self.trace.equated |= inputs_of(left) | inputs_of(right)
-        if operator in ("==", "!=") and len(inputs_of(left)) == 1 and not inputs_of(right):
+        if is_equality and len(inputs_of(left)) == 1 and not inputs_of(right):
             (one,), constant = inputs_of(left), number(right)
             if constant and constant != number(left) == self.kernel.scenario.number(one):
                 self.trace.modes[one, constant] = None

@@ -202,9 +202,8 @@ def _by_thread(mask: Mask, x: Value, y: Value, inputs: Taint) -> Value:
         return Known(held, width, x.inputs | y.inputs | inputs)
     labels = label_of(x), label_of(y)
     if type(x) is type(y) is Unknown and type(labels[0]) is type(labels[1]) is int and labels[0] != labels[1]:
-        return _unknown(
-            x, y, None
-        )  # Each side agrees on its value, and the two may be one value worked out in two ways.
+        # Each side agrees on its value, and the two may be one value worked out in two ways.
+        return _unknown(x, y, None)
     return _unknown(x, y, None if labels[0] is None or labels[1] is None else np.where(mask, *labels))
 
 

@@ -296,10 +296,16 @@ def held(project: Project, source: Source, words: frozenset[str]) -> tuple[str, 
     return tuple(sorted(words & source.words))
 
 
+def mentions_of_any(project: Project, source: Source, words: frozenset[str]) -> list[Anchor]:
+    """The `mentions` of some words, each once."""
+    found = [anchor for word in held(project, source, words) for anchor in mentions(project, source, word)]
+    return list(dict.fromkeys(found))
+
+
 def functions_with(project: Project, source: Source, words: frozenset[str]) -> list[Piece]:
     """The definitions in a file that hold any of some words."""
-    anchors = (anchor for word in held(project, source, words) for anchor in mentions(project, source, word))
-    return [piece for piece in dict.fromkeys(anchors) if isinstance(piece, Piece) and piece.kind == "function"]
+    anchors = mentions_of_any(project, source, words)
+    return [piece for piece in anchors if isinstance(piece, Piece) and piece.kind == "function"]
 
 
 def _is_namespace(code: str, at: int, word: str) -> bool:
