@@ -211,7 +211,7 @@ def _check(arguments: argparse.Namespace) -> int:
     cache_folder = arguments.cache_dir and os.path.abspath(arguments.cache_dir)
     derived = {
         "overrides": _overrides(arguments),
-        "means": Means(jobs, not arguments.no_cache, cache_folder),
+        "means": Means(jobs, not arguments.no_cache, cache_folder, lone_worker=True),
         "nvcc": arguments.nvcc or switches.enabled("nvcc"),
         "stdin_filename": arguments.stdin_filename or ("stdin.cu" if "-" in arguments.paths else None),
     }

@@ -2,12 +2,15 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_lsp import switches
 from cuda_lsp.batch.results import Outcome, shown
 from cuda_lsp.batch.time_limit import OutOfTime, time_limit
 from cuda_lsp.workspace.disk import total_size
+from cuda_lsp.workspace.languages import is_python
 from cuda_lsp.workspace.options import Options
 from cuda_lsp.workspace.workspace import Workspace
 
@@ -17,6 +20,13 @@ if TYPE_CHECKING:
 _MAX_OBJECTS = 1_600_000
 """The analysis keeps what it has learned, for the next file. This many objects take about 230 MB, and
 one file may need 100 MB more."""
+_LOADED_LATE = (
+    "numpy",
+    "cuda_lsp.engine.check",
+    "cuda_lsp.rules.kernel.judge",
+    "cuda_lsp.rules.kernel.fit",
+    "cuda_lsp.rules.host.judge",
+)
 
 
 class Task(NamedTuple):
@@ -43,9 +53,31 @@ class Checker:
         """Where there is no fork, each worker starts afresh."""
         return Checker, (self.task, self.tells_dependencies)
 
+    def prepare(self, paths: Sequence[str]) -> None:
+        """Does what every worker would, once and before they are forked."""
+        for module in _LOADED_LATE:
+            import_module(module)
+        for root, path in {self.workspace.layout.root(path): path for path in paths if not is_python(path)}.items():
+            with suppress(Exception):  # A worker will meet the same error, and report it.
+                self.workspace.settings(path)
+                self.workspace.project_at(root).index_all()
+        self.workspace.texts.release()
+        self._objects_at_start = sys.getallocatedblocks()
+
+    def has_room_for(self, path: str, most: int | None = None) -> bool:
+        """Whether the memory that earlier files have left will do. A byte makes one object at most."""
+        held = sys.getallocatedblocks() - self._objects_at_start
+        return held + min(total_size([path]), held) <= (_MAX_OBJECTS if most is None else most)
+
+    def make_room_for(self, path: str) -> None:
+        """This is slow. A forked worker rather ends, which gives its memory back at once."""
+        if not self.has_room_for(path):
+            self.workspace.release(everything=False)
+            if not self.has_room_for(path, _MAX_OBJECTS * 3 // 4):
+                self.workspace.release(everything=True)
+
     def check(self, path: str) -> Outcome:
         size = total_size([path])
-        self._make_room(size)
         try:
             with time_limit(size):
                 outcome = self._check(path)
@@ -62,14 +94,6 @@ class Checker:
         sought, self.workspace.sought = self.workspace.sought, set()
         notices = (*outcome.notices, *(text for text in self.workspace.take_messages() if text not in outcome.errors))
         return outcome._replace(notices=notices, consulted=tuple(consulted), missed=tuple(missed), sought=tuple(sought))
-
-    def _make_room(self, needed: int) -> None:
-        """`needed` is a file's size, since a byte makes one object at most."""
-        for everything, most in ((False, _MAX_OBJECTS), (True, _MAX_OBJECTS * 3 // 4)):
-            held = sys.getallocatedblocks() - self._objects_at_start
-            if held + min(needed, held) <= most:
-                break
-            self.workspace.release(everything)
 
     def _check(self, path: str) -> Outcome:
         if not self.workspace.texts.holds_cuda(path):

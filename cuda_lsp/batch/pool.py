@@ -17,6 +17,12 @@ from cuda_lsp.workspace.process import forbid_blas_threads, with_room_for_calls
 
 _IN_HAND = 3
 """Files sent ahead, so that a worker never waits for the parent."""
+_FORKS = sys.platform == "linux"
+"""A fork starts with the analysis imported, the build files read and the project indexed."""
+
+
+class _Full:
+    """A forked worker's last answer. Ending it frees its memory several times faster than collecting would."""
 
 
 class WorkerCrash(Exception):
@@ -34,17 +40,21 @@ def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iter
         worker.feed(stretches)
 
     try:
+        if _FORKS:
+            checker.prepare(paths)
         for stretch in stretches:
             start(stretch)
         while busy := [connection for connection, worker in workers.items() if worker.in_hand]:
             ready = wait(busy)
             for worker in [workers[connection] for connection in busy if connection in ready]:
-                if outcome := worker.receive():
+                answer = worker.receive()
+                if isinstance(answer, Outcome):
                     worker.feed(stretches)
-                else:
-                    outcome = workers.pop(worker.connection).bury()
-                    start(worker.stretch)
-                yield outcome
+                    yield answer
+                    continue
+                outcomes = workers.pop(worker.connection).dismiss(has_died=answer is None)
+                start(worker.stretch)
+                yield from outcomes
     finally:
         for worker in workers.values():
             worker.process.terminate()
@@ -57,9 +67,8 @@ class _Worker:
         self.stretch = stretch
         self.in_hand: deque[str] = deque()
         self.connection, theirs = multiprocessing.Pipe()
-        inherited = [self.connection, *other_connections] if sys.platform == "linux" else []
-        # A fork starts with the analysis already imported and the project already listed.
-        context = multiprocessing.get_context("fork") if inherited else multiprocessing.get_context("spawn")
+        inherited = [self.connection, *other_connections] if _FORKS else []
+        context = multiprocessing.get_context("fork") if _FORKS else multiprocessing.get_context("spawn")
         self.process = context.Process(target=_work, args=(checker, theirs, inherited), daemon=True)
         self.process.start()
         theirs.close()
@@ -73,25 +82,28 @@ class _Worker:
             with suppress(OSError):  # It has died, as the next `receive` will show.
                 self.connection.send(self.in_hand[-1])
 
-    def receive(self) -> Outcome | None:
+    def receive(self) -> Outcome | _Full | None:
         """None if the worker has died."""
         try:
-            answer: Outcome | str = self.connection.recv()
+            answer: Outcome | _Full | str = self.connection.recv()
         except (EOFError, OSError):
             return None
         if isinstance(answer, str):
             raise WorkerCrash(answer)
-        self.in_hand.popleft()
+        if isinstance(answer, Outcome):
+            self.in_hand.popleft()
         return answer
 
-    def bury(self) -> Outcome:
-        """Blame the file that it was working on, and put back the others."""
+    def dismiss(self, has_died: bool) -> list[Outcome]:
+        """Puts its files back. If it has died, the one that it was working on gets the blame."""
         self.stop()
-        path = self.in_hand.popleft()
+        blamed = [self.in_hand.popleft()] if has_died else []
         self.stretch.extendleft(reversed(self.in_hand))
         status = self.process.exitcode or 0
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return Outcome(path, errors=(f"{shown(path)}: not checked: the worker process died ({cause})",))
+        return [
+            Outcome(path, errors=(f"{shown(path)}: not checked: the worker process died ({cause})",)) for path in blamed
+        ]
 
     def stop(self) -> None:
         self.connection.close()
@@ -111,13 +123,19 @@ def _work(checker: Checker, connection: Connection, inherited: list[Connection])
     signal.signal(signal.SIGTERM, (lambda *_: sys.exit(143)) if checker.task.nvcc else signal.SIG_DFL)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     with suppress(EOFError, OSError):
+        path = connection.recv()
         while True:
-            path = connection.recv()
             try:
                 answer: Outcome | str = checker.check(path)
             except Exception:
                 answer = traceback.format_exc()
             connection.send(answer)
+            path = connection.recv()
+            if not _FORKS:
+                checker.make_room_for(path)
+            elif not checker.has_room_for(path):
+                connection.send(_Full())
+                return
 
 
 def _end_with_the_parent() -> None:

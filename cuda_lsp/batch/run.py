@@ -1,6 +1,7 @@
 """Checks many files: from the cache where it can, and the rest here or in workers."""
 
 import os
+import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
@@ -25,6 +26,8 @@ class Means(NamedTuple):
     cache: bool = True
     cache_folder: str | None = None
     progress: Callable[[int, int], None] = lambda done, total: None
+    lone_worker: bool = False
+    """Whether even one job may go to a forked worker, which gives memory back faster than this process can."""
 
 
 class Summary(NamedTuple):
@@ -60,7 +63,7 @@ def check_files(
     pending = [path for path in files if path not in outcomes]
     if pending or not files:
         before_work()
-    with closing(_check_all(checker, pending, means.jobs)) as fresh:
+    with closing(_check_all(checker, pending, means)) as fresh:
         for outcome in fresh:
             outcomes[outcome.path] = outcome._replace(files=(), words=(), facts=None)  # Only for the cache.
             for root, cache in caches.items():
@@ -88,14 +91,18 @@ def _open_caches(checker: Checker, roots: set[str], means: Means) -> "dict[str, 
     }
 
 
-def _check_all(checker: Checker, paths: Sequence[str], jobs: int | None) -> Generator[Outcome, None, None]:
-    count = min(jobs or _worthwhile_workers(checker, paths), len(paths))
-    if count < 2 or switches.disabled("parallel") or checker.workspace.texts.buffers:
-        yield from map(checker.check, paths)
-    else:
+def _check_all(checker: Checker, paths: Sequence[str], means: Means) -> Generator[Outcome, None, None]:
+    count = min(means.jobs or _worthwhile_workers(checker, paths), len(paths))
+    is_long = len(paths) > 1 and total_size(paths, _BYTES_FOR_A_WORKER) >= _BYTES_FOR_A_WORKER
+    has_workers = count > 1 or (means.lone_worker and is_long and sys.platform == "linux")
+    if has_workers and not switches.disabled("parallel") and not checker.workspace.texts.buffers:
         from cuda_lsp.batch.pool import check_in_workers
 
         yield from check_in_workers(checker, paths, count)
+        return
+    for path in paths:
+        checker.make_room_for(path)
+        yield checker.check(path)
 
 
 def _worthwhile_workers(checker: Checker, paths: Sequence[str]) -> int:

@@ -53,7 +53,7 @@ def dependencies_of(project: Project, result: Key, found: Facts | None = None) -
             files.add((name[0] if kind == "mention" else name).path)
         elif kind == "search":
             words.add(name)
-            files.update(project.indexed_paths(name))
+            files.update(project.words.paths(name))
         elif kind == "definition":
             words.add(f"{name}{DEFINED}")
             files.update(_definers(project, name))

@@ -11,6 +11,7 @@ from cuda_lsp.gpu.targets import Target
 from cuda_lsp.project.host import FileProvider
 from cuda_lsp.project.includes import IncludeGraph
 from cuda_lsp.project.memo import Memo, query, summary
+from cuda_lsp.project.word_index import WordIndex
 from cuda_lsp.settings import Settings
 from cuda_lsp.syntax.lexer import CHEVRONS, OPENING, vocabulary, without_tables, word_offsets, words
 from cuda_lsp.syntax.limits import LimitExceeded
@@ -22,6 +23,10 @@ _PATH = attrgetter("path")
 
 class SearchPutOff(Exception):
     """A result needs the index, within `Project.without_searches`."""
+
+
+class _MustStartAfresh(Exception):
+    """A change cannot be followed in place."""
 
 
 class Project(Memo):
@@ -78,7 +83,10 @@ class Project(Memo):
         """Give back all but the index, which is small for the time that it takes."""
         self.forget_results()
         self._sources: dict[str, Source | None] = {}
-        self._last_indexed: Collection[Source] = ()
+        self._marked: dict[str, Source] = {}
+        """Headers, by their marks in the index."""
+        self._marked_headers: dict[Source, Collection[Source]] = {}
+        """For a file, its headers as they were when they last went there."""
         self._includes = IncludeGraph(self.host, self.source, self.settings, self.platform)
         for view in self._views.values():
             view.forget_texts()
@@ -94,9 +102,7 @@ class Project(Memo):
     def reset(self) -> None:
         """Forget everything: settings or whole folders have changed."""
         self.forget_listing()
-        self._paths_by_word: dict[str, list[str]] = {}
-        """May list a file that has lost the word."""
-        self._indexed: set[str] = set()
+        self.words: WordIndex = self._owner.words if self._owner else WordIndex()
         for view in self._views.values():
             view.reset()
 
@@ -150,47 +156,47 @@ class Project(Memo):
         """For a query that reads only those declarations and directives of a file which hold a word."""
         self.read_input("mention", (source, word))
 
+    def adopt(self, words: WordIndex) -> None:
+        """Take an index from an earlier run. No result may have been asked for."""
+        self.reset()
+        for view in (self, *self._views.values()):
+            view.words = words
+
     def index(self, path: str) -> None:
         """Learn which words a file holds. Its text is kept only if something else has needed it."""
-        if path not in self._indexed:
-            self._indexed.add(path)
+        if path not in self.words:
             source = self._sources.get(path)
-            table = self._paths_by_word
-            for word in vocabulary(without_tables(source.data if source else self.host.read(path) or b"")):
-                if word in table:
-                    table[word].append(path)
-                elif not word[0].isdigit():
-                    table[word] = [path]
+            self.words.add(path, vocabulary(without_tables(source.data if source else self.host.read(path) or b"")))
 
-    def holding(self, word: str, sources: Collection[Source]) -> list[Source]:
-        """Those of some files that may hold a word, by path."""
-        self.read_input("holding", word)
-        if sources is not self._last_indexed:
-            self._last_indexed = sources
-            for source in sources:
-                self.index(source.path)
-        if not (paths := self._paths_by_word.get(word)):
-            return []
-        if len(paths) > len(sources):  # Go through the shorter of the two.
-            listed = set(paths)
-            return sorted([source for source in sources if source.path in listed], key=_PATH)
-        loaded = map(self._sources.get, paths)
-        return sorted([source for source in loaded if source and source in sources], key=_PATH)
-
-    def indexed_paths(self, word: str) -> list[str]:
-        return self._paths_by_word.get(word, [])
-
-    def search_paths(self, word: str, kind: Literal["search", "definition"] = "search") -> list[str]:
-        """The project's files that may hold a word. The first search reads them all."""
-        self.read_input(kind, word)
+    def index_all(self) -> frozenset[str]:
+        """Returns the project's files."""
         if self._members is None:
-            if self.on(CUDA)._is_search_put_off:
-                raise SearchPutOff
             for path in self.host.sources():
                 self.checkpoint()
                 self.index(path)
             self._members = frozenset(self.host.sources())
-        return sorted(self._members.intersection(self.indexed_paths(word)))
+        return self._members
+
+    def headers_with(self, source: Source, word: str) -> list[Source]:
+        """Those of a file's headers that may hold a word, by path."""
+        headers = self.headers(source)
+        self.read_input("holding", word)
+        if headers is not self._marked_headers.get(source):
+            for header in headers:
+                self.index(header.path)
+                self._marked[self.words.marks[header.path]] = header
+            self._marked_headers[source] = headers
+        holders = self.words.holders(word)
+        if len(holders) > 4 * len(headers):
+            return sorted([header for header in headers if self.words.marks[header.path] in holders], key=_PATH)
+        return sorted([each for each in map(self._marked.get, holders) if each and each in headers], key=_PATH)
+
+    def search_paths(self, word: str, kind: Literal["search", "definition"] = "search") -> list[str]:
+        """The project's files that may hold a word. The first search reads them all."""
+        self.read_input(kind, word)
+        if self._members is None and self.on(CUDA)._is_search_put_off:
+            raise SearchPutOff
+        return sorted(self.index_all().intersection(self.words.paths(word)))
 
     def search(self, word: str, most: int | None = None) -> list[Source]:
         """If there are more than `most`, a sample that is spread evenly over the project."""
@@ -198,25 +204,28 @@ class Project(Memo):
         return [source for path in paths[:: len(paths) // most + 1 if most else 1] if (source := self.source(path))]
 
     def changed(self, path: str) -> None:
-        """Read a file again."""
-        for view in self._views.values():
-            view.changed(path)
-        if path not in self._sources and path not in self._indexed:
+        """Read a file again. Only the owner is told."""
+        views = [*self._views.values(), self]
+        if path not in self.words and not any(path in view._sources for view in views):
             return
-        self.sweep()
-        source, data = self._sources.get(path), self.host.read(path)
-        if path not in self._sources:
-            self._learn(path, vocabulary(data or b""))
-        elif source is None or data is None or switches.disabled("incremental"):
+        data = self.host.read(path)
+        try:
+            if path in self.words and not any(path in view._sources for view in views):
+                self._learn(path, vocabulary(data or b""))
+            for view in views:
+                view.sweep()
+                if path in view._sources:
+                    view._update(view._sources[path], data)
+        except (LimitExceeded, _MustStartAfresh):
             self.reset()
-        elif data != source.data:
-            try:
-                self._update(source, data)
-            except LimitExceeded:
-                self.reset()
-        self.settle()
+        for view in views:
+            view.settle()
 
-    def _update(self, source: Source, data: bytes) -> None:
+    def _update(self, source: Source | None, data: bytes | None) -> None:
+        if source is None or data is None or switches.disabled("incremental"):
+            raise _MustStartAfresh
+        if data == source.data:
+            return
         change = update(source, data)
         self.change_input("text", source)
         for name in change.names:
@@ -230,7 +239,7 @@ class Project(Memo):
             self.change_input("declarations", source)
         if change.directives:
             self._update_directives(source, change.is_macro_body)
-        if source.path in self._indexed:
+        if source.path in self.words:
             self._learn(source.path, change.new_words)
 
     def _update_directives(self, source: Source, is_macro_body: bool) -> None:
@@ -244,12 +253,11 @@ class Project(Memo):
                 self.change_input(kind, other)
 
     def _learn(self, path: str, words: set[str]) -> None:
-        for word in words:
-            if not word[0].isdigit() and path not in (paths := self._paths_by_word.setdefault(word, [])):
-                paths.append(path)
-                self.change_input("search", word)
-                self.change_input("definition", word)
-                self.change_input("holding", word)
+        owner = self.on(CUDA)
+        for word in self.words.extend(path, words):
+            for view in (owner, *owner._views.values()):
+                for kind in ("search", "definition", "holding"):
+                    view.change_input(kind, word)
 
 
 @query
@@ -345,5 +353,4 @@ def visible_pieces(project: Project, source: Source, name: str) -> tuple[Piece, 
 
 def visible_files(project: Project, source: Source, *words: str) -> list[Source]:
     """A file, and then those of its headers that may hold any of some words."""
-    headers = project.headers(source)
-    return list(dict.fromkeys([source, *(header for word in words for header in project.holding(word, headers))]))
+    return list(dict.fromkeys([source, *(header for word in words for header in project.headers_with(source, word))]))

@@ -184,7 +184,7 @@ def _constant_memory(project: Project, source: Source) -> Iterator[Alarm]:
     own = [] if project.platform.is_amd else list(_constants(project, source))
     if not own:
         return
-    headers = project.holding("__constant__", project.headers(source))
+    headers = project.headers_with(source, "__constant__")
     parts = [part for header in headers for part in _constants(project, header)] + own
     for index in range(len(parts) - len(own), len(parts)) if Memory(tuple(parts)).size > MAX_CONSTANT else ():
         last = parts[index]

@@ -47,6 +47,19 @@ def test_giving_memory_back_changes_no_finding(tmp_path, monkeypatch):
     assert release.called
 
 
+@needs_fork
+def test_a_worker_that_is_full_is_replaced_and_no_file_is_lost(tmp_path, monkeypatch):
+    class Telling(Checker):
+        def check(self, path):
+            return super().check(path)._replace(notices=(str(os.getpid()),))
+
+    paths = [str(write(tmp_path, FILES) / name) for name in FILES]
+    plain = check_files(Checker(Task({})), paths, Means(jobs=1, cache=False)).diagnostics
+    monkeypatch.setattr("cuda_lsp.batch.checker._MAX_OBJECTS", -(10**9))
+    summary = check_files(Telling(Task({})), paths, Means(jobs=2, cache=False))
+    assert (summary.diagnostics, summary.errors, len(summary.notices)) == (plain, [], len(paths))
+
+
 def test_a_crash_on_one_file_stops_nothing_else(tmp_path, switch):
     switch(CUDA_LSP_DISABLE="")
     paths = [str(write(tmp_path, FILES) / name) for name in FILES][:2]

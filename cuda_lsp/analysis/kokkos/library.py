@@ -40,7 +40,7 @@ _NO_SPACES = ("Layout", "Memory")
 
 def _files_with(project: Project, source: Source, word: str) -> list[Source]:
     """A file and its headers, but for Kokkos's own."""
-    headers = project.holding(word, project.headers(source))
+    headers = project.headers_with(source, word)
     return [source, *(header for header in headers if not os.path.basename(header.path).startswith("Kokkos_"))]
 
 

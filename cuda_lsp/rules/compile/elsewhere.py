@@ -15,7 +15,7 @@ def mentions_within_reach(project: Project, source: Source, name: str) -> Iterat
     """
     yield from mentions(project, source, name)
     seen = project.headers(source)
-    for other in dict.fromkeys([*project.holding(name, seen), *project.search(name)]):
+    for other in dict.fromkeys([*project.headers_with(source, name), *project.search(name)]):
         is_program = is_source_file(other.path) and other not in seen
         if other is not source and (not is_program or source in project.headers(other)):
             yield from mentions(project, other, name)
