@@ -1,4 +1,7 @@
-"""One project's results on disk, as JSON behind a checksum. Whatever goes wrong here only costs time."""
+"""One project's results on disk, as JSON behind a checksum. Whatever goes wrong here only costs time.
+
+What only a run with work to do needs is in a second file: see `details.py`.
+"""
 
 import fnmatch
 import glob
@@ -13,6 +16,7 @@ from typing import TYPE_CHECKING
 
 import cuda_lsp
 from cuda_lsp import switches
+from cuda_lsp.batch.details import Details
 from cuda_lsp.batch.results import Diagnostic, Outcome, shown
 from cuda_lsp.batch.snapshot import Snapshot, State, digest, stamp
 from cuda_lsp.batch.stored import Entry, Stored, StoredFact, moved
@@ -27,7 +31,7 @@ if TYPE_CHECKING:
     from cuda_lsp.project.dependencies import Fact
 
 DEFAULT_FOLDER = ".cuda-lsp-cache"
-_FORMAT = 3
+_FORMAT = 4
 _MAX_BYTES = 2**30
 _MOST_TRIED = 4
 """Of the files that projects at other paths have left in the folder."""
@@ -58,6 +62,11 @@ class Cache:
         self._entries: dict[str, Entry] = {}
         self._facts: dict[str, StoredFact] = {}
         self._stored: dict[str, State] = {}
+        self._details = Details()
+        self._has_new_details = False
+        self._may_lend = not workspace.has_project_at(root)
+        """An index that has lived through an edit may list words that are gone, and is not to be stored."""
+        self._has_lent = False
         self._dirty = False
         self._spoilt = False
         for path in self._candidates():
@@ -75,9 +84,21 @@ class Cache:
         if outcome.files and not outcome.errors:
             facts, numbers = outcome.facts or {}, self._numbers(outcome.files)
             self._entries[outcome.path] = [outcome.checked, outcome.diagnostics, numbers, outcome.words, list(facts)]
+            self._put_inputs(self._name(outcome.path), outcome.inputs)
             for question in facts.keys() - self._facts.keys():
                 self._put_fact(question, facts[question])
-            self._dirty = True
+
+    def lend_index(self) -> None:
+        """Before anything is asked of the project."""
+        if self._may_lend and not self._has_lent:
+            self._has_lent, project = True, self._workspace.project_at(self._root)
+            paths = {self._name(path): path for path in self._tree.files}
+
+            def path_of(name: str, version: str) -> str | None:
+                return paths[name] if name in paths and self._snapshot.digest(paths[name]) == version else None
+
+            if index := self._details.index(path_of):
+                project.adopt(index)
 
     def note(self, outcome: Outcome) -> None:
         """For every outcome of the run, since a worker tells only once of each file that it consulted."""
@@ -93,20 +114,42 @@ class Cache:
         states = self._snapshot.states(dict.fromkeys([*self._paths, *self._tree.files, *self._shared]))
         if states is None:
             return
-        shared, sought = sorted(self._shared), sorted(self._sought)
-        stored = Stored(self._key, self._root, states, shared, sought, self._entries, self._facts)
-        body = json.dumps(stored, separators=(",", ":")).encode()
         with suppress(OSError, FileError):
             self._make_folder()
-            # Replacing a link, not writing through it: a checkout must not steer our writes.
-            if not os.path.islink(self._path):
-                write_bytes(self._path, b"%08x" % zlib.crc32(body) + body, durable=False)
+            shared, sought, checksum = sorted(self._shared), sorted(self._sought), self._save_details(states)
+            stored = Stored(self._key, self._root, states, shared, sought, self._entries, self._facts, checksum)
+            body = json.dumps(stored, separators=(",", ":")).encode()
+            _write(self._path, b"%08x" % zlib.crc32(body) + body)
+
+    def _save_details(self, states: dict[str, State]) -> int:
+        """Returns their checksum."""
+        if not self._has_new_details and self._details.path == _details_path(self._path):
+            return self._details.checksum
+        if self._has_lent:
+            versions = {path: (self._name(path), states[path][1]) for path in self._tree.files if states[path][1]}
+            self._details.put_index(self._workspace.project_at(self._root).words, versions)
+        lists = [entry[2] for entry in self._entries.values() if len(entry[2]) > 1]
+        read = set[int]().union(*lists, *[fact[1] for fact in self._facts.values()])
+        texts = {states[path][1]: path for path, number in self._paths.items() if number in read}
+        data = self._details.packed([*map(self._name, self._entries), *self._facts], texts)
+        _write(_details_path(self._path), data)
+        return zlib.crc32(data)
+
+    def _name(self, path: str) -> str:
+        """It is the same in a clone."""
+        return path.removeprefix(self._root)
 
     def _numbers(self, paths: Iterable[str]) -> list[int]:
         return [self._paths.setdefault(path, len(self._paths)) for path in paths]
 
     def _put_fact(self, question: str, fact: "Fact") -> None:
-        self._facts[question] = [fact.answer, self._numbers(fact.files), list(fact.words)]
+        files, words, inputs = fact.dependencies
+        self._facts[question] = [fact.answer, self._numbers(files), list(words)]
+        self._put_inputs(question, inputs)
+
+    def _put_inputs(self, reader: str, inputs: bytes | None) -> None:
+        self._details.put_inputs(reader, inputs)
+        self._dirty = self._has_new_details = True
 
     def _note_searches(self, missed: Collection[str], sought: Iterable[str]) -> None:
         self._shared.update(path for path in missed if not self._tree.would_list(path))
@@ -136,7 +179,7 @@ class Cache:
         is_moved = stored.root != self._root
         if is_moved:
             stored = moved(stored, self._root)
-        states = stored.states
+        states, self._details = stored.states, Details(_details_path(file), stored.details)
         self._snapshot.take(states)
         changed = {path for path, state in states.items() if self._snapshot.has_changed(path, state)}
         added = {path for path in self._tree.files if path not in states}
@@ -147,51 +190,44 @@ class Cache:
         self._paths = {path: number for number, path in enumerate([*states, *added])}
         self._shared, self._sought, self._stored = set(stored.shared), set(stored.sought), states
         if changed:
+            self._has_new_details = True
             self._keep_the_valid(stored, changed)
         else:
             self._entries, self._facts = stored.entries, stored.facts
         self._dirty = bool(changed) or file != self._path or is_moved
 
     def _keep_the_valid(self, stored: Stored, changed: set[str]) -> None:
-        numbers = {self._paths[path] for path in changed}
-        entries = {path: entry for path, entry in stored.entries.items() if numbers.isdisjoint(entry[2])}
-        facts = {question: fact for question, fact in stored.facts.items() if numbers.isdisjoint(fact[1])}
-        wanted = set[str]().union(*(entry[3] for entry in entries.values()), *(fact[2] for fact in facts.values()))
-        present = {word for path in (changed if wanted else ()) for word in self._words_in(path, wanted)}
-        self._facts = {question: fact for question, fact in facts.items() if present.isdisjoint(fact[2])}
+        from cuda_lsp.batch.changes import Changes
+
+        searches = (*(entry[3] for entry in stored.entries.values()), *(fact[2] for fact in stored.facts.values()))
+        numbered = {self._paths[path]: path for path in changed}
+        changes = Changes(numbered, stored.states, set[str]().union(*searches), self._workspace.texts, self._details)
+        self._facts = {question: fact for question, fact in stored.facts.items() if changes.spare(question, *fact[1:])}
 
         @cache
         def holds(question: str) -> bool:
             return question in self._facts or self._answer(question) == stored.facts[question][0]
 
-        untouched = ((path, entry) for path, entry in entries.items() if present.isdisjoint(entry[3]))
-        self._entries = {path: entry for path, entry in untouched if all(map(holds, entry[4]))}
+        def stands(path: str, entry: Entry) -> bool:
+            _, rows, files, words, questions = entry
+            if path in changed or not changes.spare(self._name(path), files, words):
+                return False
+            is_in_place = all(changed.isdisjoint(Diagnostic.from_json(row).paths) for row in rows)
+            return is_in_place and all(map(holds, questions))
+
+        self._entries = {path: entry for path, entry in stored.entries.items() if stands(path, entry)}
 
     def _answer(self, question: str) -> str | None:
         from cuda_lsp.project.dependencies import asked_again
 
         import_module("cuda_lsp.rules.registry")  # Whoever asks for a fact also defines it.
+        self.lend_index()
         workspace = self._workspace
         with suppress(Exception):  # The checks that rest on it will meet the same error, and report it.
             self._put_fact(question, fact := asked_again(workspace.project_at(self._root), question))
             self._note_searches(workspace.missed, workspace.sought)
             return fact.answer
         return None
-
-    def _words_in(self, path: str, wanted: set[str]) -> set[str]:
-        from cuda_lsp.syntax.lexer import DEFINED, vocabulary
-        from cuda_lsp.syntax.limits import LimitExceeded
-        from cuda_lsp.syntax.source import Source
-
-        found: set[str] = set()
-        with suppress(FileError, LimitExceeded):  # A search would pass over such a file too.
-            words = vocabulary(data := self._workspace.texts.read(path))
-            found |= words & wanted
-            source = Source(path, data)
-            for name in (word for word in words if word + DEFINED in wanted):
-                if any(piece.may_define for piece in source.declarations.of(name)):
-                    found.add(name + DEFINED)
-        return found
 
     def _make_folder(self) -> None:
         """A folder that holds something already is the user's, and is not hidden from git."""
@@ -200,6 +236,16 @@ class Cache:
         if not os.listdir(folder):
             for name, content in _MARKERS.items():
                 write_bytes(os.path.join(folder, name), content, durable=False)
+
+
+def _details_path(path: str) -> str:
+    return path.removesuffix(".json") + ".details"
+
+
+def _write(path: str, data: bytes) -> None:
+    """Never through a link: a checkout must not steer our writes."""
+    if not os.path.islink(path):
+        write_bytes(path, data, durable=False)
 
 
 def _may_be_sought(paths: set[str], stored: Stored) -> bool:

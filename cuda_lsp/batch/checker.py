@@ -108,7 +108,7 @@ class Checker:
         if problems:
             return Outcome(path, bool(findings), locator.diagnostics(findings), errors)
         facts: Facts = {}
-        files, words = self.workspace.dependencies(path, facts) if self.tells_dependencies else ((), ())
+        files, words, inputs = self.workspace.dependencies(path, facts) if self.tells_dependencies else ((), (), None)
         if self.task.kernels:
             from cuda_lsp.batch.kernels import kernel_outcome
 
@@ -118,4 +118,5 @@ class Checker:
             from cuda_lsp.workspace.compiling import check_with_nvcc
 
             findings, notices = check_with_nvcc(self.workspace, path, findings, shown(path))
-        return Outcome(path, True, locator.diagnostics(findings), (), notices, tuple(files), tuple(words), facts=facts)
+        outcome = Outcome(path, True, locator.diagnostics(findings), (), notices)
+        return outcome._replace(files=tuple(files), words=tuple(words), facts=facts, inputs=inputs)

@@ -87,6 +87,12 @@ class Diagnostic(NamedTuple):
     def __str__(self) -> str:
         return f"{self.path}:{position(self.place)}: {self.severity}[{self.rule}] {self.message}"
 
+    @property
+    def paths(self) -> set[str]:
+        """Of all the files that it has a place in."""
+        edits = self.fix.edits if self.fix else ()
+        return {self.path, *(at.path for at, _ in self.related), *(at.path for at, _ in edits)}
+
     def with_paths(self, rename: Callable[[str], str]) -> "Diagnostic":
         def moved(place: AnyLocation) -> AnyLocation:
             return place._replace(path=rename(place.path))
@@ -119,7 +125,7 @@ class Outcome(NamedTuple):
     """What the user should know, though the check stands."""
     files: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
-    """With `files`, what the result depends on: see `project.dependencies`."""
+    """With `files` and `inputs`, what the result depends on: see `project.dependencies`."""
     consulted: tuple[str, ...] = ()
     """The settings and build files that have been read or looked for since the worker's last outcome."""
     missed: tuple[str, ...] = ()
@@ -129,6 +135,7 @@ class Outcome(NamedTuple):
     """As `missed`, the names of the headers looked for all over the project."""
     facts: "Facts | None" = None
     """Those that the result rests on, besides `files` and `words`."""
+    inputs: bytes | None = None
 
 
 def shown(path: str, start: str = os.curdir) -> str:

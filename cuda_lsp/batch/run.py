@@ -63,9 +63,13 @@ def check_files(
     pending = [path for path in files if path not in outcomes]
     if pending or not files:
         before_work()
+        for root in caches.keys() & map(root_of, pending):
+            caches[root].lend_index()
     with closing(_check_all(checker, pending, means)) as fresh:
         for outcome in fresh:
-            outcomes[outcome.path] = outcome._replace(files=(), words=(), facts=None)  # Only for the cache.
+            outcomes[outcome.path] = outcome._replace(
+                files=(), words=(), facts=None, inputs=None
+            )  # Only for the cache.
             for root, cache in caches.items():
                 cache.note(outcome)
                 if root == root_of(outcome.path):

@@ -48,7 +48,7 @@ class Snapshot:
         if self._stamps[path][0] == old_stamp:
             self._digests[path] = old_digest
             return False
-        return not old_digest or self._digest(path) != old_digest
+        return not old_digest or self.digest(path) != old_digest
 
     def is_surer_than(self, earlier: dict[str, State]) -> bool:
         """Whether saving would spare the next run from hashing a file."""
@@ -63,14 +63,14 @@ class Snapshot:
         states = {}
         for path in paths:
             before = self._stamps.get(path)
-            content = self._digest(path)
+            content = self.digest(path)
             now = stamp(path)
             if now != before if before else now[1] >= self._began:
                 return None
             states[path] = (_UNSURE if now[1] > self._began - _TICK_NS else now[0], content)
         return states
 
-    def _digest(self, path: str) -> str:
+    def digest(self, path: str) -> str:
         if not self._digests.get(path):
             try:
                 self._digests[path] = digest(read_bytes(path))

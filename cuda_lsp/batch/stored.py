@@ -27,6 +27,8 @@ class Stored(NamedTuple):
     sought: list[str]
     entries: dict[str, Entry]
     facts: dict[str, StoredFact]
+    details: int
+    """The checksum of the file of `details.py`."""
 
 
 def moved(stored: Stored, root: str) -> Stored:

@@ -18,7 +18,7 @@ from cuda_lsp.project.dependencies import Dependencies, Facts, dependencies_of, 
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import reachable_words
 from cuda_lsp.project.project import Project, SearchPutOff
-from cuda_lsp.project.targets import views_of
+from cuda_lsp.project.targets import platform_dependencies, views_of
 from cuda_lsp.project.units import all_variants
 from cuda_lsp.rules.check import Alarm, Check, FileCheck
 from cuda_lsp.rules.registry import CHECKS, default_rules
@@ -156,12 +156,12 @@ def identity(finding: Finding) -> tuple[str, int, int]:
 
 def dependencies(project: Project, path: str, facts: Facts | None = None) -> Dependencies:
     """Returns what the last `check_file` of a file read. See `dependencies_of` for `facts`."""
-    parts = [Dependencies(frozenset([path]), frozenset())]
+    parts = [Dependencies(frozenset([path]), frozenset(), b""), platform_dependencies(project, path, facts)]
     for view in views_of(project, path).projects:
         # The deep stage reads the quick one's result, and so all that it read. A second view may not have got that far.
         source = view.source(path)
-        own = dependencies_of(view, (_deep_file_result, None, source), facts)
-        parts.append(own if own.files else dependencies_of(view, (_quick_file_result, None, source), facts))
+        own = dependencies_of(view, (_deep_file_result, None, source), source, facts)
+        parts.append(own if own.files else dependencies_of(view, (_quick_file_result, None, source), source, facts))
     return joined(parts)
 
 

@@ -1,13 +1,16 @@
 """What a result has read, in terms that outlast the process. The cache on disk is built on this."""
 
+from array import array
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from cuda_lsp.gpu.platforms import CUDA
 from cuda_lsp.project import facts
+from cuda_lsp.project.edits import file_input, name_input
 from cuda_lsp.project.memo import Key, query
 from cuda_lsp.project.project import Project, defining
 from cuda_lsp.syntax.lexer import DEFINED
+from cuda_lsp.syntax.source import Source
 
 
 class Dependencies(NamedTuple):
@@ -18,13 +21,15 @@ class Dependencies(NamedTuple):
 
     files: frozenset[str]
     words: frozenset[str]
+    inputs: bytes | None = None
+    """What it read of the files but its own, as an array of the numbers of `edits.py`. It also outlasts an edit of
+    one of them that changes none of these. None stands for all.
+    """
 
 
 class Fact(NamedTuple):
     answer: str
-    files: frozenset[str]
-    words: frozenset[str]
-    """With `files`, the dependencies of the answer."""
+    dependencies: Dependencies
 
 
 Facts = dict[str, Fact]
@@ -32,33 +37,35 @@ Facts = dict[str, Fact]
 
 
 def joined(parts: Iterable[Dependencies]) -> Dependencies:
-    listed = list(parts)
-    files, words = [each.files for each in listed], [each.words for each in listed]
-    return Dependencies(frozenset[str]().union(*files), frozenset[str]().union(*words))
+    files, words, inputs = zip(*parts, strict=True)
+    return Dependencies(frozenset[str]().union(*files), frozenset[str]().union(*words), b"".join(inputs))
 
 
-def dependencies_of(project: Project, result: Key, found: Facts | None = None) -> Dependencies:
+def dependencies_of(project: Project, result: Key, own: Source | None, found: Facts | None = None) -> Dependencies:
     """If `found` is given, the facts that the result rests on go there, and what they have read does not count."""
-    files, words, seeing = set[str](), set[str](), set()
+    files, words, names, inputs, seeing = set[str](), set[str](), set[str](), list[int](), set()
     stops = found is not None and project.platform == CUDA
     for key in project.inputs_of(result, facts.is_fact if stops else None):
         kind, name = key[0], key[1]
-        if not isinstance(kind, str):
+        if kind in ("declared", "holding"):
+            names.add(name)
+        elif not isinstance(kind, str):
             assert found is not None
             found[facts.question_of(project, key)] = _fact(project, key)
-            files.update([source.path for source in facts.sources_in(project.get(key))])
+            files.update([source.path for source in facts.sources_in((key, project.get(key)))])
         elif kind in ("includes", "headers", "macro names"):
             seeing.add(name)
         elif kind in ("text", "words", "declarations", "directives", "mention"):
-            files.add((name[0] if kind == "mention" else name).path)
-        elif kind == "search":
-            words.add(name)
-            files.update(project.words.paths(name))
-        elif kind == "definition":
-            words.add(f"{name}{DEFINED}")
-            files.update(_definers(project, name))
+            source, word = name if kind == "mention" else (name, "")
+            files.add(source.path)
+            if source is not own and kind != "directives":
+                inputs.append(file_input(kind, source.path, word))
+        elif kind in ("search", "definition"):
+            names.add(name)
+            words.add(name if kind == "search" else f"{name}{DEFINED}")
+            files.update(project.words.paths(name) if kind == "search" else _definers(project, name))
     files.update([source.path for source in seeing.union(*map(project.headers, seeing))])
-    return Dependencies(frozenset(files), frozenset(words))
+    return Dependencies(frozenset(files), frozenset(words), array("I", [*inputs, *map(name_input, names)]).tobytes())
 
 
 def asked_again(project: Project, question: str) -> Fact:
@@ -68,8 +75,8 @@ def asked_again(project: Project, question: str) -> Fact:
 @query
 def _fact(project: Project, key: Key) -> Fact:
     answer = facts.spelled(project, project.get(key))
-    files, words = dependencies_of(project, key)
-    return Fact(answer, files.union([source.path for source in facts.sources_in(key)]), words)
+    read = dependencies_of(project, key, None)
+    return Fact(answer, read._replace(files=read.files.union([source.path for source in facts.sources_in(key)])))
 
 
 @query

@@ -17,16 +17,17 @@ class WordIndex:
         """By path."""
         self._paths: dict[str, str] = {}
         self._holders: dict[str, str] = {}
-        self._next_mark = _FIRST_MARK
+        self.count = 0
+        """Of the marks that have been given out."""
 
     def __contains__(self, path: str) -> bool:
         return path in self.marks
 
     def add(self, path: str, words: Iterable[str]) -> None:
         """For a file that is not in it yet."""
-        mark = self.marks[path] = chr(self._next_mark)
+        mark = self.marks[path] = chr(_FIRST_MARK + self.count)
         self._paths[mark] = path
-        self._next_mark += 1
+        self.count += 1
         holders = self._holders
         for word in words:
             if word in holders:
@@ -48,14 +49,14 @@ class WordIndex:
         return list(filter(None, map(self._paths.get, self.holders(word))))
 
     def packed(self) -> bytes:
-        """All but `marks`, which the caller keeps in its own way."""
+        """All but `marks` and `count`, which the caller keeps in its own way."""
         return " ".join([*self._holders, *self._holders.values()]).encode(errors="surrogatepass")
 
     @staticmethod
     def unpacked(data: bytes, marks: Mapping[str, str], count: int) -> "WordIndex":
-        """`count` files were in it when it was packed. Those that `marks` leaves out are forgotten."""
+        """The files that `marks` leaves out are forgotten."""
         index, parts = WordIndex(), data.decode(errors="surrogatepass").split(" ")
         index._holders = dict(zip(parts[: len(parts) // 2], parts[len(parts) // 2 :], strict=False))
         index.marks, index._paths = dict(marks), {mark: path for path, mark in marks.items()}
-        index._next_mark += count
+        index.count = count
         return index

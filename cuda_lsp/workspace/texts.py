@@ -40,7 +40,7 @@ class Texts:
         self._from_disk: dict[str, bytes] = {}
         self._kept_bytes = 0
         self._hashes: dict[str, int] = {}
-        """Of the texts that there was no room to keep."""
+        """Of the texts that there was no room to keep, or that were given back."""
 
     def read(self, path: str) -> bytes:
         """UTF-8 with no byte-order mark; raises FileError. It stays the same until `forget`, as offsets must.
@@ -56,11 +56,13 @@ class Texts:
                 data = as_script(path, decode(read_file(path)).data)
             except NotText as error:
                 raise BinaryFileError(str(error)) from None
+            if path in self._hashes and self._hashes[path] != hash(data):
+                raise FileError("it changed while it was being checked")
             if self._kept_bytes + len(data) <= _KEPT_BYTES:
                 self._from_disk[path] = data
                 self._kept_bytes += len(data)
-            elif self._hashes.setdefault(path, hash(data)) != hash(data):
-                raise FileError("it changed while it was being checked")
+            else:
+                self._hashes[path] = hash(data)
         elif is_notebook(path):
             return as_script(path, data)
         elif len(data) > MAX_FILE_BYTES and path in self.buffers:
@@ -90,7 +92,7 @@ class Texts:
         """Give back the memory. A file that is read again must be what it was."""
         self._hashes.update((path, hash(data)) for path, data in self._from_disk.items())
         self._from_disk.clear()
-        self._kept_bytes = _KEPT_BYTES
+        self._kept_bytes = 0
         self.sheets.clear()
 
     def holds_cuda(self, path: str) -> bool:

@@ -135,6 +135,9 @@ class Workspace:
         project = self.project_at(_EMBEDDED if is_embedded(path) else self.layout.root(path))
         return project if is_python(path) else views_of(project, path).projects[0]
 
+    def has_project_at(self, root: str) -> bool:
+        return root in self._projects
+
     def project_at(self, root: str) -> "Project":
         if root not in self._projects:
             from cuda_lsp.project.project import Project
