@@ -64,7 +64,7 @@ class Cache:
         self._stored: dict[str, State] = {}
         self._details = Details()
         self._has_new_details = False
-        self._may_lend = not workspace.has_project_at(root)
+        self._may_lend = root not in workspace.projects
         """An index that has lived through an edit may list words that are gone, and is not to be stored."""
         self._has_lent = False
         self._dirty = False

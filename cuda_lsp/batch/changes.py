@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from importlib import import_module
 
 from cuda_lsp.batch.details import Details
 from cuda_lsp.batch.snapshot import State
@@ -40,6 +41,7 @@ class Changes:
     def _changed_inputs(self, number: int) -> set[int] | None:
         if number not in self._inputs:
             path, self._inputs[number] = self._paths[number], None
+            import_module("cuda_lsp.rules.registry")  # Whoever reads a trait also defines it.
             if path in self._states and (old := self._details.text(self._states[path][1])) is not None:
                 with suppress(FileError, NotText, LimitExceeded):
                     versions = Source(path, decode(old).data), Source(path, self._texts.read(path))

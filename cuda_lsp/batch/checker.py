@@ -39,6 +39,14 @@ class Task(NamedTuple):
     """Describe the kernels, instead of reporting findings."""
 
 
+class Loaded(NamedTuple):
+    """A file that a checker has in memory."""
+
+    root: str
+    path: str
+    is_split: bool
+
+
 class Checker:
     def __init__(self, task: Task, tells_dependencies: bool = True) -> None:
         self.task = task
@@ -64,9 +72,24 @@ class Checker:
         self.workspace.texts.release()
         self._objects_at_start = sys.getallocatedblocks()
 
+    def loaded(self) -> set[Loaded]:
+        projects = self.workspace.projects.items()
+        return {Loaded(root, *file) for root, project in projects if root for file in project.loaded().items()}
+
+    def preload(self, files: set[Loaded]) -> None:
+        """For the workers that are forked from now on. It takes up to half of their room."""
+        for root, path, is_split in sorted(files):
+            if self._held() > _MAX_OBJECTS // 2:
+                break
+            with suppress(Exception):
+                self.workspace.project_at(root).preload(path, is_split)
+
+    def _held(self) -> int:
+        return sys.getallocatedblocks() - self._objects_at_start
+
     def has_room_for(self, path: str, most: int | None = None) -> bool:
         """Whether the memory that earlier files have left will do. A byte makes one object at most."""
-        held = sys.getallocatedblocks() - self._objects_at_start
+        held = self._held()
         return held + min(total_size([path]), held) <= (_MAX_OBJECTS if most is None else most)
 
     def make_room_for(self, path: str) -> None:

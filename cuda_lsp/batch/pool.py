@@ -10,8 +10,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
+from typing import NamedTuple
 
-from cuda_lsp.batch.checker import Checker
+from cuda_lsp.batch.checker import Checker, Loaded
 from cuda_lsp.batch.results import Outcome, shown
 from cuda_lsp.workspace.process import forbid_blas_threads, with_room_for_calls
 
@@ -21,8 +22,10 @@ _FORKS = sys.platform == "linux"
 """A fork starts with the analysis imported, the build files read and the project indexed."""
 
 
-class _Full:
+class _Full(NamedTuple):
     """A forked worker's last answer. Ending it frees its memory several times faster than collecting would."""
+
+    loaded: set[Loaded]
 
 
 class WorkerCrash(Exception):
@@ -33,6 +36,7 @@ def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iter
     """Neighbouring files share their headers, so each worker takes a stretch of the sorted list."""
     stretches = [deque(paths[len(paths) * n // count : len(paths) * (n + 1) // count]) for n in range(count)]
     workers: dict[Connection, _Worker] = {}
+    loaded_last: set[Loaded] = set()
 
     def start(stretch: deque[str]) -> None:
         worker = _Worker(checker, stretch, list(workers))
@@ -53,6 +57,9 @@ def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iter
                     yield answer
                     continue
                 outcomes = workers.pop(worker.connection).dismiss(has_died=answer is None)
+                if answer:  # What two workers in a row have needed, the next is likely to.
+                    checker.preload(loaded_last & answer.loaded)
+                    loaded_last = answer.loaded
                 start(worker.stretch)
                 yield from outcomes
     finally:
@@ -134,7 +141,7 @@ def _work(checker: Checker, connection: Connection, inherited: list[Connection])
             if not _FORKS:
                 checker.make_room_for(path)
             elif not checker.has_room_for(path):
-                connection.send(_Full())
+                connection.send(_Full(checker.loaded()))
                 return
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from cuda_lsp.project.memo import query, summary
 from cuda_lsp.project.project import Project
+from cuda_lsp.project.traits import trait
 from cuda_lsp.syntax.lexer import DIRECTIVE
 from cuda_lsp.syntax.patterns import regex
-from cuda_lsp.syntax.source import Anchor, Directive, Source
+from cuda_lsp.syntax.source import Anchor, Directive, Source, first_from
 
 _OPENING_LINES = regex(r"(?m)^([ \t]*)\S.*\{[ \t]*\n([ \t]+)\S")
 _BRACE_BELOW = regex(r"(?m)^[ \t]+\{[ \t]*$")
@@ -36,9 +37,8 @@ def style_of(project: Project, anchor: Anchor) -> Formatting:
     return Formatting(newline_of(project, anchor.source), indent, below > beside)
 
 
-@summary
-def newline_of(project: Project, source: Source) -> str:
-    project.read_input("text", source)
+@trait
+def newline_of(source: Source) -> str:
     first = source.data.find(b"\n")
     if first < 0:
         return "\r" if b"\r" in source.data else "\n"
@@ -70,6 +70,16 @@ class Prelude(NamedTuple):
 @summary
 def prelude(project: Project, source: Source) -> Prelude:
     project.read_input("text", source)
+    return _prelude(source)
+
+
+@trait
+def leading_includes(source: Source) -> tuple[int, ...]:
+    """The places of the prelude's includes among the file's directives."""
+    return tuple([first_from(source.directives, line.start) for line in _prelude(source).includes])
+
+
+def _prelude(source: Source) -> Prelude:
     guard = _include_guard(source)
     end, includes, at = _after_leading_comment(source), list[Directive](), 0
     conditional_include = False

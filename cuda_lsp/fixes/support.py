@@ -4,12 +4,13 @@ import os
 from collections import Counter
 
 from cuda_lsp.fixes.proposals import Replacement, insertion
-from cuda_lsp.fixes.style import newline_of, prelude
+from cuda_lsp.fixes.style import leading_includes, newline_of, prelude
 from cuda_lsp.project.facts import fact
 from cuda_lsp.project.includes import spelling
 from cuda_lsp.project.memo import query, summary
 from cuda_lsp.project.project import Project, contains
 from cuda_lsp.project.targets import is_written_in_hip
+from cuda_lsp.project.traits import trait
 from cuda_lsp.syntax.lexer import CHEVRONS, words
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Directive, Source
@@ -88,8 +89,8 @@ def _crowded_sides(project: Project, source: Source) -> tuple[bool, bool]:
 
 
 def _shared_header(project: Project, source: Source) -> Source | None:
-    headers = [header for header in _sure_headers(project, source) if _is_fit_home(project, header)]
-    headers = [header for header in headers if not _nesting(project, header)]
+    headers = [header for header in _sure_headers(project, source) if is_ours(project, header)]
+    headers = [header for header in headers if _is_fit_home(project, header) and not _nesting(project, header)]
     if is_written_in_hip(project, source):  # A header that CUDA's files share must not come to need HIP.
         headers = [header for header in headers if is_written_in_hip(project, header)]
     return _most_included(project, tuple(headers)) if headers else None
@@ -102,12 +103,10 @@ def _most_included(project: Project, headers: tuple[Source, ...]) -> Source | No
     return best if users[best] > 1 else None
 
 
-@summary
-def _is_fit_home(project: Project, header: Source) -> bool:
-    project.read_input("text", header)
+@trait
+def _is_fit_home(header: Source) -> bool:
     return (
-        is_ours(project, header)
-        and "__CUDACC_RTC__" not in header.code  # NVRTC has no standard headers.
+        "__CUDACC_RTC__" not in header.code  # NVRTC has no standard headers.
         and header.path.endswith((".h", ".cuh", ".hpp"))
         and (header.path.endswith(".cuh") or bool(_ABOUT_CUDA.search(header.code)))
     )
@@ -119,7 +118,7 @@ def _sure_headers(project: Project, source: Source) -> tuple[Source, ...]:
     found = [source]
     for file in found:
         direct = project.includes(file).direct(file)
-        fresh = (direct.get(line) for line in prelude(project, file).includes)
+        fresh = (direct.get(file.directives[at]) for at in leading_includes(project, file))
         found += [header for header in dict.fromkeys(fresh) if header and header not in found and len(found) < 40]
     return tuple(found[1:])
 

@@ -7,10 +7,13 @@ from typing import NamedTuple
 from cuda_lsp.gpu.platforms import CUDA
 from cuda_lsp.project import facts
 from cuda_lsp.project.edits import file_input, name_input
-from cuda_lsp.project.memo import Key, query
-from cuda_lsp.project.project import Project, defining
+from cuda_lsp.project.memo import Key, function_of, query
+from cuda_lsp.project.project import Project, defining, held
+from cuda_lsp.project.traits import SCANS
 from cuda_lsp.syntax.lexer import DEFINED
 from cuda_lsp.syntax.source import Source
+
+_HELD = function_of(held)
 
 
 class Dependencies(NamedTuple):
@@ -44,11 +47,17 @@ def joined(parts: Iterable[Dependencies]) -> Dependencies:
 def dependencies_of(project: Project, result: Key, own: Source | None, found: Facts | None = None) -> Dependencies:
     """If `found` is given, the facts that the result rests on go there, and what they have read does not count."""
     files, words, names, inputs, seeing = set[str](), set[str](), set[str](), list[int](), set()
-    stops = found is not None and project.platform == CUDA
-    for key in project.inputs_of(result, facts.is_fact if stops else None):
+    queries = {*SCANS, _HELD, *(facts.FUNCTIONS if found is not None and project.platform == CUDA else ())}
+    for key in project.inputs_of(result, queries):
         kind, name = key[0], key[1]
         if kind in ("declared", "holding"):
             names.add(name)
+        elif kind in SCANS:
+            files.add(key[2].path)
+            inputs.append(file_input(SCANS[kind].__name__, key[2].path))
+        elif kind is _HELD:
+            files.add(key[2].path)
+            names.update(key[3] if key[2] is not own else ())
         elif not isinstance(kind, str):
             assert found is not None
             found[facts.question_of(project, key)] = _fact(project, key)

@@ -8,6 +8,7 @@ import os
 from collections.abc import Hashable
 from zlib import crc32
 
+from cuda_lsp.project.traits import SCANS
 from cuda_lsp.syntax.lexer import vocabulary, without_tables
 from cuda_lsp.syntax.source import Piece, Source
 
@@ -25,7 +26,10 @@ def file_input(kind: str, path: str, word: str = "") -> int:
 
 
 def changed_inputs(old: Source, new: Source) -> set[int] | None:
-    """None if anything may have changed, as when a directive has. Raises `LimitExceeded`."""
+    """None if anything may have changed, as when a directive has. Raises `LimitExceeded`.
+
+    The modules that define traits must have been imported.
+    """
     if _directives(old) != _directives(new):
         return None
     before, after = _declarations(old), _declarations(new)
@@ -34,10 +38,11 @@ def changed_inputs(old: Source, new: Source) -> set[int] | None:
     edited = [piece for key, piece in (before | after).items() if (key in before) != (key in after)]
     names = set[str]().union(*[member.names for piece in edited for member in piece.walk()])
     names |= vocabulary(without_tables(old.data)) ^ vocabulary(without_tables(new.data))
+    names |= old.words ^ new.words
     mentioned = vocabulary(" ".join([piece.code for piece in edited]))
     if (gaps := _between(old)) != (new_gaps := _between(new)):
         mentioned |= vocabulary(" ".join([*gaps, *new_gaps]))
-    kinds = ["text"]
+    kinds = ["text", *[scan.__name__ for scan in SCANS.values() if scan(old) != scan(new)]]
     kinds += ["words"] if old.words != new.words else []
     kinds += ["declarations"] if any(piece.kind != "function" for piece in edited) else []
     return {

@@ -14,18 +14,14 @@ from cuda_lsp.project.project import Project
 from cuda_lsp.syntax.source import Source
 
 _BY_NAME: dict[str, Callable[..., object]] = {}
-_FUNCTIONS: set[Hashable] = set()
+FUNCTIONS: set[Hashable] = set()
 
 
 def fact(function: Callable[Concatenate[Project, P], R]) -> Callable[Concatenate[Project, P], R]:
     """A query whose arguments and result are made of strings, integers, None, `Source`s and tuples."""
     _BY_NAME[function.__name__] = function
-    _FUNCTIONS.add(function)
+    FUNCTIONS.add(function)
     return query(function)
-
-
-def is_fact(key: Key) -> bool:
-    return key[0] in _FUNCTIONS and key[1] is None
 
 
 def question_of(project: Project, key: Key) -> str:

@@ -127,14 +127,14 @@ class Memo:
         value: R = self.get(key)
         return value
 
-    def inputs_of(self, result: Key, stops_at: Callable[[Key], bool] | None = None) -> list[Key]:
-        """The inputs that a result read, directly or not. A query that `stops_at` admits counts as one."""
+    def inputs_of(self, result: Key, stops: Collection[Hashable]) -> list[Key]:
+        """The inputs that a result read, directly or not. A query with a function in `stops` counts as one."""
         root = self._cells.get(result)
         seen = {root} if root else set()
         pending, found = list(seen), []
         while pending:
             cell = pending.pop()
-            is_stop = stops_at is not None and cell.state == _FRESH and not cell.by_arch and stops_at(cell.key)
+            is_stop = cell.key[0] in stops and cell.state == _FRESH and not cell.by_arch and cell.key[1] is None
             if is_stop or isinstance(cell.key[0], str):
                 found.append(cell.key)
             else:
@@ -271,6 +271,11 @@ def query(function: Callable[Concatenate[M, P], R]) -> Callable[Concatenate[M, P
         return cell.value
 
     return cast("Callable[Concatenate[M, P], R]", remembered)
+
+
+def function_of(remembered: Callable[..., object]) -> Hashable:
+    """What the keys of a query start with."""
+    return cast("Hashable", cast("Any", remembered).__wrapped__)
 
 
 def summary(function: Callable[Concatenate[M, P], R]) -> Callable[Concatenate[M, P], R]:

@@ -13,8 +13,9 @@ from cuda_lsp.gpu.targets import AMD_TARGETS, Target
 from cuda_lsp.project.conditions import is_foreign_arm
 from cuda_lsp.project.dependencies import Dependencies, Facts, dependencies_of
 from cuda_lsp.project.included import included_at
-from cuda_lsp.project.memo import query, summary
+from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
+from cuda_lsp.project.traits import trait
 from cuda_lsp.syntax.source import Source
 
 T = TypeVar("T")
@@ -79,10 +80,9 @@ def _is_hip(project: Project, source: Source) -> bool:
     return True in verdicts and False not in verdicts
 
 
-@summary
-def _own_words_are_hip(project: Project, source: Source) -> bool | None:
+@trait
+def _own_words_are_hip(source: Source) -> bool | None:
     """Whether a file uses HIP outside the arms for AMD. False if it uses CUDA anywhere, and None if neither."""
-    project.read_input("text", source)
     if gate.names_cuda(source.code):
         return False
     return any(not is_foreign_arm(source.arm_at(at), CUDA) for at in gate.hip_names(source.code)) or None

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cuda_lsp.gpu.limits import round_up
-from cuda_lsp.project.memo import query, summary
+from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import is_live_with
 from cuda_lsp.project.project import Project
+from cuda_lsp.project.traits import trait
 from cuda_lsp.project.units import functions, units
 from cuda_lsp.sema import resolve, values
 from cuda_lsp.sema.context import Context
@@ -156,9 +157,8 @@ def _declared_by(project: Project, member: Piece, record: Piece, name: str) -> l
     return found
 
 
-@summary
-def _packs(project: Project, source: Source) -> bool:
-    project.read_input("text", source)
+@trait
+def _packs(source: Source) -> bool:
     return "pack" in source.code and _PACKING.search(source.code) is not None
 
 

@@ -234,6 +234,10 @@ class Source:
         """The declarations outside classes. Most headers are never asked for theirs."""
         return [Piece(self, extent, None) for extent in split(self.code)]
 
+    @property
+    def is_split(self) -> bool:
+        return "pieces" in self.__dict__
+
     def walk(self) -> Iterator[Piece]:
         for piece in self.pieces:
             if piece.members:

@@ -114,7 +114,7 @@ def _masked_again(source: Source, data: bytes, restart: int, later: list[Piece],
     for token in lexer.opaque_tokens(text, restart):
         if token.start() >= settled:
             break
-        parts += (text[at : token.start()], lexer.blanked(token))
+        parts += (text[at : token.start()], lexer.blanked(token[0]))
         at = token.end()
         while settled < at:
             settled = next(starts, len(text))

@@ -1,7 +1,7 @@
 """Works out each file's settings from the overrides, the nearest settings file and the build files."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from cuda_lsp import switches
@@ -152,7 +152,9 @@ def _unselected(layers: Layers) -> frozenset[str]:
     return frozenset(RULES).difference(*map(_named, selections))
 
 
-def _named(names: Iterable[str]) -> set[str]:
+def _named(names: Collection[str]) -> set[str]:
+    if not names:
+        return set()
     advice = {name for name, rule in RULES.items() if rule.status == "advice" and ADVICE in names}
     return set(RULES) if ALL_RULES in names else set(names) - {ADVICE} | advice
 

@@ -45,7 +45,8 @@ class Workspace:
         self._folders: tuple[str, ...] = ()
         self._last_good: dict[str, Options] = {}
         self._messages: dict[str, bool] = {}
-        self._projects: dict[str, Project] = {}
+        self.projects: dict[str, Project] = {}
+        """By root."""
         self._configuration: SettingsResolver | None = None
         self._reload()
 
@@ -77,7 +78,7 @@ class Workspace:
         if is_layout or path in self.layout.files.consulted:
             self._reload()
             return
-        for root, project in self._projects.items():
+        for root, project in self.projects.items():
             if self._changes_listing(root, path):
                 self.layout.forget_listing(root)
                 if is_source(path):
@@ -90,7 +91,7 @@ class Workspace:
 
     def release(self, everything: bool) -> None:
         """Give back the memory of the results, or of the texts too. Only the speed of later checks changes."""
-        for project in self._projects.values():
+        for project in self.projects.values():
             if everything:
                 project.forget_texts()
             else:
@@ -100,7 +101,7 @@ class Workspace:
 
     def forget_projects(self) -> None:
         """Start the analysis afresh."""
-        self._projects.clear()
+        self.projects.clear()
         self.texts.sheets.clear()
 
     def take_messages(self) -> list[str]:
@@ -135,17 +136,14 @@ class Workspace:
         project = self.project_at(_EMBEDDED if is_embedded(path) else self.layout.root(path))
         return project if is_python(path) else views_of(project, path).projects[0]
 
-    def has_project_at(self, root: str) -> bool:
-        return root in self._projects
-
     def project_at(self, root: str) -> "Project":
-        if root not in self._projects:
+        if root not in self.projects:
             from cuda_lsp.project.project import Project
 
-            self._projects[root] = Project((EmbeddedFiles if root == _EMBEDDED else ProjectFiles)(root, self))
+            self.projects[root] = Project((EmbeddedFiles if root == _EMBEDDED else ProjectFiles)(root, self))
             if root == _EMBEDDED:
-                self._projects[root].keep_fixes_in_file(True)
-        return self._projects[root]
+                self.projects[root].keep_fixes_in_file(True)
+        return self.projects[root]
 
     def wants(self, path: str) -> bool:
         """Whether a file holds CUDA or Kokkos code, and is not excluded."""
@@ -265,7 +263,7 @@ class Workspace:
         self.layout = DiskView(self._overrides, self._folders, self._last_good, self._report)
         self._configuration = None
         self._messages = {message: False for message, taken in self._messages.items() if not taken}
-        for project in self._projects.values():
+        for project in self.projects.values():
             project.reset()
 
     def _report(self, message: str) -> None:
@@ -273,9 +271,9 @@ class Workspace:
 
     def _text_changed(self, path: str) -> None:
         if switches.disabled("incremental"):
-            self._projects.clear()
+            self.projects.clear()
         # What has changed in a script is found out when it is next asked for.
-        for project in () if is_python(path) else self._projects.values():
+        for project in () if is_python(path) else self.projects.values():
             project.changed(path)
 
     def _changes_listing(self, root: str, path: str) -> bool:

@@ -1,8 +1,13 @@
 """After every kind of change, a cached run equals a plain one."""
 
 import os
+import re
 import shutil
+import subprocess
+import sys
 import time
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -10,6 +15,7 @@ from cuda_lsp.batch import snapshot
 from cuda_lsp.batch.checker import Checker, Task
 from cuda_lsp.batch.discovery import discover
 from cuda_lsp.batch.run import Means, check_files
+from cuda_lsp.project.word_index import WordIndex
 from tests.support.command import KERNEL, UNCHECKED, git, report, write
 
 CALLER = "void launch(int*);\nint main() {\n  launch(0);\n  return cudaGetLastError();\n}\n"
@@ -168,6 +174,82 @@ def test_a_result_that_rests_on_a_definition_does_not_rest_on_its_other_callers(
         before, _ = run(tmp_path)
         write(tmp_path, change)
         assert run(tmp_path)[0] == run(tmp_path, cache=False)[0] != before
+
+
+SHARED = {
+    "common.h": "#define ROWS 2\nconstexpr int threads = 64;\nstruct Cell { int a; char b; };\n"
+    "inline int unrelated() { return 1; }\ninline void finish() { if (cudaGetLastError()) abort(); }\n",
+    "a.cu": '#include "common.h"\n__global__ void a(float* p) { __shared__ Cell cells[7000]; *p = cells[*(int*)p].a; }\n'
+    "void start() {\n  a<<<ROWS, threads>>>(get());\n  finish();\n}\n",
+}
+HARMLESS = {
+    "a comment": ("struct", "// Two members.\nstruct"),
+    "a function that it does not call": ("return 1", "return 2"),
+    "a new declaration": ("struct", "constexpr int more = 3;\nstruct"),
+}
+TELLING = {
+    "a constant": ("64", "2048"),
+    "a function that it calls": ("cudaGetLastError()", "0"),
+    "a member": ("int a; char b;", "char a;"),
+    "a macro": ("ROWS 2", "ROWS 0"),
+    "a pragma": ("struct", "#pragma pack(1)\nstruct"),
+    "a namespace around it": ("inline void", "namespace other {\ninline void"),
+    "a comment around it": ("inline void", "/* inline void"),
+}
+
+
+@pytest.mark.parametrize("edit", HARMLESS.values(), ids=HARMLESS)
+def test_a_result_outlasts_an_edit_of_what_it_has_not_read(tmp_path, edit):
+    shared = SHARED | {"common.h": SHARED["common.h"].replace("int a;", "char a;")}
+    run(write(tmp_path, shared))
+    for text in (shared["common.h"].replace(*edit), shared["common.h"]):
+        write(tmp_path, {"common.h": text})
+        assert run(tmp_path) == (run(tmp_path, cache=False)[0], ["common.h"])
+
+
+@pytest.mark.parametrize("edit", TELLING.values(), ids=TELLING)
+def test_an_edit_of_what_a_result_has_read_is_noticed(tmp_path, edit):
+    before, _ = run(write(tmp_path, SHARED))
+    write(tmp_path, {"common.h": SHARED["common.h"].replace(*edit)})
+    assert run(tmp_path)[0] == run(tmp_path, cache=False)[0] != before
+
+
+def test_a_place_in_another_file_moves_with_its_text(tmp_path):
+    files = FILES | CHANGES["a caller appears"]
+    before, _ = run(write(tmp_path, files))
+    write(tmp_path, {"src/other.cpp": "// A remark.\n" + files["src/other.cpp"]})
+    assert run(tmp_path)[0] == run(tmp_path, cache=False)[0] != before
+
+
+def test_a_header_that_makes_its_includer_hip_is_noticed(tmp_path):
+    files = {"runtime.h": "int first;\n", "a.h": '#include "runtime.h"\n' + UNCHECKED.partition("\n")[2]}
+    before, _ = run(write(tmp_path, files))
+    write(tmp_path, {"runtime.h": "int first;\nhipStream_t stream;\n"})
+    assert run(tmp_path)[0] == run(tmp_path, cache=False)[0] != before
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-9] + b"x" * 9, lambda _: b""])
+def test_corrupt_details_only_cost_time(tmp_path, damage):
+    run(write(tmp_path, SHARED))
+    (file,) = tmp_path.glob(".cuda-lsp-cache/*.details")
+    file.write_bytes(damage(file.read_bytes()))
+    write(tmp_path, {"common.h": SHARED["common.h"] + "// A remark.\n"})
+    assert run(tmp_path) == (run(tmp_path, cache=False)[0], ["a.cu", "common.h"])
+
+
+def test_only_changed_files_are_indexed_again(project):
+    run(project)
+    write(project, CHANGES["the file, at the same size"])
+    with mock.patch.object(WordIndex, "add", autospec=True, side_effect=WordIndex.add) as add:
+        run(project)
+    assert [os.path.basename(call.args[1]) for call in add.call_args_list] == ["alone.cu"]
+
+
+def test_every_trait_is_known_once_the_rules_are_imported():
+    count = "import cuda_lsp.rules.registry, cuda_lsp.project.traits as t; print(len({s.__name__ for s in t.SCANS.values()}))"
+    texts = (path.read_text() for path in Path(__file__).parents[2].glob("cuda_lsp/**/*.py"))
+    defined = sum(len(re.findall(r"^@trait|= trait\(", text, re.MULTILINE)) for text in texts)
+    assert int(subprocess.check_output([sys.executable, "-c", count])) == defined > 0
 
 
 def launcher(name, check=""):

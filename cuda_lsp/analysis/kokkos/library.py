@@ -18,6 +18,7 @@ from cuda_lsp.api.kokkos import (
 )
 from cuda_lsp.project.memo import query, summary
 from cuda_lsp.project.project import Project, mentions
+from cuda_lsp.project.traits import trait
 from cuda_lsp.project.units import units
 from cuda_lsp.sema import inference, resolve
 from cuda_lsp.sema.context import Context
@@ -44,9 +45,8 @@ def _files_with(project: Project, source: Source, word: str) -> list[Source]:
     return [source, *(header for header in headers if not os.path.basename(header.path).startswith("Kokkos_"))]
 
 
-@summary
-def _own_openings(project: Project, source: Source) -> frozenset[str]:
-    project.read_input("text", source)
+@trait
+def _own_openings(source: Source) -> frozenset[str]:
     return frozenset(name or alias or "*" for name, alias in _OPENING.findall(source.code))
 
 

@@ -10,6 +10,7 @@ from cuda_lsp.api import cccl
 from cuda_lsp.project.memo import summary
 from cuda_lsp.project.project import Project, declaring, functions_with, held, visible_files
 from cuda_lsp.project.spread import Holder, holders, macros_with, visible_holders, with_macros
+from cuda_lsp.project.traits import trait
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
 from cuda_lsp.syntax.lexer import occurrences, word_offsets, words
 from cuda_lsp.syntax.patterns import regex
@@ -50,14 +51,15 @@ def _own_symbols(project: Project, source: Source, mark: str) -> frozenset[str]:
     return frozenset(name for declared in matches if declared for name in _DECLARATOR.findall(declared[1]))
 
 
-@summary
-def _own_prototypes(project: Project, source: Source) -> frozenset[str]:
+def _prototypes_in(source: Source) -> frozenset[str]:
     """The functions that a file declares without a body, and that can hand out a pointer."""
-    project.read_input("declarations", source)
     code = source.code
     ends = (found.start() for found in _PARAMETER_FOR_POINTER.finditer(code))
     named = (_NAME_BEFORE_PARAMETERS.search(code, max(0, end - 300), end) for end in ends)
     return frozenset([*_RETURNS_POINTER.findall(code), *(found[1] for found in named if found)])
+
+
+_own_prototypes = trait(_prototypes_in, renewed_by="declarations")
 
 
 def _names_of(found: Iterable[Holder]) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from cuda_lsp.gpu.targets import Target
@@ -41,6 +41,11 @@ def _first(candidates: Iterable[Found], amd: bool) -> Found:
     """The first that has targets of one vendor, without those of the other."""
     each = ((tuple(target for target in targets if target.is_amd == amd), origin) for targets, origin in candidates)
     return next((found for found in each if found[0]), ((), ""))
+
+
+@lru_cache(maxsize=1024)
+def _relative(path: str, root: str) -> str:
+    return os.path.relpath(path, root).replace(os.sep, "/")
 
 
 class Build:
@@ -107,7 +112,7 @@ class Build:
 
     def named_targets(self, path: str) -> Found:
         """The architecture that a file is named for, as `gemm_sm100.cuh` and `sm90/gemm.cuh` are."""
-        *folders, name = os.path.relpath(path, self._root).split(os.sep)
+        *folders, name = self._name(path).split("/")
         if targets := recognised_targets(_NAMED_TARGET.findall(name)):
             return targets, "the file's name"
         named = [found[1] for folder in folders if (found := _NAMED_TARGET.fullmatch(folder))]
@@ -226,7 +231,7 @@ class Build:
         return (recognised_targets(value.words), self._name(value.origin)) if value else ((), "")
 
     def _name(self, path: str) -> str:
-        return path and os.path.relpath(path, self._root).replace(os.sep, "/")
+        return path and _relative(path, self._root)
 
     @cached_property
     def _build_folders(self) -> list[str]:
