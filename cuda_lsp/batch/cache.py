@@ -7,6 +7,7 @@ import fnmatch
 import glob
 import json
 import os
+import sys
 import zlib
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -83,7 +84,8 @@ class Cache:
     def put(self, outcome: Outcome) -> None:
         if outcome.files and not outcome.errors:
             facts, numbers = outcome.facts or {}, self._numbers(outcome.files)
-            self._entries[outcome.path] = [outcome.checked, outcome.diagnostics, numbers, outcome.words, list(facts)]
+            words = list(map(sys.intern, outcome.words))
+            self._entries[outcome.path] = [outcome.checked, outcome.diagnostics, numbers, words, list(facts)]
             self._put_inputs(self._name(outcome.path), outcome.inputs)
             for question in facts.keys() - self._facts.keys():
                 self._put_fact(question, facts[question])

@@ -137,6 +137,10 @@ class Outcome(NamedTuple):
     """Those that the result rests on, besides `files` and `words`."""
     inputs: bytes | None = None
 
+    def for_the_user(self) -> "Outcome":
+        """Without what only the cache needs, which is most of its size."""
+        return Outcome(self.path, self.checked, self.diagnostics, self.errors, self.notices, kernels=self.kernels)
+
 
 def shown(path: str, start: str = os.curdir) -> str:
     """A path as reports give it: relative to a folder, with `/`."""

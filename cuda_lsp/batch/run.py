@@ -67,9 +67,7 @@ def check_files(
             caches[root].lend_index()
     with closing(_check_all(checker, pending, means)) as fresh:
         for outcome in fresh:
-            outcomes[outcome.path] = outcome._replace(
-                files=(), words=(), facts=None, inputs=None
-            )  # Only for the cache.
+            outcomes[outcome.path] = outcome.for_the_user()
             for root, cache in caches.items():
                 cache.note(outcome)
                 if root == root_of(outcome.path):
