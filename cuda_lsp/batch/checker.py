@@ -39,12 +39,8 @@ class Task(NamedTuple):
     """Describe the kernels, instead of reporting findings."""
 
 
-class Loaded(NamedTuple):
-    """A file that a checker has in memory."""
-
-    root: str
-    path: str
-    is_split: bool
+Loaded = dict[tuple[str, str], frozenset[str]]
+"""The files that a checker has in memory, by root and path, each with the names that it has looked up there."""
 
 
 class Checker:
@@ -72,17 +68,17 @@ class Checker:
         self.workspace.texts.release()
         self._objects_at_start = sys.getallocatedblocks()
 
-    def loaded(self) -> set[Loaded]:
-        projects = self.workspace.projects.items()
-        return {Loaded(root, *file) for root, project in projects if root for file in project.loaded().items()}
+    def loaded(self) -> Loaded:
+        projects = [(root, project) for root, project in self.workspace.projects.items() if root]
+        return {(root, path): names for root, project in projects for path, names in project.loaded().items()}
 
-    def preload(self, files: set[Loaded]) -> None:
-        """For the workers that are forked from now on. It takes up to half of their room."""
-        for root, path, is_split in sorted(files):
+    def preload(self, one: Loaded, other: Loaded) -> None:
+        """Loads what two workers both needed, for those that are forked from now on. It takes up to half their room."""
+        for root, path in sorted(one.keys() & other.keys()):
             if self._held() > _MAX_OBJECTS // 2:
                 break
-            with suppress(Exception):
-                self.workspace.project_at(root).preload(path, is_split)
+            with suppress(Exception):  # A worker will meet the same error, and report it.
+                self.workspace.project_at(root).preload(path, one[root, path] & other[root, path])
 
     def _held(self) -> int:
         return sys.getallocatedblocks() - self._objects_at_start

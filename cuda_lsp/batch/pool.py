@@ -25,7 +25,7 @@ _FORKS = sys.platform == "linux"
 class _Full(NamedTuple):
     """A forked worker's last answer. Ending it frees its memory several times faster than collecting would."""
 
-    loaded: set[Loaded]
+    loaded: Loaded
 
 
 class WorkerCrash(Exception):
@@ -36,7 +36,7 @@ def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iter
     """Neighbouring files share their headers, so each worker takes a stretch of the sorted list."""
     stretches = [deque(paths[len(paths) * n // count : len(paths) * (n + 1) // count]) for n in range(count)]
     workers: dict[Connection, _Worker] = {}
-    loaded_last: set[Loaded] = set()
+    loaded_last: Loaded = {}
 
     def start(stretch: deque[str]) -> None:
         worker = _Worker(checker, stretch, list(workers))
@@ -57,8 +57,8 @@ def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iter
                     yield answer
                     continue
                 outcomes = workers.pop(worker.connection).dismiss(has_died=answer is None)
-                if answer:  # What two workers in a row have needed, the next is likely to.
-                    checker.preload(loaded_last & answer.loaded)
+                if answer:
+                    checker.preload(loaded_last, answer.loaded)
                     loaded_last = answer.loaded
                 start(worker.stretch)
                 yield from outcomes

@@ -177,17 +177,17 @@ class Project(Memo):
             self._members = frozenset(self.host.sources())
         return self._members
 
-    def loaded(self) -> dict[str, bool]:
-        """The files in memory, each with whether it has been split into declarations."""
-        return {path: source.is_split for path, source in self._sources.items() if source}
+    def loaded(self) -> dict[str, frozenset[str]]:
+        """The files in memory, each with the names that have been looked up in it."""
+        return {path: source.declarations.asked() for path, source in self._sources.items() if source}
 
-    def preload(self, path: str, split: bool) -> None:
+    def preload(self, path: str, names: Collection[str]) -> None:
         """Does ahead of time what each includer of a header needs."""
         if source := self.source(path):
             self._includes.direct(source)
             self._includes.macros(source)
-            for piece in source.walk() if split else ():
-                piece.head  # noqa: B018 - It is kept.
+            for name in names:
+                source.declarations.of(name)
 
     def headers_with(self, source: Source, word: str) -> list[Source]:
         """Those of a file's headers that may hold a word, by path."""

@@ -234,10 +234,6 @@ class Source:
         """The declarations outside classes. Most headers are never asked for theirs."""
         return [Piece(self, extent, None) for extent in split(self.code)]
 
-    @property
-    def is_split(self) -> bool:
-        return "pieces" in self.__dict__
-
     def walk(self) -> Iterator[Piece]:
         for piece in self.pieces:
             if piece.members:
@@ -302,6 +298,9 @@ class Declarations:
             found = () if name in _KEYWORDS else self._search(name) if is_searched else self._look_up(name)
             self._answers[name] = tuple(sorted(set(found), key=_START))
         return self._answers[name]
+
+    def asked(self) -> frozenset[str]:
+        return frozenset(self._answers)
 
     def replace(self, removed: set[Piece], added: set[Piece]) -> set[str]:
         """Takes note of an edit, and returns the names for which an answer may have changed."""
