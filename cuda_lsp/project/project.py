@@ -1,6 +1,6 @@
 """The files of one project, loaded as findings come to depend on them."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
 from typing import Literal
@@ -191,17 +191,26 @@ class Project(Memo):
 
     def headers_with(self, source: Source, word: str) -> list[Source]:
         """Those of a file's headers that may hold a word, by path."""
-        headers = self.headers(source)
-        self.read_input("holding", word)
+        return [header for header, _ in self.words_in_headers(source, (word,))]
+
+    def words_in_headers(self, source: Source, words: Iterable[str]) -> list[tuple[Source, str]]:
+        """Each of some words with each of a file's headers that may hold it, by word and then by path."""
+        headers, found = self.headers(source), []
         if headers is not self._marked_headers.get(source):
             for header in headers:
                 self.index(header.path)
                 self._marked[self.words.marks[header.path]] = header
             self._marked_headers[source] = headers
-        holders = self.words.holders(word)
-        if len(holders) > 4 * len(headers):
-            return sorted([header for header in headers if self.words.marks[header.path] in holders], key=_PATH)
-        return sorted([each for each in map(self._marked.get, holders) if each and each in headers], key=_PATH)
+        for word in words:
+            self.read_input("holding", word)
+            if not (holders := self.words.holders(word)):
+                continue
+            if len(holders) > 4 * len(headers):  # Go through the shorter of the two.
+                holding = [header for header in headers if self.words.marks[header.path] in holders]
+            else:
+                holding = [each for each in map(self._marked.get, holders) if each and each in headers]
+            found += [(header, word) for header in sorted(holding, key=_PATH)]
+        return found
 
     def search_paths(self, word: str, kind: Literal["search", "definition"] = "search") -> list[str]:
         """The project's files that may hold a word. The first search reads them all."""
@@ -365,4 +374,4 @@ def visible_pieces(project: Project, source: Source, name: str) -> tuple[Piece, 
 
 def visible_files(project: Project, source: Source, *words: str) -> list[Source]:
     """A file, and then those of its headers that may hold any of some words."""
-    return list(dict.fromkeys([source, *(header for word in words for header in project.headers_with(source, word))]))
+    return list(dict.fromkeys([source, *[header for header, _ in project.words_in_headers(source, words)]]))

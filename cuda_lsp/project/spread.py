@@ -53,5 +53,5 @@ def holders(project: Project, source: Source, words: frozenset[str]) -> set[Hold
 
 def visible_holders(project: Project, source: Source, words: frozenset[str]) -> set[Holder]:
     """The same in a file and its headers."""
-    theirs = [_holders_of(project, file, word) for word in sorted(words) for file in project.headers_with(source, word)]
+    theirs = [_holders_of(project, file, word) for file, word in project.words_in_headers(source, sorted(words))]
     return holders(project, source, words).union(*theirs)
