@@ -45,7 +45,7 @@ class Cache:
         self._root = root
         self._tree = workspace.layout.project_tree(root)
         choices = [
-            json.dumps(overrides, sort_keys=True).replace(json.dumps(root)[1:-1], ""),
+            self._portable(overrides),
             sorted(switches.chosen(switches.ENABLE)),
             switches.disabled("includes"),
             switches.shortcuts(),
@@ -56,8 +56,10 @@ class Cache:
         self._snapshot = Snapshot()
         self._snapshot.take(self._tree.files)
         self._paths: dict[str, int] = {}
-        self._shared: set[str] = set()
-        """The files that every result depends on: settings, build files, and headers that are not there."""
+        self._consulted: set[str] = set()
+        self._missed: set[str] = set()
+        self._configured: set[str] = set()
+        """The files whose settings this run has worked out."""
         self._sought: set[str] = set()
         """The names of the headers that have been searched for. A new file with one may be the better match."""
         self._entries: dict[str, Entry] = {}
@@ -104,7 +106,8 @@ class Cache:
 
     def note(self, outcome: Outcome) -> None:
         """For every outcome of the run, since a worker tells only once of each file that it consulted."""
-        self._shared.update(outcome.consulted)
+        self._consulted.update(outcome.consulted)
+        self._configured.update(outcome.configured)
         self._note_searches(outcome.missed, outcome.sought)
         # A notice must come again next time.
         self._spoilt |= bool(outcome.notices)
@@ -112,14 +115,20 @@ class Cache:
     def save(self) -> None:
         if self._spoilt or not (self._dirty or self._snapshot.is_surer_than(self._stored)):
             return
-        self._shared |= self._workspace.layout.files.consulted
-        states = self._snapshot.states(dict.fromkeys([*self._paths, *self._tree.files, *self._shared]))
+        if self._has_new_details:
+            self._put_settings()
+        self._consulted |= self._workspace.layout.files.consulted
+        states = self._snapshot.states(
+            dict.fromkeys([*self._paths, *self._tree.files, *self._consulted, *self._missed])
+        )
         if states is None:
             return
         with suppress(OSError, FileError):
             self._make_folder()
-            shared, sought, checksum = sorted(self._shared), sorted(self._sought), self._save_details(states)
-            stored = Stored(self._key, self._root, states, shared, sought, self._entries, self._facts, checksum)
+            lists = sorted(self._consulted), sorted(self._missed), sorted(self._sought)
+            stored = Stored(
+                self._key, self._root, states, *lists, self._entries, self._facts, self._save_details(states)
+            )
             body = json.dumps(stored, separators=(",", ":")).encode()
             _write(self._path, b"%08x" % zlib.crc32(body) + body)
 
@@ -136,6 +145,29 @@ class Cache:
         data = self._details.packed([*map(self._name, self._entries), *self._facts], texts)
         _write(_details_path(self._path), data)
         return zlib.crc32(data)
+
+    def _put_settings(self) -> None:
+        fresh = (self._configured | self._workspace.configured()) & self._paths.keys()
+        digests = {self._name(path): self._settings_digest(path) for path in fresh}
+        if (earlier := self._details.settings() if self._stored else {}) is not None:
+            self._details.put_settings(earlier | digests)
+
+    def _reconfigured(self) -> set[str]:
+        """The files whose settings are not what they were. Raises `LookupError` if that cannot be told."""
+        if (earlier := self._details.settings()) is None:
+            raise LookupError("the settings are lost")
+        paths = [path for path in self._paths if self._name(path) in earlier]
+        found = {path for path in paths if self._settings_digest(path) != earlier[self._name(path)]}
+        self._spoilt |= self._workspace.has_complained
+        return found
+
+    def _settings_digest(self, path: str) -> str:
+        settings, _, error = self._workspace.configuration.resolve(path)
+        return _hash(self._portable([settings, error]))
+
+    def _portable(self, value: object) -> str:
+        """As JSON that is the same wherever the project lies."""
+        return json.dumps(value, sort_keys=True, default=sorted).replace(json.dumps(self._root)[1:-1], "")
 
     def _name(self, path: str) -> str:
         """It is the same in a clone."""
@@ -154,7 +186,7 @@ class Cache:
         self._dirty = self._has_new_details = True
 
     def _note_searches(self, missed: Collection[str], sought: Iterable[str]) -> None:
-        self._shared.update(path for path in missed if not self._tree.would_list(path))
+        self._missed.update(path for path in missed if not self._tree.would_list(path))
         self._sought.update(sought, map(os.path.basename, missed))
 
     def _surroundings(self) -> list[object]:
@@ -186,24 +218,29 @@ class Cache:
         changed = {path for path, state in states.items() if self._snapshot.has_changed(path, state)}
         added = {path for path in self._tree.files if path not in states}
         removed = {path for path in changed if not os.path.exists(path)}
-        if not changed.isdisjoint(stored.shared) or _may_be_sought(added | removed, stored):
+        moves = added | removed
+        if not changed.isdisjoint(stored.missed) or not set(map(os.path.basename, moves)).isdisjoint(stored.sought):
             return
         changed |= added
         self._paths = {path: number for number, path in enumerate([*states, *added])}
-        self._shared, self._sought, self._stored = set(stored.shared), set(stored.sought), states
+        is_built_anew = not changed.isdisjoint(stored.consulted) or _match_a_wildcard(moves, stored.consulted)
+        reconfigured = self._reconfigured() if is_built_anew else set()
+        self._consulted, self._missed, self._sought = set(stored.consulted), set(stored.missed), set(stored.sought)
+        self._stored = states
         if changed:
             self._has_new_details = True
-            self._keep_the_valid(stored, changed)
+            self._keep_the_valid(stored, changed, reconfigured)
         else:
             self._entries, self._facts = stored.entries, stored.facts
         self._dirty = bool(changed) or file != self._path or is_moved
 
-    def _keep_the_valid(self, stored: Stored, changed: set[str]) -> None:
+    def _keep_the_valid(self, stored: Stored, changed: set[str], reconfigured: set[str]) -> None:
         from cuda_lsp.batch.changes import Changes
 
         searches = (*(entry[3] for entry in stored.entries.values()), *(fact[2] for fact in stored.facts.values()))
         numbered = {self._paths[path]: path for path in changed}
         changes = Changes(numbered, stored.states, set[str]().union(*searches), self._workspace.texts, self._details)
+        changes.add_reconfigured({self._paths[path]: path for path in reconfigured})
         self._facts = {question: fact for question, fact in stored.facts.items() if changes.spare(question, *fact[1:])}
 
         @cache
@@ -250,11 +287,10 @@ def _write(path: str, data: bytes) -> None:
         write_bytes(path, data, durable=False)
 
 
-def _may_be_sought(paths: set[str], stored: Stored) -> bool:
-    """Whether an include, or a wildcard in a build file, may mean one of some files."""
-    patterns = [path for path in stored.shared if "*" in os.path.basename(path)] if paths else []
-    names = set(map(os.path.basename, paths))
-    return not names.isdisjoint(stored.sought) or any(fnmatch.filter(paths, pattern) for pattern in patterns)
+def _match_a_wildcard(paths: set[str], consulted: Iterable[str]) -> bool:
+    """Whether a build file may mean one of some files."""
+    patterns = [path for path in consulted if "*" in os.path.basename(path)] if paths else []
+    return any(fnmatch.filter(paths, pattern) for pattern in patterns)
 
 
 def _hash(value: object) -> str:

@@ -30,6 +30,11 @@ class Changes:
             for word in self._words_in(path, wanted):
                 self._holders.setdefault(word, []).append(number)
 
+    def add_reconfigured(self, paths: Mapping[int, str]) -> None:
+        """Files whose settings have changed. Anything in them may now mean something else."""
+        self._paths = {**self._paths, **paths}
+        self._inputs |= dict.fromkeys(paths)
+
     def spare(self, reader: str, files: Collection[int], words: Collection[str]) -> bool:
         """Whether a result or a fact with these dependencies stands."""
         read = self._paths.keys() & files

@@ -4,6 +4,7 @@
 |---|---|
 | `text` and a digest | a file as it was, compressed, to tell what an edit has changed |
 | `read` and a path or a question | the `Dependencies.inputs` of a result or a fact |
+| `settings` | a digest of each file's settings, to tell whom an edit of a build file concerns |
 | `words`, `marks` | the word index, and which version of each file is in it |
 
 The file is a line of JSON with the length of each part, and then the parts. The results' file holds its checksum.
@@ -60,6 +61,13 @@ class Details:
         else:
             self._parts[f"read {reader}"] = inputs
 
+    def settings(self) -> dict[str, str] | None:
+        """By the name of each file whose settings a result has read."""
+        return dict(json.loads(bytes(self._parts["settings"]))) if "settings" in self._parts else None
+
+    def put_settings(self, digests: dict[str, str]) -> None:
+        self._parts["settings"] = json.dumps(digests).encode()
+
     def index(self, path_of: Callable[[str, str], str | None]) -> "WordIndex | None":
         """`path_of` takes a file's name and digest, and returns its path if that is still its version."""
         from cuda_lsp.project.word_index import WordIndex
@@ -84,7 +92,13 @@ class Details:
             with suppress(FileError):
                 if f"text {version}" not in self._parts and digest(data := read_bytes(path, _LARGEST_TEXT)) == version:
                     self._parts[f"text {version}"] = zlib.compress(data, 1)
-        names = ["words", "marks", *[f"read {each}" for each in readers], *[f"text {each}" for each in texts]]
+        names = [
+            "settings",
+            "words",
+            "marks",
+            *[f"read {each}" for each in readers],
+            *[f"text {each}" for each in texts],
+        ]
         parts = {name: self._parts[name] for name in names if name in self._parts}
         lengths = json.dumps([(name, len(part)) for name, part in parts.items()])
         return b"".join([lengths.encode(), b"\n", *parts.values()])

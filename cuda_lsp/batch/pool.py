@@ -12,8 +12,9 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
-from cuda_lsp.batch.checker import Checker, Loaded
+from cuda_lsp.batch.checker import Checker
 from cuda_lsp.batch.results import Outcome, shown
+from cuda_lsp.batch.room import Loaded
 from cuda_lsp.workspace.process import forbid_blas_threads, with_room_for_calls
 
 _IN_HAND = 3
@@ -45,7 +46,7 @@ def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iter
 
     try:
         if _FORKS:
-            checker.prepare(paths)
+            checker.room.prepare(paths)
         for stretch in stretches:
             start(stretch)
         while busy := [connection for connection, worker in workers.items() if worker.in_hand]:
@@ -58,7 +59,7 @@ def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iter
                     continue
                 outcomes = workers.pop(worker.connection).dismiss(has_died=answer is None)
                 if answer:
-                    checker.preload(loaded_last, answer.loaded)
+                    checker.room.preload(loaded_last, answer.loaded)
                     loaded_last = answer.loaded
                 start(worker.stretch)
                 yield from outcomes
@@ -139,9 +140,9 @@ def _work(checker: Checker, connection: Connection, inherited: list[Connection])
             connection.send(answer)
             path = connection.recv()
             if not _FORKS:
-                checker.make_room_for(path)
-            elif not checker.has_room_for(path):
-                connection.send(_Full(checker.loaded()))
+                checker.room.clear_for(path)
+            elif not checker.room.suffices_for(path):
+                connection.send(_Full(checker.room.loaded()))
                 return
 
 

@@ -136,6 +136,8 @@ class Outcome(NamedTuple):
     facts: "Facts | None" = None
     """Those that the result rests on, besides `files` and `words`."""
     inputs: bytes | None = None
+    configured: tuple[str, ...] = ()
+    """As `consulted`, the files whose settings have been worked out."""
 
     def for_the_user(self) -> "Outcome":
         """Without what only the cache needs, which is most of its size."""

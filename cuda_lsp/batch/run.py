@@ -103,7 +103,7 @@ def _check_all(checker: Checker, paths: Sequence[str], means: Means) -> Generato
         yield from check_in_workers(checker, paths, count)
         return
     for path in paths:
-        checker.make_room_for(path)
+        checker.room.clear_for(path)
         yield checker.check(path)
 
 

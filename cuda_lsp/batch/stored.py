@@ -23,7 +23,10 @@ class Stored(NamedTuple):
     root: str
     states: dict[str, State]
     """A file's number is its place here."""
-    shared: list[str]
+    consulted: list[str]
+    """The settings files and the build files that were read or looked for."""
+    missed: list[str]
+    """The headers that were not there, and that would not be among the project's files."""
     sought: list[str]
     entries: dict[str, Entry]
     facts: dict[str, StoredFact]
@@ -33,7 +36,7 @@ class Stored(NamedTuple):
 
 def moved(stored: Stored, root: str) -> Stored:
     """Where the move may change what a file means, its state becomes unknown, so that it counts as changed."""
-    shared = set(stored.shared)
+    shared = {*stored.consulted, *stored.missed}
 
     def rename(path: str) -> str:
         return root + path[len(stored.root) :] if is_inside(path, stored.root) else path
@@ -51,7 +54,8 @@ def moved(stored: Stored, root: str) -> Stored:
         rename(path): [checked, [Diagnostic.from_json(row).with_paths(rename) for row in rows], *rest]
         for path, (checked, rows, *rest) in stored.entries.items()
     }
-    return stored._replace(root=root, states=states, shared=list(map(rename, shared)), entries=entries)
+    consulted, missed = list(map(rename, stored.consulted)), list(map(rename, stored.missed))
+    return stored._replace(root=root, states=states, consulted=consulted, missed=missed, entries=entries)
 
 
 def _names_either(path: str, *roots: str) -> bool:

@@ -44,6 +44,11 @@ class SettingsResolver:
             self._resolved[path] = self._resolve(path)
         return self._resolved[path]
 
+    @property
+    def paths(self) -> Collection[str]:
+        """Those that have been resolved."""
+        return self._resolved
+
     def settings_file(self, path: str) -> SettingsFile | None:
         return self._settings_files.nearest(os.path.dirname(path))
 

@@ -104,6 +104,11 @@ class Workspace:
         self.projects.clear()
         self.texts.sheets.clear()
 
+    @property
+    def has_complained(self) -> bool:
+        """Of a settings file or a build file."""
+        return bool(self._messages)
+
     def take_messages(self) -> list[str]:
         """What has been found wrong with settings and build files since the last call."""
         new = [message for message, taken in self._messages.items() if not taken]
@@ -119,6 +124,10 @@ class Workspace:
                 self.layout, self._last_good, self._report, from_flags=self._from_flags
             )
         return self._configuration
+
+    def configured(self) -> set[str]:
+        """The files whose settings have been worked out."""
+        return set(self._configuration.paths if self._configuration else ())
 
     @property
     def scripts(self) -> "Scripts":

@@ -16,7 +16,7 @@ from cuda_lsp.batch.checker import Checker, Task
 from cuda_lsp.batch.discovery import discover
 from cuda_lsp.batch.run import Means, check_files
 from cuda_lsp.project.word_index import WordIndex
-from tests.support.command import KERNEL, UNCHECKED, git, report, write
+from tests.support.command import KERNEL, UNCHECKED, cuda_lsp, git, report, write
 
 CALLER = "void launch(int*);\nint main() {\n  launch(0);\n  return cudaGetLastError();\n}\n"
 FILES = {
@@ -92,6 +92,26 @@ def test_only_what_depends_on_a_change_is_checked_again(project):
     assert run(project)[1] == ["sizes.h", "a.cu"]
 
 
+def test_an_edit_of_a_build_file_undoes_only_the_results_whose_settings_change(tmp_path):
+    build = "add_executable(one a.cu)\nadd_executable(two b.cu)\n"
+    sources = {f"{name}.cu": UNCHECKED.replace("1, 32", "1, THREADS").replace("step", name) for name in "ab"}
+    sources["b.cu"] = sources["b.cu"].replace("run", "go")
+    before, _ = run(write(tmp_path, {"CMakeLists.txt": build, **sources}), {"select": ["block-size-limit"]})
+    for more, checked in (("# A remark.", []), ("target_compile_definitions(two PRIVATE THREADS=2048)", ["b.cu"])):
+        write(tmp_path, {"CMakeLists.txt": build + more})
+        plain, _ = run(tmp_path, {"select": ["block-size-limit"]}, cache=False)
+        assert run(tmp_path, {"select": ["block-size-limit"]}) == (plain, checked)
+    assert plain != before
+    write(tmp_path, {"CMakeLists.txt": build})
+    assert run(tmp_path, {"select": ["block-size-limit"]}) == (before, ["b.cu"])
+
+
+def test_a_complaint_about_an_edited_build_file_comes_in_every_run(tmp_path):
+    report(write(tmp_path, {"a.cu": UNCHECKED, "compile_commands.json": "[]"}))
+    write(tmp_path, {"compile_commands.json": "[oops"})
+    assert ["no compilation database" in cuda_lsp(tmp_path, "--check").stderr for _ in range(2)] == [True, True]
+
+
 def test_a_file_that_comes_or_goes_leaves_the_others_alone(project):
     before, _ = run(project)
     write(project, {"src/new.cpp": "int fresh() { return 2; }\n"})
@@ -120,7 +140,7 @@ def test_a_clone_at_another_path_uses_the_cache(tmp_path, is_outside):
 
 @pytest.mark.parametrize("kind", ["an absolute path", "a header beside it"])
 def test_what_a_move_changes_is_noticed(tmp_path, kind):
-    commands = f'[{{"directory": "{tmp_path}/a", "file": "src/a.cu", "command": "nvcc -DGRID=0"}}]'
+    commands = f'[{{"directory": "{tmp_path}/a", "file": "src/a.cu", "command": "nvcc -I{tmp_path}/a/include"}}]'
     beside = {"src/a.cu": '#include "../../beside.h"\n' + FILES["src/a.cu"]}
     write(tmp_path, {"beside.h": "#define GRID 0\n"})
     extra = {"build/compile_commands.json": commands} if kind == "an absolute path" else beside

@@ -39,7 +39,7 @@ def test_workers_give_the_findings_of_one_process(tmp_path):
 def test_giving_memory_back_changes_no_finding(tmp_path, monkeypatch):
     paths = [str(write(tmp_path, FILES) / name) for name in FILES]
     plain = check_files(Checker(Task({})), paths, Means(jobs=1, cache=False)).diagnostics
-    monkeypatch.setattr("cuda_lsp.batch.checker._MAX_OBJECTS", 0)
+    monkeypatch.setattr("cuda_lsp.batch.room._MAX_OBJECTS", 0)
     monkeypatch.setattr(sys, "getallocatedblocks", itertools.count().__next__)
     checker = Checker(Task({}))
     with mock.patch.object(checker.workspace, "release", wraps=checker.workspace.release) as release:
@@ -55,7 +55,7 @@ def test_a_worker_that_is_full_is_replaced_and_no_file_is_lost(tmp_path, monkeyp
 
     paths = [str(write(tmp_path, FILES) / name) for name in FILES]
     plain = check_files(Checker(Task({})), paths, Means(jobs=1, cache=False)).diagnostics
-    monkeypatch.setattr("cuda_lsp.batch.checker._MAX_OBJECTS", -(10**9))
+    monkeypatch.setattr("cuda_lsp.batch.room._MAX_OBJECTS", -(10**9))
     summary = check_files(Telling(Task({})), paths, Means(jobs=2, cache=False))
     assert (summary.diagnostics, summary.errors, len(summary.notices)) == (plain, [], len(paths))
 
