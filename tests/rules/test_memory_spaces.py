@@ -426,6 +426,17 @@ def test_another_file_may_store_in_a_global():
     expect({"main.cu": main, "other.cu": other}, RULES)
 
 
+@pytest.mark.parametrize("suffix", ["cu", "cpp", "cc", "cxx"])
+def test_no_other_file_can_store_in_a_static_global_of_a_source_file(suffix):
+    main = """#include <cuda_runtime.h>
+        static float* field;
+        void set_up() { cudaMalloc(&field, 4); }
+        float peek() { return field[0]; }  // expect: host-access-to-device-memory
+    """
+    other = "extern float* field;\nvoid fall_back() { field = new float[1]; }"
+    expect({f"main.{suffix}": main, "other.cu": other}, RULES)
+
+
 def test_a_class_with_its_own_new():
     check("""
         struct Managed { void* operator new(size_t n) { void* p; cudaMallocManaged(&p, n); return p; } };

@@ -10,6 +10,7 @@ from cuda_lsp.analysis.memory.stores import Path, PointerStore, store_through, s
 from cuda_lsp.api import cccl, device, guesses, standard, type_names
 from cuda_lsp.api.routine import Routine
 from cuda_lsp.api.standard import NULLS
+from cuda_lsp.project.includes import is_source_file
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, contains, declaring, mentions
 from cuda_lsp.project.units import functions
@@ -341,12 +342,7 @@ def is_certain(project: Project, found: Origins) -> bool:
 def _is_seen_elsewhere(project: Project, var: Var, source: Source) -> bool:
     home = unit_of(var)
     is_member = home.piece is not None and home.piece.record is not None
-    if (
-        "static" in var.qualifiers
-        and home.source is source
-        and not is_member
-        and source.path.endswith((".cu", ".hip", ".cpp"))
-    ):
+    if "static" in var.qualifiers and home.source is source and not is_member and is_source_file(source.path):
         return False
     return any(
         any("extern" in piece.code for piece in declaring(project, other, var.name))
