@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from cuda_lsp.analysis.checks import paths, seems_to_check
+from cuda_lsp.analysis.call_effects import seems_to_check
+from cuda_lsp.analysis.checks import paths
 from cuda_lsp.analysis.reach import can_run, tests_before
 from cuda_lsp.api.standard import NULLS
 from cuda_lsp.ir.flow import graph

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from cuda_lsp.analysis.call_effects import is_used
 from cuda_lsp.analysis.callers import Callers, callers
-from cuda_lsp.analysis.checks import PathOutcome, is_used, paths
+from cuda_lsp.analysis.checks import PathOutcome, paths
 from cuda_lsp.analysis.launches import LaunchSite, direct_launches, spelled_place
 from cuda_lsp.analysis.reach import can_run
 from cuda_lsp.project.memo import query

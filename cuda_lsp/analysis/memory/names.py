@@ -95,7 +95,7 @@ def _own_allocated(project: Project, source: Source, allocating: frozenset[str])
 
 
 @summary
-def _is_shared(project: Project, source: Source, name: str) -> bool:
+def _is_nonlocal(project: Project, source: Source, name: str) -> bool:
     return any(piece.kind == "other" for piece in declaring(project, source, name))
 
 
@@ -115,7 +115,7 @@ def _allocated_names(project: Project, source: Source) -> frozenset[str]:
 
 @summary
 def memory_names(project: Project, source: Source) -> frozenset[str]:
-    """Wrappers, launchers, their callers in this file, symbols, and the shared variables that wrappers assign."""
+    """Wrappers, launchers, their callers in this file, symbols, and the nonlocal variables that wrappers assign."""
     allocating = frozenset(held(project, source, _allocating_names(project, source)))
     fresh = allocating | launcher_names(project, source)
     found = fresh | _allocating_names(project, source)
@@ -123,4 +123,5 @@ def memory_names(project: Project, source: Source) -> frozenset[str]:
         fresh = _names_of(holders(project, source, fresh)) - found
         found |= fresh
     assigned = sorted(_own_allocated(project, source, allocating))
-    return found.union(symbol_names(project, source), (name for name in assigned if _is_shared(project, source, name)))
+    nonlocals = (name for name in assigned if _is_nonlocal(project, source, name))
+    return found.union(symbol_names(project, source), nonlocals)

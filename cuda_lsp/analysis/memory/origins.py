@@ -23,7 +23,7 @@ from cuda_lsp.syntax.units import Function, Record, Unit
 
 _OFFLOADS = regex(r"#\s*pragma\s+(?:acc\s+(?:parallel|kernels|serial)|omp\s+target(?!\s+(?:data|enter|exit|update)))\b")
 _OPERATOR_NEW = regex(r"operator\s+new\b")
-_DEVICE_QUALIFIERS = ("__constant__", "__device__")
+DEVICE_QUALIFIERS = ("__constant__", "__device__")
 _CONTAINERS = standard.CONTAINERS | cccl.CONTAINERS
 
 Home = Space | Literal["symbol", "parameter"]
@@ -41,7 +41,7 @@ class Origin(NamedTuple):
     """For a parameter: where the pointer is in it."""
     calls: tuple[tuple[Function, Call], ...] = ()
     """The calls of wrappers that it came out of, innermost first, each with the function that holds it."""
-    shared: tuple[tuple[Var, Source], ...] = ()
+    nonlocals: tuple[tuple[Var, Source], ...] = ()
     """The variables outside functions that it went through, each with the file in which we read its stores."""
 
     @property
@@ -141,7 +141,7 @@ def declared(cx: Context, name: Name) -> Origins:
         return None
     if "__managed__" in var.qualifiers:
         return (Origin("managed", "__managed__", unit, var),)
-    if qualifier := next((word for word in _DEVICE_QUALIFIERS if word in var.qualifiers), None):
+    if qualifier := next((word for word in DEVICE_QUALIFIERS if word in var.qualifiers), None):
         return None if unit.partial else (Origin("symbol", qualifier, unit, var),)
     if "__shared__" in var.qualifiers:
         return None

@@ -1,4 +1,4 @@
-"""Pointers that come from outside a function's own statements: from libraries, wrappers and shared variables."""
+"""Pointers that come out of calls, as a result or through an argument: from libraries and from wrappers."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
@@ -6,34 +6,28 @@ from typing import Literal, NamedTuple, Protocol
 from cuda_lsp.analysis.memory import origins
 from cuda_lsp.analysis.memory.api import allocates
 from cuda_lsp.analysis.memory.origins import Origin, Origins, joined
-from cuda_lsp.analysis.memory.stores import Path, PointerStore, store_through, stores_to
+from cuda_lsp.analysis.memory.stores import Path, PointerStore, stores_to
 from cuda_lsp.api import cccl, device, guesses, standard, type_names
 from cuda_lsp.api.routine import Routine
-from cuda_lsp.api.standard import NULLS
-from cuda_lsp.project.includes import is_source_file
 from cuda_lsp.project.memo import query
-from cuda_lsp.project.project import Project, contains, declaring, mentions
-from cuda_lsp.project.units import functions
+from cuda_lsp.project.project import Project
 from cuda_lsp.sema import inference, resolve
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.library import routine_of, spelled_routine
-from cuda_lsp.sema.lookup import Callee, best_overloads, callee_of, declarations_of, passings, unit_of, with_bodies
+from cuda_lsp.sema.lookup import Callee, best_overloads, callee_of, declarations_of, passings, with_bodies
 from cuda_lsp.sema.mentions import Root
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Part, Var
 from cuda_lsp.syntax.signature import Passing
-from cuda_lsp.syntax.source import Piece, Source
 from cuda_lsp.syntax.units import Function, initial_items
 
 _LOOKS = frozenset([standard.OWNED_POINTER, cccl.UNWRAP])
 """These leave a smart pointer as it is."""
-_NULLS = ("", *NULLS)
-_MOST_USERS = 40
 
 
 class PointerQueries(Protocol):
-    """What this module asks of `Pointers`, which in turn asks it about calls and shared variables."""
+    """What this module and `nonlocals.py` ask of `Pointers`, which imports them both."""
 
     cx: Context
     levels: int
@@ -45,7 +39,7 @@ class PointerQueries(Protocol):
     def ever_stored(self, root: Root, path: Path) -> Origins: ...
 
 
-class _Descent(NamedTuple):
+class Descent(NamedTuple):
     """How another function is analysed: with the same analysis, and with one level of calls less to follow."""
 
     analysis: type[PointerQueries]
@@ -55,8 +49,8 @@ class _Descent(NamedTuple):
         return self.analysis(Context(project, function), self.levels)
 
 
-def _below(pointers: PointerQueries) -> _Descent:
-    return _Descent(type(pointers), pointers.levels - 1)
+def below(pointers: PointerQueries) -> Descent:
+    return Descent(type(pointers), pointers.levels - 1)
 
 
 Target = Callee | tuple[Function, ...] | None
@@ -97,11 +91,11 @@ def result_of(pointers: PointerQueries, call: Call, path: Path) -> Origins:
         return found
     if not pointers.levels:
         return None
-    return _for_caller(pointers, call, _returned(cx.project, target_of(cx, call), path, _below(pointers)))
+    return _for_caller(pointers, call, _returned(cx.project, target_of(cx, call), path, below(pointers)))
 
 
 @query
-def _returned(project: Project, target: Target, path: Path, descent: _Descent) -> Origins:
+def _returned(project: Project, target: Target, path: Path, descent: Descent) -> Origins:
     declared = _declared(project, target)
     if not declared or not (
         path or any(word in declared[0].specifiers for word in ("*", device.POINTER_AS_INTEGER, "auto"))
@@ -207,7 +201,7 @@ def as_effective(pointers: PointerQueries, store: PointerStore) -> PointerStore 
             return None
         if not pointers.levels:
             return store
-        stays = _stays(cx.project, target_of(cx, call), index, store.path, _below(pointers))
+        stays = _stays(cx.project, target_of(cx, call), index, store.path, below(pointers))
         return None if stays == "always" else store._replace(weak=store.weak or stays == "sometimes")
     if call.name == standard.SWAP and len(call.arguments) == 2:
         return store._replace(kind="assign", operand=call.arguments[1 - index])
@@ -246,7 +240,7 @@ def _is_same(origin: Origin, index: int, path: Path) -> bool:
 
 @query
 def _stays(
-    project: Project, target: Target, index: int, path: Path, descent: _Descent
+    project: Project, target: Target, index: int, path: Path, descent: Descent
 ) -> Literal["always", "sometimes", ""]:
     """Whether a call leaves the pointer in an argument as it was."""
     left = _left(project, target, index, path, descent)
@@ -255,7 +249,7 @@ def _stays(
 
 
 @query
-def _left(project: Project, target: Target, index: int, path: Path, descent: _Descent) -> Origins:
+def _left(project: Project, target: Target, index: int, path: Path, descent: Descent) -> Origins:
     """Returns what a function of the project leaves in an argument, in that function's own terms."""
     function = definition_of(project, target)
     if function is None or index >= len(function.parameters):
@@ -278,75 +272,6 @@ def left_by(pointers: PointerQueries, store: PointerStore) -> Origins:
     if (row := routine_of(pointers.cx.project, pointers.cx.unit, call)) and allocates(row):
         return origins.allocated(pointers.cx, call)
     cx, index = pointers.cx, call.arguments.index(store.operand)
-    left = _left(cx.project, target_of(cx, call), index, store.path, _below(pointers)) if pointers.levels else None
+    left = _left(cx.project, target_of(cx, call), index, store.path, below(pointers)) if pointers.levels else None
     fresh = left and tuple(origin for origin in left if not _is_same(origin, index, store.path))
     return _for_caller(pointers, call, fresh)
-
-
-def shared(pointers: PointerQueries, name: str, path: Path) -> Origins:
-    """Returns all that this file and the declaring one ever store in a variable at file scope, or in a member."""
-    cx = pointers.cx
-    found = resolve.variable(cx, Name(0, 0, (Part(name),))) if pointers.levels else None
-    if found is None or found[1].kind != "variable" or "extern" in found[1].qualifiers:
-        return None
-    return _shared(cx.project, found[1], path, cx.unit.source, _below(pointers))
-
-
-@query
-def _shared(project: Project, var: Var, path: Path, source: Source, descent: _Descent) -> Origins:
-    home = unit_of(var)
-    if var.qualifiers & {"__device__", "__constant__"} or "".join(map(home.code, initial_items(var))) not in _NULLS:
-        return None
-    anchors = [anchor for file in dict.fromkeys([home.source, source]) for anchor in mentions(project, file, var.name)]
-    users = [anchor for anchor in anchors if anchor is not home.anchor]
-    if len(users) > _MOST_USERS or not all(isinstance(user, Piece) and user.kind == "function" for user in users):
-        return None
-    is_member = home.piece is not None and home.piece.record is not None
-    parsed = [functions(project, user) for user in users]
-    found = joined(_stored_in(project, f, var.name, path, is_member, descent) for some in parsed for f in some)
-    if found is None or not all(parsed) or any(origin.space == "parameter" for origin in found):
-        return None
-    return tuple(origin._replace(shared=(*origin.shared, (var, source))) for origin in found)
-
-
-def _stored_in(
-    project: Project, function: Function, name: str, path: Path, is_member: bool, descent: _Descent
-) -> Origins:
-    if not function.clean or function.partial:
-        return None
-    if is_member:
-        text = "".join(function.initializers.split())
-        if text.count(f"{name}(") + text.count(f"{name}{{") > sum(
-            text.count(f"{name}({null})") + text.count(f"{name}{{{null}}}") for null in _NULLS
-        ):
-            return None
-        others = (m for m in function.find(Member) if m.name == name and function.code(m.base) != "this")
-        if any((store := store_through(m, path)) and not _is_harmless(store) for m in others):
-            return None
-    return descent.into(project, function).ever_stored(name, path)
-
-
-def _is_harmless(store: PointerStore) -> bool:
-    if store.kind == "assign":
-        return isinstance(store.operand, (nodes.Number, Name)) and store.operand.text in _NULLS
-    is_by_value = store.kind == "argument" and "*" not in store.path
-    return is_by_value and isinstance(store.node, Call) and guesses.LIBRARY_CALL.search(store.node.name) is not None
-
-
-def is_certain(project: Project, found: Origins) -> bool:
-    """Whether no other file can store in the shared variables on the way. It reads the project, so ask last."""
-    return not any(_is_seen_elsewhere(project, *pair) for origin in found or () for pair in origin.shared)
-
-
-@query
-def _is_seen_elsewhere(project: Project, var: Var, source: Source) -> bool:
-    home = unit_of(var)
-    is_member = home.piece is not None and home.piece.record is not None
-    if "static" in var.qualifiers and home.source is source and not is_member and is_source_file(source.path):
-        return False
-    return any(
-        any("extern" in piece.code for piece in declaring(project, other, var.name))
-        or (other not in (source, home.source) and home.source in project.headers(other))
-        for other in project.search(var.name)
-        if contains(project, other, var.name)
-    )

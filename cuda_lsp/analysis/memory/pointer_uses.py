@@ -86,8 +86,8 @@ def uses(pointers: Pointers) -> Iterator[PointerUse]:
     reaching = {call for call in function.calls if _may_use_cuda(cx, call)}
     makers = [call for call in reaching if call.name not in TRANSFERS and call.name not in RELEASES]
     names = {name.text for name in function.free_names if not _is_called(name)}
-    shared = {name for name in sorted(names) if name == "this" or may_be_on_device(project, function.source, name)}
-    named = [name for name in function.free_names if name.text in shared]
+    suspects = {name for name in sorted(names) if name == "this" or may_be_on_device(project, function.source, name)}
+    named = [name for name in function.free_names if name.text in suspects]
     holders = (argument for call in makers for argument in _may_receive(call))
     finder = _Finder(pointers, None, leads(function, [*makers, *named], holders))
     return finder.all(reaching)

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from functools import cached_property
 
-from cuda_lsp.analysis.memory import origins, pointer_sources
+from cuda_lsp.analysis.memory import nonlocals, origins, pointer_sources
 from cuda_lsp.analysis.memory.names import LEVELS
 from cuda_lsp.analysis.memory.origins import Origin, Origins, joined
 from cuda_lsp.analysis.memory.stores import (
@@ -108,7 +108,7 @@ class Pointers:
             return None
         reaching = self._only_store(history, at) or history.reaching(at)
         if isinstance(root, str) and (None in reaching or self._calls_between(reaching, at)):
-            return pointer_sources.shared(self, root, path)
+            return nonlocals.origins_of(self, root, path)
         return joined(self.stored(store) if store else self._on_entry(root, path) for store in reaching)
 
     def ever_stored(self, root: Root, path: Path) -> Origins:

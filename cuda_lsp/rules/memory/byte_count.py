@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from cuda_lsp.analysis.definitions import parts_of
 from cuda_lsp.analysis.memory.api import CUDA_ALLOCATORS, TRANSFERS
 from cuda_lsp.analysis.memory.counts import factors, is_length, may_be_bytes
+from cuda_lsp.analysis.memory.nonlocals import is_certain
 from cuda_lsp.analysis.memory.origins import Origin, on_host
-from cuda_lsp.analysis.memory.pointer_sources import is_certain
 from cuda_lsp.analysis.memory.pointers import Pointers
 from cuda_lsp.analysis.memory.sized_calls import BufferArgument, SizedCall, sized_call
 from cuda_lsp.analysis.memory.sizes import Sizes, Sizing, width_of

@@ -91,7 +91,7 @@ def may_be_registered(cx: Context, origins: tuple[Origin, ...], uses: Sequence[P
     followed = {use.node for use in registered}
     if any(call.name in REGISTRATIONS and call not in followed for call in cx.function.calls):
         return True
-    files = {origin.unit.source for origin in origins if origin.unit is not cx.unit or origin.shared}
+    files = {origin.unit.source for origin in origins if origin.unit is not cx.unit or origin.nonlocals}
     return any(mentions(cx.project, file, word) for file in files for word in REGISTRATIONS)
 
 

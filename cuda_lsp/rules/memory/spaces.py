@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from cuda_lsp.analysis.memory.names import MEMORY_WORDS, memory_names, symbol_names
+from cuda_lsp.analysis.memory.nonlocals import is_certain
 from cuda_lsp.analysis.memory.origins import may_be_offloaded, on_host
-from cuda_lsp.analysis.memory.pointer_sources import is_certain
 from cuda_lsp.analysis.memory.pointer_uses import PointerUse, named_accesses, uses
 from cuda_lsp.analysis.memory.pointers import Pointers
 from cuda_lsp.analysis.reach import can_run
