@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cuda_lsp.analysis.call_effects import seems_to_check
 from cuda_lsp.analysis.checks import paths
+from cuda_lsp.analysis.definitions import reaching_value
 from cuda_lsp.analysis.reach import can_run, tests_before
 from cuda_lsp.api.standard import NULLS
 from cuda_lsp.ir.flow import graph
@@ -15,7 +16,6 @@ from cuda_lsp.project.units import functions
 from cuda_lsp.sema.calls import MOST_USES, Use, users_of, uses_of
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.values import number
-from cuda_lsp.sema.writes import Slot
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Assign, Call, Construct, Expr, Jump, Name, Node, Number, Var, without_casts
 from cuda_lsp.syntax.source import Piece, Place
@@ -65,8 +65,7 @@ def _truth(cx: Context, argument: Expr) -> bool | None:
     """Of a constant, or of a local variable that was last given one."""
     argument = without_casts(argument)
     if isinstance(argument, Name) and argument.var:
-        writes = cx.writes.reaching(Slot(argument.var), argument) or []
-        argument = without_casts(writes[0].value) if len(writes) == 1 and writes[0].value else argument
+        argument = without_casts(reaching_value(cx, argument.var, argument) or argument)
     value = 0 if isinstance(argument, (Name, Number)) and argument.text in NULLS else number(cx, argument)
     return None if value is None else bool(value)
 

@@ -39,7 +39,8 @@ def _own_words(project: Project, anchor: Anchor) -> tuple[bool, list[str]]:
     every = reachable_words(project, source, written)
     if not every.isdisjoint((*_CHECKS, *configured)) or any(map(_is_named_as_check, every)):
         return True, []
-    if any(is_check_of_includers(project, source, word) for word in sorted(filter(is_macro_name, every))):
+    candidates = sorted(filter(is_macro_name, every))  # Filtering first leaves few words to sort.
+    if any(is_check_of_includers(project, source, word) for word in candidates):
         return True, []
     hidden = {name: _macro_calls(project, source, name) for name in sorted(macros)}
     called = _called(code, {name for name, calls in hidden.items() if calls.an_argument})

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from cuda_lsp import switches
+from cuda_lsp.analysis.definitions import reaching_value
 from cuda_lsp.api import runtime
 from cuda_lsp.api.routine import Role, Routine
 from cuda_lsp.project.memo import query
@@ -14,7 +15,7 @@ from cuda_lsp.sema.library import spelled_routine
 from cuda_lsp.sema.lookup import Callee, best_overloads, callee_of, declarations_of, with_bodies
 from cuda_lsp.sema.types import Bindings, Type, Value
 from cuda_lsp.sema.values import member_source
-from cuda_lsp.sema.writes import Slot, slot_of
+from cuda_lsp.sema.writes import slot_of
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.launches import launch_extent
 from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Name, Var, without_casts
@@ -135,11 +136,14 @@ def _passing(project: Project, callee: Callee | None) -> tuple[Function, LaunchS
     cx = Context(project, function)
     found = [launch for launch in direct_launches(cx) if _passed(cx, launch.block) or _passed(cx, launch.grid)]
     tested = {name.var for node in function.find(nodes.If) for name in node.condition.find(Name)}
-    if len(found) != 1 or any(
-        name.var in tested for part in found[0][3:5] if part for name in part.find(Name) if name.var
-    ):
+    if len(found) != 1:
         return None
-    return function, found[0], tuple(_passed(cx, part) for part in found[0][2:7])
+    launch = found[0]
+    extents = (part for part in (launch.grid, launch.block) if part)
+    if any(name.var in tested for part in extents for name in part.find(Name) if name.var):
+        return None
+    parts = launch.kernel, launch.grid, launch.block, launch.shared, launch.stream
+    return function, launch, tuple(_passed(cx, part) for part in parts)
 
 
 def _passed(cx: Context, expr: Expr | None) -> _Passed | None:
@@ -187,8 +191,7 @@ def kernel_name(cx: Context, expr: Expr | None) -> Name | None:
         if isinstance(expr, nodes.Unary) and expr.operator in "&*":
             expr = expr.operand
         elif isinstance(expr, Name) and expr.var and len(expr.parts) == 1:
-            writes = cx.writes.reaching(Slot(expr.var), expr) or []
-            expr = writes[0].value if len(writes) == 1 else None
+            expr = reaching_value(cx, expr.var, expr)
         else:
             break
     return expr if isinstance(expr, Name) and expr.var is None else None

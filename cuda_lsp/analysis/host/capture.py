@@ -54,7 +54,7 @@ class Capture:
                 self._is_clear = False
             if routine and not routine.capturable and (offence := self._offence(step, stream)):
                 self._forbid(offence, step)
-            elif stream and (step.launch or (routine and routine.enqueues)):
+            elif stream and step.is_work:
                 self._enqueue(step, stream)
 
     def _offence(self, step: Step, stream: Handle | None) -> Offence | None:

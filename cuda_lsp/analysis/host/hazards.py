@@ -37,7 +37,7 @@ def hazards(order: Order, footprints: Footprints, on_host: bool) -> Iterator[Haz
         for use in _with_kernels_of(history, footprints, buffer, uses):
             if use.mode not in _TOUCHING or not use.is_sure:
                 continue
-            is_work = order.is_work(use.step)
+            is_work = use.step.is_work
             if _is_on_host(order, use) if on_host else is_work:
                 for work in pending[: -_NEAREST - 1 : -1]:
                     if work.step.site.node not in seen and (found := _hazard(order, footprints, work, use)):
@@ -64,7 +64,7 @@ def _with_kernels_of(history: History, footprints: Footprints, buffer: Buffer, u
 def _is_on_host(order: Order, use: Use) -> bool:
     """Only pinned and managed memory prove a missing wait, unless MPI is handed it, which takes any."""
     routine = use.step.routine
-    if use.mode in ("make", "release") or order.is_work(use.step) or (routine and routine.is_cuda):
+    if use.mode in ("make", "release") or use.step.is_work or (routine and routine.is_cuda):
         return False
     if routine and routine.library == "mpi":
         return order.spaces.at(use) != "host"
@@ -74,7 +74,7 @@ def _is_on_host(order: Order, use: Use) -> bool:
 def _hazard(order: Order, footprints: Footprints, work: Use, later: Use) -> Hazard | None:
     if work.step is later.step or work.mode == later.mode == "read" or work.mode == "release":
         return None
-    if order.is_work(later.step):
+    if later.step.is_work:
         one, other = order.streams.of(work.step), order.streams.of(later.step)
         if one is None or other is None or one.may_follow(other):
             return None
@@ -112,7 +112,7 @@ def early_clocks(order: Order) -> Iterator[tuple[Step, Step, Step]]:
         if launch is None or not stop.is_sure or not history.go_together(launch.when, stop.when):
             continue
         # With a wait or an event in between, the code times something larger, or the GPU's share by other means.
-        if any(step.routine and (step.routine.waits or step.routine.orders) for step in between):
+        if any(step.synchronizes for step in between):
             continue
         is_also_timed = any(other is start and end.index > stop.index for other, end in history.intervals)
         is_split = any(other is stop and _waits(history, stop, end) for other, end in history.intervals)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from cuda_lsp.analysis.host.logic import NEVER, Logic, When
-from cuda_lsp.analysis.host.resources import Resource, options_of, owners
+from cuda_lsp.analysis.host.resources import Resource, options_of, owners, unknown_buffer
 from cuda_lsp.api.routine import Role, Routine
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.values import Buffer, Input, Site, Value
@@ -43,6 +43,16 @@ class Step:
     def name(self) -> str:
         """Of the function that it calls, as the code spells it."""
         return self.site.node.name if isinstance(self.site.node, Call) else ""
+
+    @property
+    def is_work(self) -> bool:
+        """Whether it puts work on a stream."""
+        return self.launch is not None or (self.routine is not None and self.routine.enqueues)
+
+    @property
+    def synchronizes(self) -> bool:
+        """Whether it makes the host wait, or orders streams by an event or a capture."""
+        return self.routine is not None and bool(self.routine.waits or self.routine.orders)
 
     def argument(self, role: Role) -> Value | None:
         return self.routine.argument(role, self.arguments) if self.routine else None
@@ -112,7 +122,7 @@ class History:
     def referent(self, step: Step, value: Value) -> Buffer | None:
         """The one thing that a handle refers to at a step. None for null, and a new buffer if there are several."""
         found = {o.buffer for o in options_of(value) if self.logic.both(step.when, self.logic.of(o.condition))}
-        return found.pop() if len(found) == 1 else Buffer("", "global")
+        return found.pop() if len(found) == 1 else unknown_buffer()
 
     def between(self, first: Step, second: Step) -> list[Step]:
         """The steps that may run after one and before the other."""

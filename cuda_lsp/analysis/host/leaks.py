@@ -56,9 +56,7 @@ def _takes_the_place_of(later: Resource, earlier: Resource) -> bool:
 def _is_normal(end: Step) -> bool:
     """An allocation, the function's end, or a plain early `return` that no failure leads to and that reports none."""
     jump, function = end.site.node, end.site.frame.function
-    if not isinstance(jump, nodes.Jump):
-        return True
-    if jump.parent is function.body:
+    if not isinstance(jump, nodes.Jump) or jump.parent is function.body:
         return True
     guard = jump.parent.parent if isinstance(jump.parent, nodes.Block) else jump.parent
     is_alone = not isinstance(jump.parent, nodes.Block) or len(jump.parent.kids) == 1

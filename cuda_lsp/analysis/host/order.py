@@ -21,12 +21,12 @@ _BUDGET = 100_000
 
 
 class Order:
-    def __init__(self, history: History, spaces: Spaces) -> None:
+    def __init__(self, history: History) -> None:
         self.history = history
-        self.spaces = spaces
+        self.spaces = Spaces(history)
         self.streams = Streams(history)
         self.budget = _BUDGET
-        self._wakes: dict[Step, _Wake] = {}
+        self._after: dict[Step, _HappensAfter] = {}
         self._waits: dict[Step, bool] = {}
 
     @cached_property
@@ -39,17 +39,14 @@ class Order:
         found: dict[Step, object] = {step: object() for capture in self.captures for step in capture.doubtful}
         return found | {step: capture for capture in self.captures for step in capture.work}
 
-    def is_work(self, step: Step) -> bool:
-        return step.launch is not None or (step.routine is not None and step.routine.enqueues)
-
     def are_unordered(self, work: Step, later: Step) -> bool:
         """Whether nothing makes a later step wait for some work, on any path that has both."""
         logic = self.history.logic
         if self.captured.get(work) is not self.captured.get(later):
             return False
-        if work not in self._wakes:
-            self._wakes[work] = _Wake(self, work)
-        return logic.both(self._wakes[work].at(later), later.when) == NEVER
+        if work not in self._after:
+            self._after[work] = _HappensAfter(self, work)
+        return logic.both(self._after[work].at(later), later.when) == NEVER
 
     def may_wait_for_all(self, step: Step) -> bool:
         if step not in self._waits:
@@ -84,7 +81,7 @@ class Order:
         return not ends or any(self.spaces.at(use) in (None, "host") for use in ends)
 
 
-class _Wake:
+class _HappensAfter:
     """What comes after one piece of work, worked out as far as it is asked for."""
 
     def __init__(self, order: Order, work: Step) -> None:
@@ -109,10 +106,10 @@ class _Wake:
             order.budget -= 1
             if self._host == self._work.when or order.budget < 0:
                 return self._work.when
-            self._seen.append(self._pass(order.history.steps[first + len(self._seen)]))
+            self._seen.append(self._advance(order.history.steps[first + len(self._seen)]))
         return self._seen[step.index - first]
 
-    def _pass(self, step: Step) -> When:
+    def _advance(self, step: Step) -> When:
         order, logic, routine = self._order, self._logic, step.routine
         before, when = self._host, logic.both(step.when, self._work.when)
         if when == NEVER:
@@ -131,7 +128,7 @@ class _Wake:
             is_replaced = event.kind != "vague" and step.is_sure
             kept = logic.unless(self._events.get(event, NEVER), when if is_replaced else NEVER)
             self._events[event] = logic.either(kept, behind)
-        if stream and behind and order.is_work(step):
+        if stream and behind and step.is_work:
             self._streams[stream] = logic.either(self._streams.get(stream, NEVER), behind)
         if behind and not self._is_captured and self._blocks(step):
             self._host = logic.either(before, behind)

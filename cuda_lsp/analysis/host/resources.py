@@ -52,6 +52,11 @@ class Resource(Buffer):
         return self.maker is not None and self.maker.is_cuda and bool(self.maker.allocates and self.maker.released_by)
 
 
+def unknown_buffer() -> Buffer:
+    """A buffer that nothing else refers to. It stands for one that the run cannot identify."""
+    return Buffer("", "global")
+
+
 class Option(NamedTuple):
     condition: Value
     buffer: Buffer | None
@@ -71,7 +76,7 @@ class Either(Buffer):
 
 
 def options_of(value: Value) -> list[Option]:
-    """What a pointer or a handle may refer to. Where that is not known, it is a buffer that nothing else refers to."""
+    """The buffers that a pointer or a handle may refer to, each with the condition under which it does."""
     if type(value) is Pointer:
         if type(value.buffer) is not Either:
             return [Option(TRUE, value.buffer, value.offset)]
@@ -80,7 +85,7 @@ def options_of(value: Value) -> list[Option]:
         return [Option(TRUE, value.pointee())]
     if type(value) is Address and isinstance(value.cell, Input) and value.subscript is not None and not value.path:
         return [Option(TRUE, value.cell.pointee())]
-    return [Option(TRUE, None if number(value) == 0 else Buffer("", "global"))]
+    return [Option(TRUE, None if number(value) == 0 else unknown_buffer())]
 
 
 def rejoined(value: Value, lost: list[Value]) -> Value:
@@ -105,7 +110,7 @@ def rejoined(value: Value, lost: list[Value]) -> Value:
     ]
     if len(options) > _MOST_OPTIONS:
         lost += sides
-        options = [Option(TRUE, Buffer("", "global"))]
+        options = [Option(TRUE, unknown_buffer())]
     return pointer._replace(buffer=Either(options, chosen(condition, *map(truth, sides))), offset=START)
 
 

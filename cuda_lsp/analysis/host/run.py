@@ -40,7 +40,7 @@ from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.nodes import Call, Name, Node
 from cuda_lsp.syntax.units import Function
 
-BUDGET, CALLERS_BUDGET = 20_000, 5_000
+_BUDGET, _CALLERS_BUDGET = 20_000, 5_000
 """The steps of one run; and of one whose function leaves all work with memory to its helpers, which have runs of their
 own. Past two thirds of them, no further helper is entered.
 """
@@ -65,7 +65,7 @@ def history_of(project: Project, function: Function) -> History | None:
 class _Run(Host):
     def __init__(self, project: Project, function: Function) -> None:
         super().__init__(project, function, frozenset())
-        self.budget = CALLERS_BUDGET if function.words.isdisjoint(LIFETIME_WORDS) else BUDGET
+        self.budget = _CALLERS_BUDGET if function.words.isdisjoint(LIFETIME_WORDS) else _BUDGET
         self.history = History(project, self.frame.function)
         self._recorder = Recorder(self, self.history)
         self._passed_over: Function | None = None
@@ -317,9 +317,8 @@ class _Run(Host):
 
     def _returning(self, node: Node) -> None:
         if len(self.active) == 1 and self.state.alive:
-            result = self.state.cells.get(calls.RESULT, ZERO)
-            self._hand_on(result, node)
-            self._recorder.step("exit", self.site(node)).arguments = (result,)
+            self._hand_on(self.state.cells.get(calls.RESULT, ZERO), node)
+            self._recorder.step("exit", self.site(node))
 
     # Loops.
 
@@ -334,12 +333,7 @@ class _Run(Host):
         if not self.state.alive:
             return
         done = self.history.steps[since:]
-        if (
-            any(
-                step.kind == "unseen" or (step.routine and (step.routine.waits or step.routine.orders)) for step in done
-            )
-            and self._work > since
-        ):
+        if self._work > since and any(step.kind == "unseen" or step.synchronizes for step in done):
             self._recorder.step("gap", self.site(node))
         used = {use.buffer for step in done if step.kind != "access" for use in step.uses}
         for value in self.state.cells.values() if used else ():

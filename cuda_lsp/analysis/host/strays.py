@@ -10,7 +10,7 @@ from cuda_lsp.analysis.host.footprints import Footprints, accesses
 from cuda_lsp.analysis.host.history import Use
 from cuda_lsp.analysis.host.order import Order
 from cuda_lsp.analysis.memory.api import REGISTRATIONS
-from cuda_lsp.analysis.memory.origins import may_be_offloaded
+from cuda_lsp.analysis.memory.modes import follows_offload_pragma
 from cuda_lsp.api.runtime import PAGEABLE_ACCESS
 from cuda_lsp.execute.trace import Access
 from cuda_lsp.execute.values import Space
@@ -31,7 +31,7 @@ def _sure_uses(order: Order, space: Space) -> Iterator[Use]:
 
 def host_accesses(order: Order) -> Iterator[Use]:
     found = (use for use in _sure_uses(order, "device") if use.step.kind == "access")
-    return (use for use in found if not any(may_be_offloaded(site.place) for site in use.step.site.chain()))
+    return (use for use in found if not any(follows_offload_pragma(site.place) for site in use.step.site.chain()))
 
 
 def wrong_ends(order: Order) -> Iterator[Use]:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from cuda_lsp.analysis.host.history import History, Step
-from cuda_lsp.analysis.host.resources import Resource
+from cuda_lsp.analysis.host.resources import Resource, unknown_buffer
 from cuda_lsp.api import runtime, table
 from cuda_lsp.execute.values import ZERO, Buffer, Input, Value, number
 from cuda_lsp.project.preprocessor import definitions
@@ -63,7 +63,7 @@ class Streams:
         if value is None and not (routine and routine.enqueues):
             return None
         if routine and not routine.is_cuda:
-            return Handle("vague", Buffer("", "global"))
+            return Handle("vague", unknown_buffer())
         name = value.name if isinstance(value, Input) else ""
         if name in runtime.LEGACY_STREAMS or number(value) == _LEGACY_VALUE:
             return LEGACY
@@ -73,7 +73,7 @@ class Streams:
         return found or (PER_THREAD if step.name.endswith(table.PER_THREAD_SUFFIXES) else self._default)
 
     def event(self, step: Step) -> Handle:
-        return self.handle(step, step.argument("event") or ZERO) or Handle("vague", Buffer("", "global"))
+        return self.handle(step, step.argument("event") or ZERO) or Handle("vague", unknown_buffer())
 
     def handle(self, step: Step, value: Value) -> Handle | None:
         history = self._history

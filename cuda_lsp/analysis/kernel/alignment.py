@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from cuda_lsp.analysis.kernel.evidence import Trial, Witness, identity, is_free
+from cuda_lsp.analysis.kernel.evidence import Trial, Witness, identity, is_artificial, is_free
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.kernels import HEAVY, Run, Subject
 from cuda_lsp.execute.scenarios import ROUND
@@ -39,7 +39,7 @@ def misalignments(subject: Subject) -> list[Misalignment]:
 def _is_shown(subject: Subject, trial: Trial, found: Misalignment) -> bool:
     """Code often takes for granted that a size is a multiple of something, so no remainder of an input may mend it."""
     inputs, scenario = found.witness.inputs | found.access.control, found.witness.run.scenario
-    if any(one.kind in ("assumed", "wrapped") for one in inputs):
+    if is_artificial(inputs):
         return False
     if not found.witness.inputs:
         return True
@@ -53,7 +53,7 @@ def _is_shown(subject: Subject, trial: Trial, found: Misalignment) -> bool:
     runs = (
         subject.varied(scenario, one, scenario.number(one) + step) for one in found.witness.inputs for step in steps
     )
-    return not any(trial.verdict(found, run) is False for run in runs)
+    return not trial.is_refuted(found, runs)
 
 
 def _has_a_path_for_the_rest(subject: Subject, found: Misalignment) -> bool:

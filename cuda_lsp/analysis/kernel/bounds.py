@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from cuda_lsp.analysis.kernel.evidence import Trial, Witness, grid_inputs, identity, is_free
+from cuda_lsp.analysis.kernel.evidence import Trial, Witness, grid_inputs, identity, is_artificial, is_free
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.scenarios import MIXED, ROUND, SMALL
@@ -77,7 +77,7 @@ def _blocks_to_search(subject: Subject, run: Run) -> list[Trace]:
 
 def _is_shown(subject: Subject, trial: Trial, overrun: Overrun) -> bool:
     inputs, control = overrun.witness.inputs, overrun.event.control
-    if any(one.kind in ("wrapped", "assumed") for one in inputs | control):
+    if is_artificial(inputs | control):
         return False
     if control and not inputs and _is_constant_in_a_template(overrun.event):
         return False
@@ -85,7 +85,7 @@ def _is_shown(subject: Subject, trial: Trial, overrun: Overrun) -> bool:
         # An index may rest on an input through a branch that no thread took, as `if (i == rank) skipped++` is.
         scenario, equated = overrun.witness.run.scenario, overrun.witness.trace.equated
         tested = sorted(equated, key=lambda one: one.name)[:_MOST_VARIED] if overrun.buffer is None else ()
-        return not any(trial.verdict(overrun, subject.varied(scenario, one, 0)) is False for one in tested)
+        return not trial.is_refuted(overrun, (subject.varied(scenario, one, 0) for one in tested))
     # A launcher that sizes its grid by some inputs provides for any values of them, but for a table of a fixed size:
     # that is a limit of the program, which is mostly tested far from here.
     is_table = overrun.buffer is not None and overrun.buffer.var is not None and overrun.buffer.space != "shared"
@@ -94,10 +94,9 @@ def _is_shown(subject: Subject, trial: Trial, overrun: Overrun) -> bool:
         scenario = overrun.witness.run.scenario
         small = (subject.varied(scenario, one, value) for one in control - provided for value in (1, 8))
         is_related = len(inputs | (control & provided)) > 1 and not trial.always(overrun, (MIXED,))
-        return not is_related and not any(trial.verdict(overrun, run) is False for run in small)
-    has_small = trial.verdict(overrun, subject.run(SMALL))
+        return not is_related and not trial.is_refuted(overrun, small)
     return (
-        bool(has_small)
+        trial.verdict(overrun, subject.run(SMALL)) is True
         and is_free(inputs | control)
         and trial.always(overrun, (SMALL, ROUND, MIXED))
         and _ignores_relations(subject, trial, overrun)
@@ -117,7 +116,7 @@ def _ignores_relations(subject: Subject, trial: Trial, overrun: Overrun) -> bool
         return False
     values = (1, 16 * max([scenario.size, *scenario.chosen.values()])) if len(inputs) > 1 else (0, 1)
     runs = (subject.varied(scenario, one, value) for one in inputs for value in values)
-    return not any(trial.verdict(overrun, run) is False for run in runs)
+    return not trial.is_refuted(overrun, runs)
 
 
 def overruns_in(run: Run, traces: Sequence[Trace] = ()) -> list[Overrun]:

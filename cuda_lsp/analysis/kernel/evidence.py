@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, TypeVar
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.scenarios import Style
 from cuda_lsp.execute.state import Branch
-from cuda_lsp.execute.trace import Consumption, Rejoin, Trace
+from cuda_lsp.execute.trace import Consumption, Event, Rejoin, Trace
 from cuda_lsp.execute.values import PURE, Site, Taint, inputs_of
 from cuda_lsp.syntax.nodes import Node
 
@@ -52,6 +52,16 @@ def is_free(inputs: Taint) -> bool:
     return all(one.kind in ("free", "extent") for one in inputs)
 
 
+def is_artificial(inputs: Taint) -> bool:
+    """Whether one of them stands for a guess of ours, or for a product that overflowed."""
+    return any(one.kind in ("assumed", "wrapped") for one in inputs)
+
+
+def index_of(event: Event, events: Sequence[Event]) -> int:
+    """Finds an event by identity. `list.index` would compare their NumPy arrays."""
+    return next(at for at, other in enumerate(events) if other is event)
+
+
 def grid_inputs(subject: Subject) -> Taint:
     return PURE.union(*map(inputs_of, subject.launch.grid))
 
@@ -76,6 +86,10 @@ class Trial:
         reached = {event.site.node for event in events if not isinstance(event, (Rejoin, Consumption))}
         reached.update(*(trace.subscripts for trace in run.ends()))
         return False if all(site.node in reached for site in fault.sites) else None
+
+    def is_refuted(self, fault: Fault, runs: Iterable[Run | None]) -> bool:
+        """Whether one of the runs comes to the fault's place and does not show it."""
+        return any(self.verdict(fault, run) is False for run in runs)
 
     def others(self, styles: Iterable[Style]) -> Iterator[Run]:
         """The runs in some styles, but for the usual one."""

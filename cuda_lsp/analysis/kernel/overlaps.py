@@ -14,7 +14,7 @@ _MOST_WORDS = 8
 """Of a large object, only so many words at its start are compared."""
 
 
-class Footprint:
+class Words:
     """The words that one access touches, in order, each with a thread that does."""
 
     def __init__(self, access: Access, mask: Lanes, word: int) -> None:
@@ -33,7 +33,7 @@ class Footprint:
         self.words, self.threads = self.words[wanted], self.threads[wanted]
         return len(self.words) > 0
 
-    def rivals(self, other: "Footprint") -> tuple[Lanes, Lanes, Lanes]:
+    def rivals(self, other: "Words") -> tuple[Lanes, Lanes, Lanes]:
         """The other's threads whose words this one touches too, and the lowest and highest thread here that does."""
         if not self._is_sorted:
             order = np.argsort(self.words, kind="stable")
@@ -48,19 +48,19 @@ def word_size(accesses: Sequence[Access]) -> int:
     return gcd(*(access.size or ASSUMED_SIZE for access in accesses))
 
 
-def contested(footprints: Sequence[Footprint], writes: Sequence[bool], owners: Sequence[Lanes]) -> Lanes:
+def contested(touched: Sequence[Words], writes: Sequence[bool], owners: Sequence[Lanes]) -> Lanes:
     """The words that are written, and that two owners touch. An owner is a thread, or a block."""
-    words = np.concatenate([footprint.words for footprint in footprints])
+    words = np.concatenate([each.words for each in touched])
     order = np.argsort(words, kind="stable")
     words, owner = words[order], np.concatenate(owners)[order]
     disputed = words[1:][(words[1:] == words[:-1]) & (owner[1:] != owner[:-1])]
     if not len(disputed):
         return disputed
-    written = np.concatenate([footprint.words for footprint, does in zip(footprints, writes, strict=True) if does])
+    written = np.concatenate([each.words for each, does in zip(touched, writes, strict=True) if does])
     return np.intersect1d(disputed, written)
 
 
-def colliding(earlier: Footprint, later: Footprint, reach: Reach, warp: int) -> tuple[int, int] | None:
+def colliding(earlier: Words, later: Words, reach: Reach, warp: int) -> tuple[int, int] | None:
     """A thread of each that share a word, and are so far apart."""
     threads, lowest, highest = earlier.rivals(later)
     for rivals in (lowest, highest):

@@ -5,8 +5,8 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from cuda_lsp.analysis.kernel import overlaps
-from cuda_lsp.analysis.kernel.evidence import Trial, Witness, identity, is_free, is_sure
-from cuda_lsp.analysis.kernel.overlaps import Footprint, Reach
+from cuda_lsp.analysis.kernel.evidence import Trial, Witness, identity, index_of, is_free, is_sure
+from cuda_lsp.analysis.kernel.overlaps import Reach, Words
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.device import ATOMIC_RESULT
 from cuda_lsp.execute.kernels import Run, Subject
@@ -90,7 +90,7 @@ def races(subject: Subject, between_blocks: bool) -> list[Race]:
 def _cause(race: Race) -> Hashable:
     if race.is_shared and race.can_be_ordered:
         events = race.second.trace.events
-        before = events[: next(at for at, event in enumerate(events) if event is race.second.access)]
+        before = events[: index_of(race.second.access, events)]
         return next((event.site.node for event in reversed(before) if type(event) is Barrier), None)
     return race.first.access.buffer
 
@@ -112,14 +112,12 @@ def _is_shown(subject: Subject, trial: Trial, race: Race) -> bool:
         # A stride is far larger than the extents inside it, which no style of samples makes it.
         scenario = race.witness.run.scenario
         larger = (subject.varied(scenario, one, scenario.number(one) * 64) for one in inputs if len(inputs) > 1)
-        return not any(trial.verdict(race, run) is False for run in chain(trial.others((ROUND,)), larger))
+        return not trial.is_refuted(race, chain(trial.others((ROUND,)), larger))
     # The addresses are fixed, but with other inputs the threads may take other ways, past other barriers.
     own = _waits(race.witness.trace)
-    for run in trial.others((MIXED, ROUND)):
-        is_decided = bool(race.first.access.control or race.second.access.control) and not race.is_shared
-        if (is_decided or not _waits(run.first) <= own) and trial.verdict(race, run) is False:
-            return False
-    return True
+    is_decided = bool(race.first.access.control or race.second.access.control) and not race.is_shared
+    others = (run for run in trial.others((MIXED, ROUND)) if is_decided or not _waits(run.first) <= own)
+    return not trial.is_refuted(race, others)
 
 
 def _waits(trace: Trace) -> set[object]:
@@ -187,21 +185,21 @@ def _by_buffer(entries: Sequence[_Entry]) -> Iterator[list[_Entry]]:
     return (group for group in groups.values() if {e.access.kind for e in group} not in ({"read"}, {"atomic"}))
 
 
-def _contested(entries: list[_Entry], by_block: bool) -> list[tuple[_Entry, Footprint]]:
+def _contested(entries: list[_Entry], by_block: bool) -> list[tuple[_Entry, Words]]:
     word = overlaps.word_size([entry.access for entry in entries])
-    prints = [Footprint(entry.access, entry.mask, word) for entry in entries]
+    touched = [Words(entry.access, entry.mask, word) for entry in entries]
     owners = [
         np.full(len(found.threads), any(entry.trace.index)) if by_block else found.threads
-        for entry, found in zip(entries, prints, strict=True)
+        for entry, found in zip(entries, touched, strict=True)
     ]
-    words = overlaps.contested(prints, [entry.access.writes for entry in entries], owners)
-    return [pair for pair in zip(entries, prints, strict=True) if pair[1].keep(words)] if len(words) else []
+    words = overlaps.contested(touched, [entry.access.writes for entry in entries], owners)
+    return [pair for pair in zip(entries, touched, strict=True) if pair[1].keep(words)] if len(words) else []
 
 
-def _pairs(entries: list[tuple[_Entry, Footprint]]) -> Iterator[tuple[tuple[_Entry, Footprint], ...]]:
+def _pairs(entries: list[tuple[_Entry, Words]]) -> Iterator[tuple[tuple[_Entry, Words], ...]]:
     """Each access with those before it and with itself, the nearest first."""
     tries: dict[Hashable, int] = {}
-    writers: list[tuple[_Entry, Footprint]] = []
+    writers: list[tuple[_Entry, Words]] = []
     for at, later in enumerate(entries):
         writers += [later] if later[0].access.writes else []
         for earlier in reversed(entries[: at + 1] if later[0].access.writes else writers):
@@ -252,7 +250,7 @@ def _before_grid_waits(trace: Trace) -> list[_Entry]:
     return entries
 
 
-def _race(run: Run, earlier: _Entry, its_words: Footprint, later: _Entry, words: Footprint) -> Race | None:
+def _race(run: Run, earlier: _Entry, its_words: Words, later: _Entry, words: Words) -> Race | None:
     a, b = earlier.access, later.access
     is_one_block = earlier.trace is later.trace
     if (a.size is None) != (b.size is None) or not _conflict(a, b) or (is_one_block and not _are_compatible(a, b)):
@@ -288,9 +286,9 @@ def _are_compatible(a: Access, b: Access) -> bool:
     return one <= other or other <= one
 
 
-def _label(touch: Touch, thread: int | None = None) -> int | None:
+def _label(touch: Touch) -> int | None:
     label = label_of(touch.access.value) if touch.access.value else None
-    return label if label is None or type(label) is int else int(label[touch.thread if thread is None else thread])
+    return label if label is None or type(label) is int else int(label[touch.thread])
 
 
 def _is_harmless(first: Touch, second: Touch) -> bool:
@@ -321,7 +319,7 @@ def _is_harmless(first: Touch, second: Touch) -> bool:
 def _is_used(read: Touch) -> bool:
     """Code often clamps an index to keep a load in bounds, and then leaves the value alone."""
     events = read.trace.events
-    at = next(at for at, event in enumerate(events) if event is read.access)
+    at = index_of(read.access, events)
     return any(type(event) is Consumption and at in event.reads and event.mask[read.thread] for event in events[at:])
 
 

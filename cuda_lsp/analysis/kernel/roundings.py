@@ -1,7 +1,9 @@
 """Recognizes a grid's extent as a count that is divided by the items of a block and rounded up."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from cuda_lsp.analysis.kernel.evidence import is_artificial
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.scenarios import Scenario
 from cuda_lsp.execute.values import REAL, Known, Taint, Term, Value, inputs_of, number
@@ -16,15 +18,20 @@ class Rounding(NamedTuple):
     """Whether it is `(n + d) / d`, which is just what `n + 1` items take."""
 
 
+def divisions(extents: Iterable[Value]) -> list[Term]:
+    """The divisions and right shifts that some extents of a grid are computed with."""
+    terms = (term for extent in extents if isinstance(extent, Term) for term in extent.walk())
+    return [term for term in terms if term.operator in ("/", ">>")]
+
+
 def roundings(subject: Subject, run: Run) -> list[Rounding]:
     found = (_rounding(axis, extent, run.scenario) for axis, extent in enumerate(subject.launch.grid))
-    return [one for one in found if one and not any(each.kind in ("assumed", "wrapped") for each in one.inputs)]
+    return [one for one in found if one and not is_artificial(one.inputs)]
 
 
 def _rounding(axis: int, extent: Value, scenario: Scenario) -> Rounding | None:
     blocks = number(scenario.evaluate(extent))
-    terms = extent.walk() if isinstance(extent, Term) and blocks else ()
-    term = next((term for term in terms if term.operator in ("/", ">>")), None)
+    term = next(iter(divisions([extent])), None) if blocks else None
     divisor = scenario.evaluate(term.operands[1]) if term else None
     if term is None or type(divisor) is not Known or not 1 < divisor.value + (term.operator == ">>") < 2**20:
         return None
@@ -37,14 +44,15 @@ def _rounding(axis: int, extent: Value, scenario: Scenario) -> Rounding | None:
     return Rounding(axis, items, per_block, count.inputs, has_one_more) if -(-items // per_block) == blocks else None
 
 
-def _dividend(term: Value, divisor: Value, scenario: Scenario, threads: int) -> Value:
+def _dividend(term: Value, divisor: Value, scenario: Scenario, per_block: int) -> Value:
     """The `n` of `n + d - 1`, `n + (d - 1)` and `n - 1`."""
     while type(term) is Term:
         if term.operator == "cast" and (term.width == REAL or _is_sum(term.operands[0])):
             term = term.operands[0]
         elif _is_sum(term):
             is_rounding = [
-                inputs_of(side) <= inputs_of(divisor) and number(scenario.evaluate(side)) in (1, threads - 1, threads)
+                inputs_of(side) <= inputs_of(divisor)
+                and number(scenario.evaluate(side)) in (1, per_block - 1, per_block)
                 for side in term.operands
             ]
             if not any(is_rounding):

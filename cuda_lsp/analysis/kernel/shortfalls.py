@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_lsp.analysis.kernel.evidence import Witness, is_free
+from cuda_lsp.analysis.kernel.evidence import Witness, index_of, is_free
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.lanes import np
 from cuda_lsp.execute.scenarios import ROUND
@@ -61,5 +61,5 @@ def _shortfalls(run: Run) -> Iterator[Shortfall]:
 
 def _guards_all(trace: Trace, test: Comparison) -> bool:
     """Whether no write comes before the test, as one would if the test were about a neighbour or a border."""
-    before = trace.events[: next(at for at, event in enumerate(trace.events) if event is test)]
+    before = trace.events[: index_of(test, trace.events)]
     return not any(type(event) is Access and event.writes for event in before)

@@ -3,13 +3,13 @@
 from math import prod
 from typing import NamedTuple, TypeVar
 
-from cuda_lsp.analysis.kernel.evidence import Witness
-from cuda_lsp.analysis.kernel.roundings import Rounding, roundings
+from cuda_lsp.analysis.kernel.evidence import Witness, index_of
+from cuda_lsp.analysis.kernel.roundings import Rounding, divisions, roundings
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.lanes import Lanes, np
 from cuda_lsp.execute.trace import Access, Comparison, Trace
-from cuda_lsp.execute.values import Term, inputs_of, number
+from cuda_lsp.execute.values import inputs_of, number
 from cuda_lsp.syntax import nodes
 
 E = TypeVar("E", Access, Comparison)
@@ -34,14 +34,9 @@ def surplus(subject: Subject) -> Surplus | None:
     if run is None or subject.is_guessed or not _may_lack_a_test(run):
         return None
     for each in dict.fromkeys((subject, subject.alone())):
-        if _divides(each) and (run := each.usual) and (rounded := roundings(each, run)):
+        if divisions(each.launch.grid) and (run := each.usual) and (rounded := roundings(each, run)):
             return next(filter(None, (_past(each, run, rounding) for rounding in rounded)), None)
     return None
-
-
-def _divides(subject: Subject) -> bool:
-    terms = (term for extent in subject.launch.grid if isinstance(extent, Term) for term in extent.walk())
-    return any(term.operator in ("/", ">>") for term in terms)
 
 
 def _may_lack_a_test(run: Run) -> bool:
@@ -71,24 +66,16 @@ def _past(subject: Subject, run: Run, rounding: Rounding) -> Surplus | None:
         elif type(event) is Access and not event.doubts and event.buffer and event.offset is not None:
             if event.buffer.space == "shared" or event.buffer.size or type(event.offset) is int:
                 continue
-            inside, outside = event.mask & ~beyond, event.mask & beyond
-            if not lanes.count(inside) or not lanes.count(
-                further := outside & (event.offset > event.offset[inside].max())
-            ):
+            if not lanes.count(inside := event.mask & ~beyond):
+                continue
+            if not lanes.count(further := event.mask & beyond & (event.offset > event.offset[inside].max())):
                 continue
             if _follows_the_items(run, trace, event, rounding) and not _is_padded(run, event, rounding):
                 if any(_may_guard(run, trace, test, event, item, rounding) for test in tests):
                     return None
                 thread = lanes.first(further)
-                return Surplus(
-                    subject,
-                    event,
-                    thread,
-                    axis,
-                    int(item[thread]),
-                    rounding.items,
-                    Witness(run, trace, rounding.inputs),
-                )
+                witness = Witness(run, trace, rounding.inputs)
+                return Surplus(subject, event, thread, axis, int(item[thread]), rounding.items, witness)
     return None
 
 
@@ -109,7 +96,7 @@ def _twin(run: Run, trace: Trace, event: E, axis: int) -> E | None:
         [other for other in each.events if type(other) is type(event) and other.site.node is event.site.node]
         for each in (trace, neighbour)
     )
-    position = next(at for at, other in enumerate(own) if other is event)
+    position = index_of(event, own)
     return others[position] if position < len(others) else None
 
 

@@ -38,7 +38,7 @@ def unwritten_reads(subject: Subject) -> list[Unwritten]:
         if found.name in reported or not is_free(found.witness.inputs) or found.witness.trace.modes:
             continue
         # With other inputs, code that this run passed by may do the writing.
-        if not any(trial.verdict(found, other) is False for other in trial.others((ROUND, MIXED, SMALL))):
+        if not trial.is_refuted(found, trial.others((ROUND, MIXED, SMALL))):
             reported[found.name] = found
     return list(reported.values())
 

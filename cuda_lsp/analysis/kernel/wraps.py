@@ -9,7 +9,7 @@ from cuda_lsp.execute.scenarios import LARGE, Scenario, solve
 from cuda_lsp.execute.trace import Access
 from cuda_lsp.execute.values import ASSUMED_SIZE, INT64, Buffer, Known, Pointer, Site, Taint, Value, inputs_of
 
-MOST_BYTES = 64 * 2**30
+_MOST_BYTES = 64 * 2**30
 """The largest allocation that a scenario may make. A GPU of today has room for it."""
 _ELEMENTS = 2**32 + 2**27
 
@@ -52,7 +52,7 @@ def wrapped_product(inputs: Taint) -> Site | None:
 def allocated_bytes(scenario: Scenario, buffer: Buffer) -> int:
     """The size of an allocation; 0 if it has wrapped itself, or fits on no GPU."""
     size = scenario.evaluate(buffer.size) if buffer.size else None
-    return size.value if type(size) is Known and is_free(size.inputs) and size.value <= MOST_BYTES else 0
+    return size.value if type(size) is Known and is_free(size.inputs) and size.value <= _MOST_BYTES else 0
 
 
 def _in_run(run: Run, buffer: Buffer) -> Wrap | None:

@@ -1,9 +1,9 @@
 """The direction of a copy, and its two ends."""
 
+from cuda_lsp.analysis.definitions import reaching_value
 from cuda_lsp.api.routine import Routine, Side
 from cuda_lsp.api.runtime import COPY_KINDS
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.writes import Slot
 from cuda_lsp.syntax.nodes import Call, Expr, Name
 
 
@@ -11,8 +11,7 @@ def kind_of(cx: Context, row: Routine, call: Call) -> Name | None:
     """The `cudaMemcpyHostToDevice` of a copy, which may stand in a local variable."""
     kind = row.argument("kind", call.arguments)
     if isinstance(kind, Name) and kind.var:
-        writes = cx.writes.reaching(Slot(kind.var), kind) or []
-        kind = writes[0].value if len(writes) == 1 else None
+        kind = reaching_value(cx, kind.var, kind)
     return kind if isinstance(kind, Name) and kind.text in COPY_KINDS else None
 
 

@@ -1,4 +1,4 @@
-"""Tells code that always runs on the host from code that a mode, such as `if (on_gpu)`, may rule out."""
+"""Tells code that always runs on the host from code that a pragma offloads, or a mode such as `on_gpu` rules out."""
 
 from cuda_lsp.analysis.memory.origins import on_host
 from cuda_lsp.api import guesses, runtime
@@ -8,24 +8,32 @@ from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.flow import conditions_around
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Name, Node
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.units import Function
 
+_OFFLOADS = regex(r"#\s*pragma\s+(?:acc\s+(?:parallel|kernels|serial)|omp\s+target(?!\s+(?:data|enter|exit|update)))\b")
 
-def first_switch(cx: Context) -> int | None:
+
+def first_exit_by_mode(cx: Context) -> int | None:
     """Where the function may first leave because of a mode, as in `if (on_gpu) return launch(p);`."""
     jumps = (jump for jump in cx.function.find(nodes.Jump) if jump.keyword in ("return", "goto"))
-    return next((jump.end for jump in jumps if _is_chosen(cx, jump)), None)
+    return next((jump.end for jump in jumps if _depends_on_mode(cx, jump)), None)
 
 
-def is_sure(cx: Context, node: Node, switch: int | None) -> bool:
+def always_runs_on_host(cx: Context, node: Node, first_exit: int | None) -> bool:
     """Whether a use happens whatever memory the caller says that it has."""
     function = cx.function
     if function.space == "host" and not on_host(function, node):
         return False
-    return (switch is None or node.start < switch) and not _is_chosen(cx, node) and not is_offloaded(function)
+    return (
+        (first_exit is None or node.start < first_exit)
+        and not _depends_on_mode(cx, node)
+        and not has_offload_pragma(function)
+    )
 
 
-def _is_chosen(cx: Context, node: Node) -> bool:
+def _depends_on_mode(cx: Context, node: Node) -> bool:
     return node.enclosing(nodes.Switch) is not None or any(_is_mode(cx, test) for test, _ in conditions_around(node))
 
 
@@ -50,7 +58,12 @@ def _is_mode(cx: Context, test: Expr) -> bool:
     return not (is_bound or is_count) or guesses.MODE.search(code) is not None
 
 
-def is_offloaded(function: Function) -> bool:
-    """Whether a pragma of OpenMP or OpenACC runs some of it on the device."""
+def has_offload_pragma(function: Function) -> bool:
+    """Whether the function holds any pragma of OpenACC or of `omp target`, even one that only moves data."""
     code = function.anchor.code
     return "pragma" in code and ("omp target" in code or "pragma acc" in code)
+
+
+def follows_offload_pragma(place: Place) -> bool:
+    """Whether an earlier pragma of OpenACC or OpenMP in the same function moves code to the device."""
+    return _OFFLOADS.search(place.anchor.code, 0, place.first) is not None

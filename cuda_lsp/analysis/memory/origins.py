@@ -18,10 +18,9 @@ from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.lexer import words
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
-from cuda_lsp.syntax.source import Place, Source
+from cuda_lsp.syntax.source import Source
 from cuda_lsp.syntax.units import Function, Record, Unit
 
-_OFFLOADS = regex(r"#\s*pragma\s+(?:acc\s+(?:parallel|kernels|serial)|omp\s+target(?!\s+(?:data|enter|exit|update)))\b")
 _OPERATOR_NEW = regex(r"operator\s+new\b")
 DEVICE_QUALIFIERS = ("__constant__", "__device__")
 _CONTAINERS = standard.CONTAINERS | cccl.CONTAINERS
@@ -78,11 +77,6 @@ def on_host(function: Function, node: Node) -> bool:
         return False
     around = (up for up in node.ancestors() if isinstance(up, nodes.Lambda)) if function.lambdas else ()
     return not any(up.device or _has_macro(function.rope.text[up.start : up.body.start]) for up in around)
-
-
-def may_be_offloaded(place: Place) -> bool:
-    """Whether a directive of OpenACC or OpenMP before it, in its function, moves code to the device."""
-    return _OFFLOADS.search(place.anchor.code, 0, place.first) is not None
 
 
 def _has_macro(text: str) -> bool:

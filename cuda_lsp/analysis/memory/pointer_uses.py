@@ -11,7 +11,7 @@ from cuda_lsp.analysis.memory.accesses import accessed
 from cuda_lsp.analysis.memory.api import RELEASES, TRANSFERS, allocates, releases
 from cuda_lsp.analysis.memory.copies import copy_ends
 from cuda_lsp.analysis.memory.leads import leads
-from cuda_lsp.analysis.memory.modes import first_switch, is_sure
+from cuda_lsp.analysis.memory.modes import always_runs_on_host, first_exit_by_mode
 from cuda_lsp.analysis.memory.names import MEMORY_WORDS, may_be_on_device, memory_names
 from cuda_lsp.analysis.memory.origins import Home, Origin, space_of
 from cuda_lsp.analysis.memory.pointer_sources import Target, definition_of, position_of, target_of
@@ -51,7 +51,7 @@ class PointerUse(NamedTuple):
     """The use itself, where it is in another function."""
 
 
-class _Demand(NamedTuple):
+class _ParameterUse(NamedTuple):
     """A use of a parameter."""
 
     position: int
@@ -184,7 +184,7 @@ class _Finder:
             any_space = self._on_device or _may_use_cuda(self.cx, call)
             given = self._given_by(arguments, None if any_space else _DEVICE_SPACES, buffers_only=True)
             levels, own = self.pointers.levels - 1, self.given is None
-            if given and (found := _call_demands(self.cx.project, target_of(self.cx, call), given, levels, own)):
+            if given and (found := _callee_uses(self.cx.project, target_of(self.cx, call), given, levels, own)):
                 yield from self._handed(call, arguments, *found)
 
     def _library_call(self, row: Routine, call: Call) -> Iterator[PointerUse]:
@@ -247,19 +247,19 @@ class _Finder:
         arguments = launch.arguments or []
         given = self._given_by(arguments, ("host",), buffers_only=False) if self.pointers.levels else None
         if given and (kernel := kernel_of(self.cx, launch)) and kernel.function.defined:
-            demands = _demands(self.cx.project, kernel.function, given, self.pointers.levels - 1)
-            for use in self._handed(launch.node, arguments, kernel.function, demands, kernel.bindings):
+            inner_uses = _parameter_uses(self.cx.project, kernel.function, given, self.pointers.levels - 1)
+            for use in self._handed(launch.node, arguments, kernel.function, inner_uses, kernel.bindings):
                 if use.kind == "access":
                     yield use._replace(kind="kernel", detail=kernel.function.name)
 
     def _handed(
-        self, node: Expr, arguments: list[Expr], function: Function, demands: Sequence[_Demand], bound: Bindings = ()
+        self, node: Expr, arguments: list[Expr], function: Function, made: Sequence[_ParameterUse], bound: Bindings = ()
     ) -> Iterator[PointerUse]:
-        for demand in demands:
-            argument = arguments[demand.position]
-            found = self._followed(argument, demand.path)
-            if found and (self.given is not None or self._runs(demand.node, arguments, function, bound)):
-                yield PointerUse(demand.kind, node, argument, found, demand.detail, demand.path, demand.place)
+        for inner in made:
+            argument = arguments[inner.position]
+            found = self._followed(argument, inner.path)
+            if found and (self.given is not None or self._runs(inner.node, arguments, function, bound)):
+                yield PointerUse(inner.kind, node, argument, found, inner.detail, inner.path, inner.place)
 
     def _runs(self, node: Node, arguments: list[Expr], function: Function, bound: Bindings) -> bool:
         """Unless the call's constants rule it out, as `false` does for `if (has_bias) x += bias[i]`."""
@@ -281,19 +281,19 @@ def _pointer_members(cx: Context, record: Type | None, way: Path) -> list[Path]:
 
 
 @query
-def _call_demands(
+def _callee_uses(
     project: Project, target: Target, given: Given, levels: int, from_host: bool
-) -> tuple[Function, tuple[_Demand, ...]] | None:
+) -> tuple[Function, tuple[_ParameterUse, ...]] | None:
     """None in code without faults, so that an edit of a function seldom concerns its callers."""
     function = definition_of(project, target)
     if function is None or function.space == "kernel" or (function.space == "unknown" and from_host):
         return None
-    demands = _demands(project, function, given, levels)
-    return (function, demands) if demands else None
+    inner_uses = _parameter_uses(project, function, given, levels)
+    return (function, inner_uses) if inner_uses else None
 
 
 @query
-def _demands(project: Project, function: Function, given: Given, levels: int) -> tuple[_Demand, ...]:
+def _parameter_uses(project: Project, function: Function, given: Given, levels: int) -> tuple[_ParameterUse, ...]:
     """What a function does with the pointers that it is given, as far as that may be wrong."""
     cx = Context(project, function)
     on_device = function.space in ("kernel", "device")
@@ -302,8 +302,8 @@ def _demands(project: Project, function: Function, given: Given, levels: int) ->
         leads(function, [use for var in set(handed) for use in var.uses]) if switches.shortcuts() else function.walk()
     )
     finder = _Finder(Pointers(cx, levels), given, set(near))
-    switch = cache(partial(first_switch, cx))
-    found: dict[object, _Demand] = {}
+    first_exit = cache(partial(first_exit_by_mode, cx))
+    found: dict[object, _ParameterUse] = {}
     for use in finder.all():
         for origin in use.origins if on_device or len(use.origins) == 1 else ():
             key = origin.node, origin.path, use.kind, use.detail if use.kind in ("copy", "release") else ""
@@ -314,9 +314,9 @@ def _demands(project: Project, function: Function, given: Given, levels: int) ->
             )
             if not matters or key in found or not can_run(cx, use.node):
                 continue
-            if on_device or use.kind == "register" or is_sure(cx, use.node, switch()):
+            if on_device or use.kind == "register" or always_runs_on_host(cx, use.node, first_exit()):
                 place = use.inner or function.place(use.node)
-                found[key] = _Demand(position_of(origin), origin.path, use.kind, use.detail, place, use.node)
+                found[key] = _ParameterUse(position_of(origin), origin.path, use.kind, use.detail, place, use.node)
     return tuple(found.values())
 
 

@@ -12,7 +12,6 @@ from cuda_lsp.analysis.host.footprints import Footprints
 from cuda_lsp.analysis.host.logic import TooComplex
 from cuda_lsp.analysis.host.order import Order
 from cuda_lsp.analysis.host.run import history_of
-from cuda_lsp.analysis.host.spaces import Spaces
 from cuda_lsp.execute.values import Site
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
@@ -44,11 +43,10 @@ _QUESTIONS = {
 
 def judge(project: Project, function: Function) -> Iterator[Alarm]:
     for fault in _faults(project, function):
-        chain, depth = fault.at.chain(), _shared_depth(fault)
-        helpers = (site.frame.function for site in chain[1 : depth + 1])
-        if any(_key(fault) in map(_key, _faults(project, helper)) for helper in helpers):
+        chain = fault.at.chain()
+        if any(_key(fault) in map(_key, _faults(project, helper)) for helper in _helpers_around(fault)):
             continue
-        if fault.rule in spaces.CHECK.rules and any(_is_known(project, fault.rule, site) for site in chain):
+        if fault.rule in spaces.CHECK.rules and any(_has_quick_alarm(project, fault.rule, site) for site in chain):
             continue
         shown = chain[0]
         places = [(fault.at, fault.here), *fault.others]
@@ -64,7 +62,7 @@ def _faults(project: Project, function: Function) -> tuple[Fault, ...]:
     if history is None:
         return ()
     chosen, preview = project.settings(function.source.path).rules, switches.enabled("preview")
-    order, footprints = Order(history, Spaces(history)), Footprints(history)
+    order, footprints = Order(history), Footprints(history)
     asked = (
         q for q, rule in _QUESTIONS.items() if (rule.is_default(preview) if chosen is None else rule.name in chosen)
     )
@@ -74,8 +72,8 @@ def _faults(project: Project, function: Function) -> tuple[Fault, ...]:
         return ()
 
 
-def _is_known(project: Project, rule: Rule, site: Site) -> bool:
-    """Whether the quick check of memory spaces reports it."""
+def _has_quick_alarm(project: Project, rule: Rule, site: Site) -> bool:
+    """Whether the quick check of memory spaces, which runs no code, already reports the rule at a site."""
     at = site.place
     places = (alarm.place for alarm in _quick_alarms(project, at.anchor) if alarm.rule is rule)
     return any(place.first < at.last and at.first < place.last for place in places)
@@ -87,13 +85,17 @@ def _quick_alarms(project: Project, anchor: Anchor) -> tuple[Alarm, ...]:
     return tuple(alarm for cx in contexts for alarm in spaces.CHECK.run(cx))
 
 
-def _shared_depth(fault: Fault) -> int:
-    """How many calls lead to both of its ends. What a helper loses, its callers have lost too."""
-    if fault.rule is manuals.MEMORY_LEAK:
-        return len(fault.at.chain())
-    other: Site = fault.others[0][0] if fault.others else fault.at
-    pairs = zip(fault.at.chain()[:-1], other.chain()[:-1], strict=False)
-    return sum(1 for _ in takewhile(lambda pair: pair[0].node is pair[1].node, pairs))
+def _helpers_around(fault: Fault) -> list[Function]:
+    """The helpers that may show the fault when run by themselves: those whose call holds both of its ends.
+
+    A leak ends at an exit of whichever function is run, so every helper on the way to its allocation counts.
+    """
+    chain = fault.at.chain()
+    if fault.others and fault.rule is not manuals.MEMORY_LEAK:
+        pairs = zip(chain[:-1], fault.others[0][0].chain()[:-1], strict=False)
+        common_calls = sum(1 for _ in takewhile(lambda pair: pair[0].node is pair[1].node, pairs))
+        chain = chain[: common_calls + 1]
+    return [site.frame.function for site in chain[1:]]
 
 
 def _key(fault: Fault) -> Hashable:

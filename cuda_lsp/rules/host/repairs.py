@@ -66,10 +66,8 @@ def _receiver(made: Step) -> Name | None:
     """The `p` of `cudaMalloc((void**)&p, n)`."""
     written = made.written("out")
     address = without_casts(written) if isinstance(written, Expr) and made.site.frame.call is None else None
-    is_plain = isinstance(address, nodes.Unary) and address.operator == "&"
-    return (
-        address.operand if isinstance(address, nodes.Unary) and is_plain and isinstance(address.operand, Name) else None
-    )
+    operand = address.operand if isinstance(address, nodes.Unary) and address.operator == "&" else None
+    return operand if isinstance(operand, Name) else None
 
 
 def release(history: History, leak: Leak) -> tuple[Proposal, ...]:

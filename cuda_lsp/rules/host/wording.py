@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cuda_lsp.analysis.host.footprints import Footprints
 from cuda_lsp.analysis.host.history import Step, Use
 from cuda_lsp.analysis.host.recorder import stream_argument
+from cuda_lsp.api.standard import NULLS
 from cuda_lsp.execute.values import Site
 from cuda_lsp.fixes.proposals import Proposal
 from cuda_lsp.rules.rule import Rule
@@ -42,7 +43,7 @@ def actor(footprints: Footprints, step: Step) -> str:
 def stream_of(step: Step) -> str:
     written = stream_argument(step)
     text = shown(step, written) if written else "0"
-    return "the default stream" if text in ("0", "NULL", "nullptr") else f"`{text}`"
+    return "the default stream" if text in NULLS else f"`{text}`"
 
 
 def is_next_round(earlier: Step, later: Step) -> bool:

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.api import table
+from cuda_lsp.analysis.memory.api import CUDA_ALLOCATORS
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.device.index_overflow import RULE as OVERFLOW
 from cuda_lsp.rules.dynamic_shared import RULE as DYNAMIC_SHARED
 from cuda_lsp.rules.kernel import manuals
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
-
-_ALLOCATORS = table.spellings(lambda row: row.is_cuda and row.allocates is not None)
 
 
 def _kernel(cx: Context) -> Iterator[Alarm]:
@@ -34,7 +32,7 @@ def _allocator(cx: Context) -> Iterator[Alarm]:
 
 
 CHECKS = (
-    Check((OVERFLOW,), _ALLOCATORS, _allocator, group="fit", deep=True),
+    Check((OVERFLOW,), CUDA_ALLOCATORS, _allocator, group="fit", deep=True),
     Check((*manuals.OF_KERNELS, OVERFLOW), frozenset(["__global__", "__device__"]), _kernel, group="kernel", deep=True),
     Check(
         (manuals.SHAPE_MISMATCH, manuals.INCOMPLETE_GRID, DYNAMIC_SHARED),

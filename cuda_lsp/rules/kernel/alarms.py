@@ -33,7 +33,7 @@ def divergent(subject: Subject) -> Iterator[Alarm]:
             "so the block can hang or race"
         )
         related = notes(subject, at, (cause, "threads part here"), (barrier, "the barrier"))
-        yield Alarm(manuals.DIVERGENT, at.place, message, related)
+        yield Alarm(manuals.DIVERGENT_BARRIER, at.place, message, related)
 
 
 def signalled_early(subject: Subject) -> Iterator[Alarm]:

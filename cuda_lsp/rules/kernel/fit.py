@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from cuda_lsp.analysis.configurations import Configuration, own_faults
 from cuda_lsp.analysis.kernel import bounds, shortfalls
 from cuda_lsp.analysis.kernel.collectives import collectives
+from cuda_lsp.analysis.kernel.roundings import divisions
 from cuda_lsp.analysis.launches import Kernel
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.kernels import Run, Subject
@@ -96,8 +97,7 @@ def _judged(subject: Subject, place: Place, is_suspect: bool) -> Iterator[Alarm]
 
 def _may_round_down(launch: HostLaunch) -> bool:
     """Whether an extent is a division of something other than a sum, or a constant that falls short of an argument."""
-    terms = [term for extent in launch.grid if type(extent) is Term for term in extent.walk()]
-    divided = [term.operands[0] for term in terms if term.operator in ("/", ">>")]
+    divided = [term.operands[0] for term in divisions(launch.grid)]
     axes = [
         (number(blocks) or 0, number(threads) or 0) for blocks, threads in zip(launch.grid, launch.block, strict=True)
     ]

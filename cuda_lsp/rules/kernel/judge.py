@@ -38,11 +38,11 @@ def judge_kernel(cx: Context) -> Iterator[Alarm]:
         yield from _with_no_launch(cx, active)
         return
     reported: set[object] = set()
+    judges = [judge for judge, rule in _JUDGES.items() if rule.name in active]
     for at, subject in enumerate((*subjects, *subjects[0].modes())):
-        judges = [judge for judge, rules in _JUDGES.items() if any(rule.name in active for rule in rules)]
         for alarm in chain(race_alarms(subject, active, at == 0), *(judge(subject) for judge in judges)):
             # In a block of one warp, the barrier that a larger block lacks is a warp's.
-            key = manuals.MISSING if alarm.rule is manuals.MISSING_WARP_SYNC else alarm.rule, alarm.place
+            key = manuals.MISSING_BARRIER if alarm.rule is manuals.MISSING_WARP_SYNC else alarm.rule, alarm.place
             if key not in reported:
                 reported.add(key)
                 yield alarm
@@ -54,38 +54,41 @@ def _with_no_launch(cx: Context, active: frozenset[str]) -> Iterator[Alarm]:
     usual = next((subject for subject in subjects if _is_plausible(subject)), None)
     if usual is None:
         return
-    if manuals.DIVERGENT.name in active:
+    if manuals.DIVERGENT_BARRIER.name in active:
         yield from alarms.divergent(usual)
 
     def faults(subject: Subject) -> list[Alarm]:
         return [*race_alarms(subject, active, False), *alarms.misaligned(subject), *alarms.wrong_masks(subject)]
 
-    found = faults(usual)
-    others = [subject for subject in subjects if found and _is_plausible(subject)]
+    if not (found := faults(usual)):
+        return
+    others = [subject for subject in subjects if _is_plausible(subject)]
     complete = [subject for subject in others if not _reads_unwritten(subject)]
-    for subject in (complete or others) if found else ():
+    for subject in complete or others:
         shown = {alarm.place for alarm in faults(subject)}
         found = [
-            alarm for alarm in found if alarm.place in shown or (subject.is_one_warp and alarm.rule is manuals.MISSING)
+            alarm
+            for alarm in found
+            if alarm.place in shown or (subject.is_one_warp and alarm.rule is manuals.MISSING_BARRIER)
         ]
     yield from found
 
 
 def _is_plausible(subject: Subject) -> bool:
     run = subject.usual
-    return run is not None and not any(not overrun.witness.inputs for overrun in bounds.overruns_in(run, [run.first]))
+    return run is not None and all(overrun.witness.inputs for overrun in bounds.overruns_in(run, [run.first]))
 
 
 def _reads_unwritten(subject: Subject) -> bool:
     return subject.usual is not None and bool(unwritten.unwritten_in(subject.usual, as_proof=False))
 
 
-_JUDGES: dict[Judge, tuple[Rule, ...]] = {
-    alarms.divergent: (manuals.DIVERGENT,),
-    alarms.signalled_early: (manuals.DATA_RACE,),
-    alarms.out_of_bounds: (manuals.OUT_OF_BOUNDS,),
-    alarms.wrong_masks: (manuals.WARP_MASK,),
-    alarms.unwritten_reads: (manuals.UNINITIALIZED_READ,),
-    alarms.misaligned: (manuals.MISALIGNED,),
-    alarms.wrapped: (OVERFLOW,),
+_JUDGES: dict[Judge, Rule] = {
+    alarms.divergent: manuals.DIVERGENT_BARRIER,
+    alarms.signalled_early: manuals.DATA_RACE,
+    alarms.out_of_bounds: manuals.OUT_OF_BOUNDS,
+    alarms.wrong_masks: manuals.WARP_MASK,
+    alarms.unwritten_reads: manuals.UNINITIALIZED_READ,
+    alarms.misaligned: manuals.MISALIGNED,
+    alarms.wrapped: OVERFLOW,
 }

@@ -24,7 +24,7 @@ __global__ void fold(float* v) {{
   v[32 + threadIdx.x] = v[0];
 }}
 """
-DIVERGENT = Rule(
+DIVERGENT_BARRIER = Rule(
     "divergent-barrier",
     "warning",
     "A block's barrier that some of its threads skip while they go on.",
@@ -51,7 +51,7 @@ __global__ void reverse(float* v) {{
 {}  v[threadIdx.x] = staged[255 - threadIdx.x];
 }}
 """
-MISSING = Rule(
+MISSING_BARRIER = Rule(
     "missing-barrier",
     "warning",
     "Two accesses to shared memory by different warps, one of them a write, with no barrier between.",
@@ -230,8 +230,8 @@ left alone.""",
 )
 
 OF_KERNELS = (
-    DIVERGENT,
-    MISSING,
+    DIVERGENT_BARRIER,
+    MISSING_BARRIER,
     MISSING_WARP_SYNC,
     DATA_RACE,
     OUT_OF_BOUNDS,

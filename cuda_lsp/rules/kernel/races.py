@@ -9,7 +9,7 @@ from cuda_lsp.fixes.proposals import Proposal
 from cuda_lsp.gpu.limits import FIRST_WITHOUT_LOCKSTEP
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.kernel import repairs
-from cuda_lsp.rules.kernel.manuals import DATA_RACE, MISSING, MISSING_WARP_SYNC
+from cuda_lsp.rules.kernel.manuals import DATA_RACE, MISSING_BARRIER, MISSING_WARP_SYNC
 from cuda_lsp.rules.kernel.wording import VERBS, element, given, in_own_file, notes, thread
 from cuda_lsp.rules.rule import Rule
 
@@ -18,7 +18,7 @@ _DONE = {"read": "read", "write": "written", "update": "updated", "atomic": "upd
 
 
 def race_alarms(subject: Subject, active: frozenset[str], between_blocks: bool) -> Iterator[Alarm]:
-    if active.isdisjoint(rule.name for rule in (MISSING, MISSING_WARP_SYNC, DATA_RACE)):
+    if active.isdisjoint(rule.name for rule in (MISSING_BARRIER, MISSING_WARP_SYNC, DATA_RACE)):
         return
     for race in races(subject, between_blocks and DATA_RACE.name in active):
         rule = _rule(race)
@@ -39,7 +39,7 @@ def race_alarms(subject: Subject, active: frozenset[str], between_blocks: bool) 
 def _rule(race: Race) -> Rule:
     if not (race.is_shared and race.can_be_ordered):
         return DATA_RACE
-    return MISSING_WARP_SYNC if race.reach == "lanes" and is_warp_level(race) else MISSING
+    return MISSING_WARP_SYNC if race.reach == "lanes" and is_warp_level(race) else MISSING_BARRIER
 
 
 def _parting(race: Race) -> tuple[Site, Site]:
@@ -57,8 +57,11 @@ def _account(race: Race, rule: Rule) -> str:
         if a.kind == "update":
             return f"{one} and {other} both update {place} with no atomic, so one of the updates may be lost"
         return f"{one} and {other} write different values to {place}, so either may win"
-    between = {MISSING: "no barrier is between", MISSING_WARP_SYNC: "the lanes of a warp need not move together"}
-    why = between.get(rule, "nothing orders two blocks" if race.reach == "blocks" else between[MISSING])
+    between = {
+        MISSING_BARRIER: "no barrier is between",
+        MISSING_WARP_SYNC: "the lanes of a warp need not move together",
+    }
+    why = between.get(rule, "nothing orders two blocks" if race.reach == "blocks" else between[MISSING_BARRIER])
     if not b.writes:
         return f"{other} may read {place} before {one} has written it, since {why}"
     return f"{other} {VERBS[b.kind]} {place} while {one} may still be {_DOING[a.kind]} it, since {why}"

@@ -1,14 +1,14 @@
 """The fixes for what a run shows. All are unsafe, since each has a rival that the code cannot rule out."""
 
-from cuda_lsp.analysis.kernel.evidence import Witness
+from cuda_lsp.analysis.kernel.evidence import Witness, index_of
 from cuda_lsp.analysis.kernel.races import Race
-from cuda_lsp.analysis.kernel.roundings import roundings
+from cuda_lsp.analysis.kernel.roundings import divisions, roundings
 from cuda_lsp.api import device, known
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.trace import Access, Barrier, Comparison, LocalAccess, WarpOperation
-from cuda_lsp.execute.values import REAL, Known, Site, Term, Unknown, Value
+from cuda_lsp.execute.values import REAL, Known, Site, Unknown, Value
 from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
 from cuda_lsp.fixes.statements import statement_fix
 from cuda_lsp.gpu.limits import WARP
@@ -116,13 +116,12 @@ def _is_real(value: Value | None) -> bool:
 def strict_test(witness: Witness, thread: int, access: Access | LocalAccess) -> tuple[Proposal, ...]:
     """Where the last test before the access lets through the thread whose index equals the bound."""
     events = witness.trace.events
-    before = events[: next(at for at, event in enumerate(events) if event is access)]
+    before = events[: index_of(access, events)]
     test = next((event for event in reversed(before) if type(event) is Comparison and event.mask[thread]), None)
-    node = test.site.node if test else None
     if test is None or test.operator not in ("<=", ">") or test.own.value[thread] != test.bound.value:
         return ()
-    left, right = (_own(side) for side in node.kids) if isinstance(node, nodes.Binary) else (None, None)
-    if not (left and right and isinstance(node, nodes.Binary)):
+    node = test.site.node
+    if not (isinstance(node, nodes.Binary) and (left := _own(node.left)) and (right := _own(node.right))):
         return ()
     between = Place(left.anchor, left.last, right.first)
     other = node.operator[0] if "=" in node.operator else node.operator + "="
@@ -162,9 +161,9 @@ def _operand(node: Node) -> str | None:
 
 
 def round_up(launch: HostLaunch) -> tuple[Proposal, ...]:
-    terms = (term for extent in launch.grid if type(extent) is Term for term in extent.walk())
-    divisions = [term.site.node for term in terms if term.operator == "/" and term.site and not term.site.frame.call]
-    if len(divisions) != 1 or not isinstance(division := divisions[0], nodes.Binary):
+    sites = (term.site for term in divisions(launch.grid) if term.operator == "/")
+    written = [site.node for site in sites if site and not site.frame.call]
+    if len(written) != 1 or not isinstance(division := written[0], nodes.Binary):
         return ()
     count, size = _operand(division.left), _operand(division.right)
     if not (count and size):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cuda_lsp.analysis.memory.api import REGISTRATIONS
-from cuda_lsp.analysis.memory.modes import is_offloaded
+from cuda_lsp.analysis.memory.modes import follows_offload_pragma, has_offload_pragma
 from cuda_lsp.analysis.memory.origins import Origin, space_of
 from cuda_lsp.analysis.memory.pointer_uses import PointerUse
 from cuda_lsp.api.runtime import PAGEABLE_ACCESS
@@ -68,7 +68,10 @@ def _is_known_at_compile_time(origin: Origin) -> bool:
 
 def host_access(cx: Context, use: PointerUse) -> Alarm | None:
     space, origin = space_of(use.origins), use.origins[0]
-    if space not in ("device", "symbol") or _is_known_at_compile_time(origin) or is_offloaded(cx.function):
+    if space not in ("device", "symbol") or _is_known_at_compile_time(origin):
+        return None
+    place = cx.unit.place(use.node)
+    if has_offload_pragma(cx.function) or follows_offload_pragma(place):
         return None
     if isinstance(use.node, Call):
         action = f"`{use.node.name}` runs on the host and uses {subject(cx, use)}"
@@ -79,7 +82,7 @@ def host_access(cx: Context, use: PointerUse) -> Alarm | None:
     else:
         outcome = "it gets a copy that the GPU never sees, so use `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`"
     message = f"{action}, which is {describe(origin)}; {outcome}"
-    return Alarm(HOST_ACCESS, cx.unit.place(use.node), message, notes_for(use, "used on the host here"))
+    return Alarm(HOST_ACCESS, place, message, notes_for(use, "used on the host here"))
 
 
 def may_be_registered(cx: Context, origins: tuple[Origin, ...], uses: Sequence[PointerUse]) -> bool:

@@ -13,16 +13,16 @@ def element_size(cx: Context, buffer: BufferArgument) -> str | None:
     """As the pointer's declaration spells the type, so that it follows an alias."""
     pointer, element = buffer.pointer, buffer.element
     written = pointer.var.type if isinstance(pointer, Name) and pointer.var else None
-    if written and written.derived == ("*",) and written.name.text not in ("auto", "void"):
+    if (
+        isinstance(pointer, Name)
+        and written
+        and written.derived == ("*",)
+        and written.name.text not in ("auto", "void")
+    ):
         place = own_text(cx, written.name)
-        is_plain = place and place.text.split() == written.name.qualified.split()
-        return (
-            f"sizeof({place.text})"
-            if place and is_plain
-            else f"sizeof(*{pointer.text})"
-            if isinstance(pointer, Name)
-            else None
-        )
+        if place and place.text.split() == written.name.qualified.split():
+            return f"sizeof({place.text})"
+        return f"sizeof(*{pointer.text})"
     if element is None or element.kind == "void":
         return None
     if element.size and element.name not in ("", "enum"):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cuda_lsp.analysis.memory.names import MEMORY_WORDS, memory_names, symbol_names
 from cuda_lsp.analysis.memory.nonlocals import is_certain
-from cuda_lsp.analysis.memory.origins import may_be_offloaded, on_host
+from cuda_lsp.analysis.memory.origins import on_host
 from cuda_lsp.analysis.memory.pointer_uses import PointerUse, named_accesses, uses
 from cuda_lsp.analysis.memory.pointers import Pointers
 from cuda_lsp.analysis.reach import can_run
@@ -40,8 +40,6 @@ def _check(cx: Context) -> Iterator[Alarm]:
         # Both ends of a copy show the same fault.
         key = use.node, use.kind, None if use.kind == "copy" else (use.pointer, use.path)
         alarm = None if key in reported else _judge(pointers, use, registrations)
-        if alarm and alarm.rule is HOST_ACCESS and may_be_offloaded(alarm.place):
-            continue
         if alarm and on_host(function, use.node) and can_run(cx, use.node) and is_certain(cx.project, use.origins):
             reported.add(key)
             yield alarm
