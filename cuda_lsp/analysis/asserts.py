@@ -30,7 +30,7 @@ def assertions(cx: Context) -> list[Assertion]:
 
 
 def runs_on_device(cx: Context, node: Node) -> bool:
-    """Not in the `#else` of an `#ifdef __CUDA_ARCH__`."""
+    """Whether some target compiles the node for the device. None does in the `#else` of `#ifdef __CUDA_ARCH__`."""
     if not cx.function.on_device(node):
         return False
     place = cx.unit.place(node)

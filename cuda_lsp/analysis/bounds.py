@@ -26,7 +26,7 @@ class Bounds(NamedTuple):
 
 @query
 def bounds_of(project: Project, function: Function, bindings: Bindings) -> Bounds | None:
-    """On the project's current arch."""
+    """The launch bounds that a kernel has on the project's current arch."""
     twin = for_current_arch(project, function)
     if twin is None or twin.bounds is None:
         return None

@@ -70,7 +70,7 @@ def _is_read_later(cx: Context, var: Var, write: Node) -> bool:
 
 
 def _effect_by_name(cx: Context, name: str, called: bool) -> Effect:
-    """For what we know without a definition, and for macros that were left as they stand."""
+    """The effect that a name alone shows: that of a known check, or of a macro that was not expanded."""
     project, source = cx.project, cx.unit.source
     if name in known.LAST_ERROR:
         return "returns" if called else "handles"
@@ -147,14 +147,14 @@ def _calls_local(call: Call) -> bool:
 
 
 def possible_checks(function: Function) -> list[Call | Name]:
-    """Calls, and names that stand for a statement or are in code that did not parse."""
+    """The calls in a function, and the bare names that may be macros, as statements or in code that did not parse."""
     bare = [name for name in function.free_names if isinstance(name.parent, (nodes.Evaluate, nodes.Opaque))]
     return [*function.calls, *bare]
 
 
 @query
 def _body_effect(project: Project, function: Function, depth: int) -> Effect:
-    """A helper counts if any of its paths checks: a check that only debug builds make is still a check."""
+    """The effect of a helper. It checks if any of its paths does, since a check for debug builds is still a check."""
     if function.unfinished:
         return "handles" if seems_to_check(function) else None
     # Macros are followed into one call at any depth.
@@ -185,7 +185,7 @@ def _never_returns(project: Project, callee: Callee | None, depth: int) -> bool:
 
 
 def _gives_up(project: Project, function: Function, depth: int) -> bool:
-    """Of the functions that it calls, only one that stands last is looked into, as in a wrapper that adds a message."""
+    """Whether every path aborts or throws. Only a call that stands last is followed, as in a wrapper that logs."""
     wraps = depth > 0 and "return" not in function.words
     if not (wraps or may_never_return(function)) or not function.clean or function.body is None:
         return False
@@ -203,5 +203,5 @@ def _gives_up(project: Project, function: Function, depth: int) -> bool:
 
 
 def seems_to_check(function: Function) -> bool:
-    """A guess for a function that is being typed, so that findings elsewhere do not come and go meanwhile."""
+    """Guesses from its words whether an unfinished function checks, so that findings hold still while it is typed."""
     return not (function.words.isdisjoint(known.LAST_ERROR) and function.words.isdisjoint(known.LAUNCH_CHECKS))

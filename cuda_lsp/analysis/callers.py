@@ -50,7 +50,7 @@ def callers(cx: Context, launch: Node) -> Callers:
 
 
 def _exclusions(cx: Context, node: Node) -> Exclusions:
-    """As in `if (!scratch) return;`, by which CUB and its followers tell a query for a size from the work itself."""
+    """The parameter values that keep control from a node, as in CUB's `if (!scratch) return;` on a query for a size."""
     parameters = cx.function.parameters
     tested = {name.var for test in tests_before(cx, node) for name in test.find(Name)}
     return frozenset(
@@ -62,7 +62,7 @@ def _exclusions(cx: Context, node: Node) -> Exclusions:
 
 
 def _truth(cx: Context, argument: Expr) -> bool | None:
-    """Of a constant, or of a local variable that was last given one."""
+    """The truth value of a constant, or of a local variable that was last given one."""
     argument = without_casts(argument)
     if isinstance(argument, Name) and argument.var:
         argument = without_casts(reaching_value(cx, argument.var, argument) or argument)
@@ -71,7 +71,7 @@ def _truth(cx: Context, argument: Expr) -> bool | None:
 
 
 def _passed_up(project: Project, use: Use, exclusions: Exclusions) -> Exclusions | None:
-    """The exclusions in terms of the caller's own parameters. None if the call's arguments meet one."""
+    """Restates the exclusions for the caller's own parameters. None if the call's arguments rule the launch out."""
     if not isinstance(use.node, Call):
         return frozenset()
     cx, parameters = Context(project, use.function), use.function.parameters
@@ -88,7 +88,7 @@ def _passed_up(project: Project, use: Use, exclusions: Exclusions) -> Exclusions
 
 @query
 def _callers(project: Project, function: Function, levels: int, exclusions: Exclusions, exact: bool) -> Callers:
-    """Arguments are looked at only if `exact`, which costs more and shares less between launches."""
+    """Counts the callers that check, and names those that do not. Only with `exact` are arguments looked at."""
     checking, failing = 0, dict[tuple[str, Place], None]()
     for count, use in enumerate(islice(_calls_of(project, function), MOST_USES)):
         if isinstance(use, Place):
@@ -103,7 +103,7 @@ def _callers(project: Project, function: Function, levels: int, exclusions: Excl
 
 
 def _calls_of(project: Project, function: Function) -> Iterator[Use | Place]:
-    """A functor's method that nobody calls by name is called where its class is handed to something."""
+    """The uses of a function. A functor's method that nobody calls by name is used where its class is handed on."""
     if function.space == "kernel":
         return  # Each device thread has its own last error, which the host never sees.
     called = False
@@ -130,7 +130,7 @@ def _functor_uses(project: Project, piece: Piece, name: str) -> Iterator[Use]:
 
 @query
 def _after_use(project: Project, use: Use, levels: int, exclusions: Exclusions, exact: bool) -> Callers:
-    """Where some of a caller's own callers check, those that do not are the ones to name."""
+    """Follows one use up the call graph. If some of the user's own callers check, it names those that do not."""
     user, kind = use.function, _outcome(project, use)
     if kind in ("checked", "dead"):
         return Callers(int(kind == "checked"))
@@ -152,7 +152,7 @@ def _after_use(project: Project, use: Use, levels: int, exclusions: Exclusions, 
 
 @query
 def _outcome(project: Project, use: Use) -> str:
-    """The kind of the `Outcome` after a use, or `dead`. Callers at every distance ask this query."""
+    """The kind of the `PathOutcome` after a use, or `dead` if the use is unreachable."""
     if use.function.unfinished:
         return "checked" if seems_to_check(use.function) else "returns"
     cx, node = Context(project, use.function), use.node

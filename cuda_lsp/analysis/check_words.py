@@ -24,14 +24,14 @@ _MOST_NAMESAKES = 8
 
 @query
 def may_check(project: Project, anchor: Anchor, depth: int) -> bool:
-    """Itself, or through so many levels of calls."""
+    """Whether a function may read the last error, itself or through at most `depth` levels of calls."""
     is_sure, called = _own_words(project, anchor)
     return is_sure or (depth > 0 and any(_name_may_check(project, anchor.source, name, depth - 1) for name in called))
 
 
 @query
 def _own_words(project: Project, anchor: Anchor) -> tuple[bool, list[str]]:
-    """Whether it names a check, and else the names that it may call."""
+    """Whether a function names a check, and if it does not, the names that it may call."""
     source, code = anchor.source, anchor.code
     written = words(code)
     macros = written & project.macro_names(source)
@@ -66,7 +66,7 @@ def _is_named_as_check(word: str) -> bool:
 
 
 def _called(code: str, macros: Set[str]) -> set[str]:
-    """With the names that are handed to some macros. One at the very end is called by a macro's use."""
+    """The names that some code may call: those before a `(` or at the very end, and the arguments of the `macros`."""
     found = set()
     for call in _CALLED.finditer(code):
         found.add(call[1])
@@ -107,5 +107,5 @@ def _is_prototype(piece: Piece, name: str) -> bool:
 
 
 def _is_macro_call(project: Project, piece: Piece) -> bool:
-    """It may define a function."""
+    """Whether a declaration is the use of a macro, which may define a function."""
     return piece.may_define and piece.head.name in project.macro_names(piece.source)

@@ -15,7 +15,7 @@ from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Var
 
 _MOST_CONDITIONS = 32
-"""Of those around a launch, the innermost so many are remembered on the paths after it."""
+"""How many of the conditions around a launch, from the innermost, are remembered on the paths after it."""
 
 
 class PathOutcome(NamedTuple):
@@ -134,7 +134,7 @@ class Paths:
         return live_successors(self._cx, step)
 
     def _continuations(self, end: Step) -> list[Step]:
-        """After a stored lambda: the steps that follow its uses."""
+        """The steps that follow the uses of a stored lambda, given the step at which it returns."""
         holder = end.node.parent if isinstance(end.node, nodes.Lambda) and is_stored(end.node) else None
         found: list[Step] = []
         for use in holder.uses if isinstance(holder, Var) else ():
@@ -146,7 +146,7 @@ class Paths:
 
     @cached_property
     def _loops(self) -> list[nodes.Loop]:
-        """The outermost."""
+        """The function's outermost loops."""
         found: list[nodes.Loop] = []
         for loop in self._cx.function.find(nodes.Loop):
             found += [loop] if not found or loop.start >= found[-1].end else []
@@ -171,7 +171,7 @@ class Paths:
 
 
 def _unless_failed(test: Expr) -> bool | None:
-    """For `if (status != cudaSuccess) return ...;`, the value that goes on: the other arm reports a failure already."""
+    """The result of `status != cudaSuccess` that goes on, where the other arm leaves and so reports a failure."""
     choice = test.parent
     if not (isinstance(test, nodes.Binary) and test.operator in ("!=", "==") and isinstance(choice, nodes.If)):
         return None

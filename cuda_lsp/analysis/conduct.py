@@ -34,7 +34,7 @@ def _combined(parts: Iterable[Conduct]) -> Conduct:
 
 
 def conduct_of(project: Project, source: Source, name: str) -> Conduct:
-    """Of a macro or function as a file sees it. One that cannot be seen may throw and may end the process."""
+    """What a macro or a function does, as a file sees it. One that cannot be seen may throw and may end the process."""
     found = _conduct(project, source, name, _DEPTH)
     waits = guesses.WAITS.search(name) is not None
     return Conduct(True, True, waits, waits) if found is None else found
@@ -42,7 +42,7 @@ def conduct_of(project: Project, source: Source, name: str) -> Conduct:
 
 @query
 def _conduct(project: Project, source: Source, name: str, depth: int) -> Conduct | None:
-    """None for a name that is unknown."""
+    """Follows a name through `depth` levels of macros and calls. None if the name is unknown."""
     macros = definitions(project, source, name).possible
     if macros and name != "assert" and depth:
         each = [_of_words(project, source, macro.words - {name, *(macro.parameters or ())}, depth) for macro in macros]

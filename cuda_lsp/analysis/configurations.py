@@ -49,7 +49,7 @@ class Configuration:
         return x, y, z
 
     def _may_measure_a_sample(self) -> bool:
-        """The run takes one type for all those that a library's dispatch macro stands for."""
+        """Whether a `sizeof` may measure the one sample type that the run takes for all those of a dispatch macro."""
         words = [site.frame.function.words for site in self.chain]
         is_sampled = any(not each.isdisjoint(host_values.DISPATCHED_TYPES) for each in words)
         return is_sampled and any("sizeof" in each for each in words) and self._calls_a_dispatcher()
@@ -95,7 +95,7 @@ class Configuration:
 
 @query
 def configurations(project: Project, function: Function) -> tuple[Configuration, ...]:
-    """Those that can be reached, in the order of the run. Callees count as far as `indirect_launcher_names` goes."""
+    """The reachable launches in the order of the run, with those in the callees among `indirect_launcher_names`."""
     source = function.source
     may_launch = function.kernel_calls or any(
         call.name in LAUNCH_WORDS or call.name in indirect_launcher_names(project, source) for call in function.calls
@@ -137,7 +137,7 @@ def own_faults(
 
 
 def configurations_at(cx: Context, launch: LaunchSite) -> list[Configuration]:
-    """Each time that the run comes to a launch, or to the one in a wrapper."""
+    """One configuration for each time that the run comes to a launch, or to the launch inside a wrapper."""
     found = _by_place(cx.project, cx.function).get(cx.function.place(launch.node), ())
     return [each for each in found if is_at(each.chain[0], launch.node)]
 
@@ -163,7 +163,7 @@ def agreed_numbers(cx: Context, launch: LaunchSite) -> tuple[Dim3, Dim3, int | N
 
 
 def _changes_in_a_loop(cx: Context, node: Node, value: Expr | None) -> bool:
-    """The run sees only the first round of a loop whose bound is open."""
+    """Whether a loop around a launch changes a value. The run sees only the first round if the bound is unknown."""
     loops = [up for up in node.ancestors() if isinstance(up, Loop)]
     variables = [root for root in ingredients(cx, value) if isinstance(root, Var)] if value and loops else []
     return any(

@@ -29,7 +29,7 @@ _DEFAULT_STREAMS = frozenset(
 
 @query
 def has_other_default_work(project: Project, function: Function, moved: frozenset[Node]) -> bool:
-    """In the function apart from the `moved` launches, in what it calls, or in its callers and what they call."""
+    """Whether anything but the `moved` launches may use it: in the function, its callers, or the callees of either."""
     chains = chains_to(project, function)
     if not chains.complete or _works(project, function, _DEPTH, moved):
         return True
@@ -66,7 +66,7 @@ def _works(project: Project, function: Function, depth: int, excepted: frozenset
 
 
 def _is_a_stream(expr: Expr | None) -> bool:
-    """Rather than left out, or a spelling of the default stream."""
+    """Whether a stream argument is given, and is no spelling of the default stream."""
     bare = nodes.without_casts(expr) if expr else None
     return bare is not None and not (isinstance(bare, (Name, nodes.Number)) and bare.text in _DEFAULT_STREAMS)
 
@@ -110,7 +110,7 @@ def _names_a_stream(cx: Context, call: Call) -> bool:
 
 
 def _is_pointer(cx: Context, argument: Expr) -> bool:
-    """Other than to a string."""
+    """Whether an argument is a pointer to anything but a string."""
     if isinstance(argument, Call) and argument.name in (
         pytorch.POINTER,
         standard.FIRST_ADDRESS,

@@ -54,7 +54,7 @@ def demands_of(project: Project, function: Function) -> Demands:
 
 @fact
 def _is_mostly_an_extension(project: Project) -> bool:
-    """The way from a binding to a function cannot always be followed, so the project's other launches decide too."""
+    """Whether most files that launch are built for an interpreter. A path from a binding cannot always be found."""
     if not any(project.search_paths(word) for word in sorted(headers.BINDINGS)):
         return False
     sample = project.search(CHEVRONS, _SAMPLED_FILES)
@@ -62,7 +62,7 @@ def _is_mostly_an_extension(project: Project) -> bool:
 
 
 def _forbids_exceptions(function: Function) -> bool:
-    """An exception that leaves such a function, or a parallel region of OpenMP, ends the process."""
+    """Whether an exception would end the process: in a destructor, or under `noexcept`, C linkage or `omp parallel`."""
     specifiers = function.specifiers
     is_destructor = "~" in function.leading and "noexcept" not in specifiers
     return is_destructor or any(
@@ -87,7 +87,7 @@ def is_noexcept(function: Function, found: nodes.Lambda) -> bool:
 
 @query
 def returned_errors(_: Project, function: Function) -> Errors:
-    """By its type; or, for an `int` or a `bool`, by what it returns and when."""
+    """Whether a function returns its errors, judged by its return type, or else by what it returns and when."""
     written = _CLEAN_TYPE.sub("", function.specifiers)
     named = words(written) - set(function.head.qualifier)
     if function.name in ("", "main") or "*" in written or "void" in named or function.unfinished:

@@ -52,13 +52,13 @@ class MemoryFootprint(NamedTuple):
 
 @query
 def footprint(project: Project, function: Function, bindings: Bindings) -> MemoryFootprint | None:
-    """On the project's current arch, with the device functions that the kernel calls."""
+    """The memory that a kernel and the device functions that it calls take on the project's current arch."""
     return _footprint(project, function, bindings, _Walk(_is_kept))
 
 
 @query
 def largest_footprint(project: Project, function: Function, bindings: Bindings) -> MemoryFootprint | None:
-    """As if the compiler dropped no variable. It costs half as much, and mostly shows that there is room."""
+    """The footprint if the compiler drops no variable. It costs half as much, and mostly shows that there is room."""
     return _footprint(project, function, bindings, _Walk(lambda cx, uses: True))
 
 
@@ -150,7 +150,7 @@ def _is_local_array(var: Var) -> bool:
 
 
 def _is_kept(cx: Context, uses: list[Name]) -> bool:
-    """The compiler drops what is never read, and what is read only in code that a constant rules out."""
+    """Whether the compiler keeps a variable. It drops one that is never read, or is read only in dead code."""
     return any(_is_read(use) and is_compiled(cx, use) for use in uses)
 
 

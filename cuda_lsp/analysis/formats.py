@@ -81,7 +81,7 @@ class Format(NamedTuple):
         return [Conversion(each[1], each[2], each[3], *each.span()) for each in found if each[0] != "%%"]
 
     def place(self, start: int, end: int) -> Place | None:
-        """Of some characters, if they stand together in a string literal."""
+        """The place of a range of characters, if they stand together in one string literal."""
         first, last = self.places[start], self.places[end - 1]
         if not first or not last or first.anchor is not last.anchor or last.last - first.first != end - start:
             return None
@@ -90,7 +90,7 @@ class Format(NamedTuple):
 
 
 def read_format(unit: Unit, expr: Expr) -> Format | None:
-    """None unless it is made of literals and of macros that we know."""
+    """The text of a format argument. None unless it is made of literals and of macros that we know."""
     if not isinstance(expr, Text):
         return None
     text, places = "", list[Place | None]()

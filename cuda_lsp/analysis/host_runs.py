@@ -21,7 +21,7 @@ ORDERINGS = ("<", "<=", ">", ">=")
 
 
 def host_run(project: Project, function: Function) -> HostTrace:
-    """The run enters the launchers that the function calls, unless they use up the budget that its own code needs."""
+    """Runs a function and the launchers that it calls, or the function alone if they use up the budget."""
     launchers = indirect_launcher_names(project, function.source)
     if any(call.name in launchers for call in function.calls):
         trace = run_host(project, function, launchers)

@@ -1,4 +1,4 @@
-"""Every way of launching a kernel, as one kind of thing."""
+"""The launches of a function in one form, whether they use chevrons, the runtime, the driver, a macro or a wrapper."""
 
 from typing import Literal, NamedTuple
 
@@ -111,7 +111,7 @@ def _joined(call: Call, parts: list[Expr | None]) -> Expr | None:
 
 
 def _listed_arguments(listed: Expr | None) -> list[Expr] | None:
-    """From `void* args[] = {&a, &b}`."""
+    """The kernel's arguments, read from an array such as `void* args[] = {&a, &b}`."""
     name = without_casts(listed) if listed else None
     items = name.var.init if isinstance(name, Name) and name.var and len(name.var.uses) == 1 else None
     addresses = [without_casts(item) for item in items.items] if isinstance(items, nodes.Construct) else []
@@ -185,7 +185,7 @@ def spelled_place(function: Function, launch: LaunchSite) -> Place:
 
 
 def kernel_name(cx: Context, expr: Expr | None) -> Name | None:
-    """Through casts, `&` and local variables."""
+    """The name that an expression gives for a kernel, followed through casts, `&`, `*` and local variables."""
     for _ in range(8):
         expr = without_casts(expr) if expr else None
         if isinstance(expr, nodes.Unary) and expr.operator in "&*":
@@ -235,7 +235,7 @@ def overrides_macros(project: Project, includer: Source, header: Source) -> bool
 
 
 def deduced_bindings(cx: Context, function: Function, arguments: list[Expr]) -> Bindings:
-    """Type parameters that a `T` or a `T*` parameter gives away."""
+    """Deduces the type parameters that appear as `T` or `T*` among a function's parameters."""
     bound: dict[str, Value] = {}
     for parameter, argument in zip(function.parameters, arguments, strict=False):
         written = parameter.type

@@ -61,7 +61,7 @@ def calls_of(project: Project, function: Function) -> list[Use]:
 
 @query
 def calling_operator(project: Project, function: Function) -> Use | None:
-    """For a launcher that takes plain pointers: its call, if only operators call it."""
+    """A call of a launcher that takes plain pointers, if all of its callers are operators."""
     calls = calls_of(project, function) if includes_torch(project, function.source) else []
     return calls[0] if calls and all(is_operator(Context(project, use.function)) for use in calls) else None
 
@@ -84,12 +84,12 @@ def is_guarded(function: Function, node: Node) -> bool:
 
 
 def _is_temporary_guard(call: Call) -> bool:
-    """`CUDAGuard(device);` is gone at its semicolon."""
+    """Whether a guard is a temporary, as in `CUDAGuard(device);`, which is destroyed at the semicolon."""
     return call.name.endswith("Guard") and isinstance(call.callee, Name) and not isinstance(call.parent, Var)
 
 
 class OperatorEntry(NamedTuple):
-    """Where Python gets in."""
+    """The operator through which Python reaches a function."""
 
     operator: str
     binding: Place | None

@@ -50,13 +50,13 @@ def constant_part(value: Polynomial) -> int:
 
 
 def exceeds(one: Polynomial, other: Polynomial) -> bool:
-    """Whether `one` is `other` and then some: only in monomials that `other` has too, or by a constant."""
+    """Whether `one` is larger than `other`, by a constant or by larger coefficients of the same monomials."""
     excess = plus(one, other, -1)
     return bool(excess) and all(c > 0 and (monomial in other or monomial == _ONE) for monomial, c in excess.items())
 
 
 def polynomial(value: Value, depth: int = _DEEPEST) -> Polynomial:
-    """Conversions are taken to keep their values. Any other operation is an unknown, equal to the same operation."""
+    """Expands a term, ignoring conversions. Any operation but `+`, `-` and `*` becomes an uninterpreted symbol."""
     value = uncast(value)
     if type(value) is Known and not value.inputs and type(value.value) in (int, float):
         return constant(int(value.value)) if value.value % 1 == 0 else _unknown(value.value)

@@ -84,7 +84,7 @@ def dropped(cx: Context) -> Iterator[Call]:
 
 
 def _is_picked_up(function: Function, statement: Node) -> bool:
-    """A failed call also sets the last error, which one of the next two statements may read."""
+    """Whether one of the next two statements reads the last error, which a failed call also sets."""
     block = statement.parent
     following = block.kids[block.kids.index(statement) + 1 :][:2] if isinstance(block, Block) else ()
     calls = (call for after in following for call in after.find(Call))

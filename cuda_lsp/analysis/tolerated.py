@@ -41,7 +41,7 @@ def follows_tolerated_error(project: Project, function: Function, node: Node) ->
 
 @query
 def _pending_at(project: Project, function: Function, depth: int) -> tuple[frozenset[Step], bool]:
-    """The steps at which such an error may be pending, and whether the function may return a failure instead."""
+    """The steps at which a tolerated error may be pending, and whether the function may return a failure instead."""
     flow = flow_of(function)
     found, reports = set[Step](), False
     for call in function.calls:
@@ -103,7 +103,7 @@ def _is_checked_after(project: Project, name: str) -> bool:
 
 
 def _is_needed_by_a_launch(function: Function, call: Call) -> bool:
-    """If an opt-in to the very bytes that a launch asks for fails, so does the launch."""
+    """Whether a call opts in to the very bytes that a launch asks for. If it fails, so does the launch."""
     row = table.named(call.name)
     granted = row.argument("value", call.arguments) if row and row.has("kernel") else None
     asked = (launch.configuration[2] for launch in function.kernel_calls if len(launch.configuration) > 2)
@@ -149,7 +149,7 @@ def _names_one_error(test: Node) -> bool:
 
 
 def _is_cleared_on_some_path(function: Function, call: Call) -> bool:
-    """A function that names an error, and takes the last error under a test of that name, has thought of this."""
+    """Whether the last error is later taken under a test for a named error, which shows that the author saw to it."""
     takers = (other for other in function.calls if other.name in _TAKES and other.start > call.start)
     return any(isinstance(up, nodes.If) and _names_one_error(up.condition) for t in takers for up in t.ancestors())
 
@@ -165,7 +165,7 @@ def _when_equal(step: Step, test: Node) -> list[Step]:
 
 
 def _onward(project: Project, function: Function, starts: list[Step], handler: Node | None = None) -> list[Step]:
-    """The steps up to one that takes the error. Within the `handler` of a failure, one that may stop does so."""
+    """The steps that an error stays pending for. Inside the `handler` of a failure, a call that may stop ends them."""
 
     def stops(step: Step) -> bool:
         node = step.node
@@ -181,7 +181,7 @@ def _onward(project: Project, function: Function, starts: list[Step], handler: N
 
 
 def _may_handle(call: Call) -> bool:
-    """Whether it is called for its effect, and not on another call's status, as a fallback would be checked."""
+    """Whether a call may handle a failure, by its name or as it takes a status. One around a CUDA call checks that."""
     is_wrapper = any(guesses.RUNTIME_CALL.search(inner.name) for inner in call.find(Call))
     takes_status = any(
         name.var and name.var.type and name.var.type.name.text in failures.ERROR_TYPES for name in call.find(Name)

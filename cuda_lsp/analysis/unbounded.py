@@ -1,4 +1,4 @@
-"""Finds inputs that push an extent of a launch past its limit, or down to 0, and that the way to the launch lets by."""
+"""Finds inputs that pass the tests before a launch, and push one of its extents past the limit or down to 0."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -128,7 +128,7 @@ def _is_shown(trace: HostTrace, extent: Value, axis: Axis, found: ExtentWitness,
 def _gets_by(
     project: Project, function: Function, question: _Question, through: frozenset[str], is_shown: bool, levels: int
 ) -> bool:
-    """Whether some line of callers lets such inputs through. A function that is called from outside takes any."""
+    """Whether some chain of callers lets such inputs through. A function that is called from outside takes any."""
     callers, is_exposed = _callers(project, function, through) if levels and function.name else ({}, False)
     if is_shown and (is_exposed or not callers):
         return True
@@ -177,7 +177,7 @@ def _sizes_in(trace: HostTrace, extent: Value) -> list[Input]:
 
 
 def _is_counted(trace: HostTrace, one: Input) -> bool:
-    """Whether it is an integer that the later rounds of a loop leave. Beside a tensor's extent, it is their product."""
+    """Whether an input is an integer left by a loop's skipped rounds. Beside a tensor's extent, it may be a product."""
     is_integer = one.width not in (None, REAL, TRUTH)
     return one.kind == "derived" and one.site is None and one not in trace.parameters and is_integer
 
@@ -247,7 +247,7 @@ def _fails(scenario: Scenario, extent: Value, limit: int) -> bool:
 
 
 def _has_small_divisors(trace: HostTrace, extent: Term) -> bool:
-    """A quotient of two open values may be small, since they may be related in ways that the code does not state."""
+    """Whether all that divides or is subtracted stays small. A large operand may be tied to the other one unseen."""
     constants = [one for one in extent.inputs if one is GUESS or (one in trace.parameters and one.kind == "derived")]
     huge = Scenario(ROUND, _HUGE, dict.fromkeys(constants, _USUAL))
     taken = (
@@ -296,7 +296,7 @@ def _may_be_nonzero(tests: Sequence[Term], one: Input) -> bool:
 
 
 def _tests_emptiness(test: Node) -> bool:
-    """A test of any tensor's emptiness counts, since the tensors of one operator share their extents."""
+    """Whether any tensor's `numel()` is compared with a literal. The tensors of one operator share their extents."""
     comparisons = (part for part in test.find(Binary) if part.operator in _COMPARISONS)
     against_literals = [part for part in comparisons if any(isinstance(side, Number) for side in part.kids)]
     return any(call.name == host_values.WHOLE_SIZE for part in against_literals for call in part.find(Call))

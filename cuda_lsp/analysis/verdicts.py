@@ -30,7 +30,7 @@ class Verdict(NamedTuple):
 
 
 def verdicts(cx: Context, policy: LaunchCheck, home: Source | None = None) -> list[Verdict]:
-    """With `home`, only for the launches that are spelled in that file."""
+    """The verdict on each direct launch of a function, or with `home` on those that are spelled in that file."""
     found = direct_launches(cx)
     if (home and cx.unit.origins.macros) or home is not cx.unit.source:
         found = [launch for launch in found if not home or spelled_place(cx.function, launch).anchor.source is home]
@@ -68,7 +68,7 @@ def _next_statement_outcome(cx: Context, launch: Node) -> PathOutcome:
 
 
 def _next_statement(cx: Context, node: Node) -> Node | None:
-    """The one that follows in the text, past the end of a bare body or of a macro's own block."""
+    """The statement that follows in the text, looking past the end of a bare body or of a macro's own block."""
     for parent in node.ancestors():
         if isinstance(parent, nodes.Block) and isinstance(node, nodes.Statement):
             later = parent.kids[parent.kids.index(node) + 1 :]
@@ -84,7 +84,7 @@ def _next_statement(cx: Context, node: Node) -> Node | None:
 
 @query
 def _is_followed_by_check(project: Project, piece: Piece) -> bool:
-    """For statements outside any function, each of which is a piece of its own."""
+    """Whether a check follows a statement outside any function, where each statement is a piece of its own."""
     source = piece.source
     project.read_input("text", source)
     following = source.piece_at(skip_space(source.code, piece.end))

@@ -22,7 +22,7 @@ class Violation(NamedTuple):
 
 
 class Capture:
-    """From one `cudaStreamBeginCapture` to its end."""
+    """The steps from one `cudaStreamBeginCapture` to its end: the work that is captured, and the forbidden calls."""
 
     def __init__(self, history: History, streams: Streams, begin: Step, origin: Handle) -> None:
         self._history, self._streams, self.begin, self._origin = history, streams, begin, origin
@@ -108,7 +108,7 @@ class Capture:
             self._forbid("unjoined", step, work)
 
     def _forbid(self, offence: Offence, step: Step, other: Step | None = None) -> None:
-        """A helper may have a branch that it takes only once, as when it allocates on its first call."""
+        """Notes a violation that is certain. A branch in a helper is not, since only the first call may take it."""
         history, begin = self._history, self.begin
         if step.site.frame is begin.site.frame:
             is_certain = history.go_together(begin.when, step.when)

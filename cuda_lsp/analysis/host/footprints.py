@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cuda_lsp.execute.kernels import Run, Subject
 
 _MOST_RUNS = 24
-"""For one history. Past it, nothing is known of a launch."""
+"""How many launches of one history are run. Nothing is known of any further ones."""
 
 
 class Footprints:
@@ -51,7 +51,7 @@ class Footprints:
         return var is None or not all(map(_is_stored_through, var.uses))
 
     def run(self, step: Step, like: "Run | None" = None) -> "Run | None":
-        """With `like`, the inputs have the values that they have there."""
+        """Runs a launch's kernel. With `like`, the inputs have the values that they have in that run."""
         from cuda_lsp.execute.kernels import Subject
 
         launch = step.launch
@@ -73,7 +73,7 @@ class Footprints:
 
 
 def is_same(buffer: Buffer | None, other: Buffer) -> bool:
-    """The host and the device each have a buffer of their own for a variable."""
+    """Whether two buffers are the same memory. The host's run and the device's each make their own for a variable."""
     return buffer is other or (buffer is not None and buffer.var is not None and buffer.var is other.var)
 
 

@@ -59,7 +59,7 @@ def _first_read(footprints: Footprints, use: Use) -> Access | None:
 
 
 def _is_sure_to_read(access: Access) -> bool:
-    """Under a branch on data, only what adds up counts: a plain read may be of what a count says has been written."""
+    """Whether a read is certain. Under a branch on data only an update is: the branch may test what was written."""
     node = access.site.node
     # The subscript of a member whose type we cannot see is run as if that were a pointer, which has to be loaded.
     may_be_an_array = access.type is None and isinstance(node, Index) and not isinstance(node.base, Name)

@@ -12,7 +12,7 @@ from cuda_lsp.execute.values import START, Buffer
 
 _TOUCHING = ("read", "write", "update", "launch", "make", "release")
 _NEAREST = 32
-"""A use is compared with so many pieces of work before it."""
+"""How many earlier pieces of work a use is compared with."""
 _BEFORE_A_CLOCK, _AFTER_A_CLOCK = 40, 400
 """The characters around a clock in which the code may say what it measures."""
 
@@ -49,7 +49,7 @@ def hazards(order: Order, footprints: Footprints, on_host: bool) -> Iterator[Haz
 
 
 def _with_kernels_of(history: History, footprints: Footprints, buffer: Buffer, uses: list[Use]) -> list[Use]:
-    """A kernel uses a `__managed__` variable without being handed it."""
+    """Adds the launches whose kernels name a `__managed__` variable, which they use without being handed it."""
     if buffer.var is None or buffer.space != "managed":
         return uses
     kernels = ((step, footprints.kernel(step)) for step in history.steps if step.launch)
@@ -62,7 +62,7 @@ def _with_kernels_of(history: History, footprints: Footprints, buffer: Buffer, u
 
 
 def _is_on_host(order: Order, use: Use) -> bool:
-    """Only pinned and managed memory prove a missing wait, unless MPI is handed it, which takes any."""
+    """Whether the host uses pinned or managed memory, or hands MPI any but pageable. Nothing else proves a fault."""
     routine = use.step.routine
     if use.mode in ("make", "release") or use.step.is_work or (routine and routine.is_cuda):
         return False
@@ -129,7 +129,7 @@ def _waits(history: History, start: Step, stop: Step) -> bool:
 
 
 def _times_the_launch(stop: Step) -> bool:
-    """By the function's name, or the names and messages near the second reading."""
+    """Whether the function's name, or the text near the second reading, says that the launch's own cost is timed."""
     for site in stop.site.chain():
         place = site.place
         near = place.anchor.source.data[

@@ -34,7 +34,7 @@ def _is_release(use: Use) -> bool:
 
 
 def _needs_it(footprints: Footprints, use: Use) -> bool:
-    """A kernel may ignore an argument, or a member of one."""
+    """Whether a use needs the buffer to exist. A kernel may ignore an argument, or a member of one."""
     if use.mode != "launch":
         return use.is_direct
     if use.is_direct and not ((parameter := footprints.parameter(use)) and not parameter.uses):

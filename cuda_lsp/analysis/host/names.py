@@ -44,7 +44,7 @@ def _reaching(project: Project, source: Source, words: frozenset[str], levels: i
 
 
 def helper_names(project: Project, source: Source) -> frozenset[str]:
-    """The functions whose callers are entered."""
+    """The visible functions that lead to `GPU_WORDS`. A run enters every function that names one of them."""
     return _reaching(project, source, GPU_WORDS, _LEVELS)
 
 

@@ -35,7 +35,7 @@ class Order:
 
     @cached_property
     def captured(self) -> dict[Step, object]:
-        """The capture that each step is part of. One that is in doubt is part of none that another is."""
+        """The capture that each step is part of. A step that is in doubt gets one of its own, which no other shares."""
         found: dict[Step, object] = {step: object() for capture in self.captures for step in capture.doubtful}
         return found | {step: capture for capture in self.captures for step in capture.work}
 
@@ -63,14 +63,14 @@ class Order:
         return step.kind == "gap" or (step.routine is not None and step.routine.waits == "device")
 
     def may_be_synchronous(self, step: Step) -> bool:
-        """A copy to pageable memory is, and so is a plain `cudaMemset` of pinned memory."""
+        """Whether the host may wait for a step to end, as for a copy to pageable memory or a `cudaMemset` of pinned."""
         is_plain_fill = step.routine is not None and step.routine.has("value") and not step.routine.has("stream")
         if is_plain_fill and any(use.mode == "write" and self.spaces.at(use) == "pinned" for use in step.uses):
             return True
         return self.may_be_pageable(step, "target")
 
     def may_be_pageable(self, step: Step, role: Role) -> bool:
-        """Of one end of a copy."""
+        """Whether the source or the target of a copy may be pageable memory."""
         routine = step.routine
         if routine is None or not routine.transfers or routine.has("value") or not routine.has(role):
             return False
@@ -82,7 +82,7 @@ class Order:
 
 
 class _HappensAfter:
-    """What comes after one piece of work, worked out as far as it is asked for."""
+    """The steps that are ordered after one piece of work. They are worked out only as far as they are asked for."""
 
     def __init__(self, order: Order, work: Step) -> None:
         self._order, self._work, self._logic = order, work, order.history.logic

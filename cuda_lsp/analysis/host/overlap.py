@@ -61,7 +61,7 @@ def clash(footprints: Footprints, first: Use, second: Use) -> Clash | None:
 
 
 def _plain_accesses(run: "Run", use: Use) -> list[Access]:
-    """Not those to a flag. A kernel that reads one place over and over is waiting for someone to write it."""
+    """A kernel's accesses to a buffer, without those to flags: what is volatile, or is read over and over in a loop."""
     made = list(accesses(run.ends(), use.buffer))
     loops = ((a.offset, a.site.node.enclosing(Loop)) for a in made if type(a.offset) is int and not a.writes)
     flags = {offset for offset, loop in loops if loop and loop.step is None}
@@ -85,7 +85,7 @@ def _ranges_meet(one: Use, other: Use) -> bool:
 
 
 def _with_range(footprints: Footprints, launch: Use, other: Use) -> Clash | None:
-    """Between its first block and its last, a kernel is taken to leave no bytes out."""
+    """The clash of a launch with a range of bytes. The kernel is taken to leave none out between its end blocks."""
     run, writes = footprints.run(launch.step), other.mode != "read"
     if run is None:
         return None
@@ -121,7 +121,7 @@ def _span_of_accesses(run: "Run", made: list[Access]) -> _Span:
 
 
 def _of_kernels(footprints: Footprints, first: Use, second: Use) -> Clash | None:
-    """Kernels may share a buffer element by element, and may work together through atomics and volatile flags."""
+    """The clash of two launches on one element. Atomics and volatile flags are how kernels work together."""
     one = footprints.run(first.step)
     other = one and footprints.run(second.step, one)
     if one is None or other is None:

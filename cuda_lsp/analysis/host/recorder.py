@@ -136,7 +136,7 @@ class Recorder:
                         self.use(step, pointer, "keep" if mode == "read" else "lend", is_direct=False)
 
     def _size(self, routine: Routine, arguments: Sequence[Value]) -> Value | None:
-        """Of a copy or a fill of one range of bytes."""
+        """The bytes of a copy or a fill, if they form one range."""
         size = routine.argument("bytes", arguments)
         if size is None or routine.has("height") or routine.has("count"):
             return None

@@ -41,8 +41,8 @@ from cuda_lsp.syntax.nodes import Call, Name, Node
 from cuda_lsp.syntax.units import Function
 
 _BUDGET, _CALLERS_BUDGET = 20_000, 5_000
-"""The steps of one run; and of one whose function leaves all work with memory to its helpers, which have runs of their
-own. Past two thirds of them, no further helper is entered.
+"""The steps that one run may take. The second is for a function that leaves all work with memory to its helpers, which
+have runs of their own. Past two thirds of the budget, no further helper is entered.
 """
 _DEEPEST = 8
 _TINY_HELPER = 300
@@ -53,7 +53,7 @@ _WATCHED = frozenset([ops.Declare, ops.Block, ops.Binary, ops.Make, ops.Lambda, 
 
 @query
 def history_of(project: Project, function: Function) -> History | None:
-    """None if its conditions are too tangled to compare."""
+    """Runs a function and returns its history. None if its conditions are too tangled to compare."""
     run = _Run(project, function)
     try:
         run.history.given.update(run.run_function().parameters)

@@ -11,7 +11,7 @@ class Spaces:
         self._history = history
 
     def at(self, use: Use) -> Space | None:
-        """None if it is not known."""
+        """The space of a buffer at one of its uses, by when it may have been registered. None if it is not known."""
         buffer = use.buffer
         earlier = (other.step for other in self._history.uses[buffer] if other.step.index < use.step.index)
         if buffer.space in ("host", "global") and any(

@@ -1,7 +1,7 @@
 """Memory that a run shows to be used from the side that cannot reach it.
 
-`analysis/memory/` finds most of these between two keys. A run adds those behind a pointer to a kernel, a table of
-structs, or buffers that change places.
+`analysis/memory/` finds most of these quickly, without a run. A run adds those behind a pointer to a kernel, a table
+of structs, or buffers that change places.
 """
 
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from cuda_lsp.project.project import mentions
 
 
 def _sure_uses(order: Order, space: Space) -> Iterator[Use]:
-    """Of allocations. A pointer that may refer to several counts if all of them are in the space."""
+    """The certain uses of allocations in a space. A pointer with several options counts if all of them are in it."""
     history = order.history
     for resource, made in history.made():
         for use in history.uses[resource] if resource.space == space and made.is_sure else ():

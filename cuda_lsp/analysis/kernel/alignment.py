@@ -37,7 +37,7 @@ def misalignments(subject: Subject) -> list[Misalignment]:
 
 
 def _is_shown(subject: Subject, trial: Trial, found: Misalignment) -> bool:
-    """Code often takes for granted that a size is a multiple of something, so no remainder of an input may mend it."""
+    """Whether no remainder of an input mends it. Code often assumes that a size is a multiple of something."""
     inputs, scenario = found.witness.inputs | found.access.control, found.witness.run.scenario
     if is_artificial(inputs):
         return False
@@ -74,7 +74,7 @@ def _has_a_path_for_the_rest(subject: Subject, found: Misalignment) -> bool:
 
 
 def _in_run(run: Run) -> list[Misalignment]:
-    """The first block's rows start where the array does, so those of its neighbours are looked at too."""
+    """The misalignments in the first block and its neighbours, whose rows do not start where the array does."""
     has_vectors = any(a.type and a.type.kind in ("vector", "record") for a in run.first.accesses())
     found: dict[Hashable, Misalignment] = {}
     for trace in (run.first, *(run.neighbours() if has_vectors and run.first.steps <= HEAVY else ())):

@@ -55,7 +55,7 @@ class Overrun(NamedTuple):
 
 
 def overruns(subject: Subject) -> list[Overrun]:
-    """At most one for each array or buffer, and for arrays that are overrun alike."""
+    """The overruns to report: at most one for each array or buffer, and one for all that a thread overruns alike."""
     run = subject.usual
     trial, reported = Trial(subject, overruns_in), dict[Hashable, Overrun]()
     for overrun in overruns_in(run, _blocks_to_search(subject, run)) if run else ():
@@ -67,7 +67,7 @@ def overruns(subject: Subject) -> list[Overrun]:
 
 
 def _blocks_to_search(subject: Subject, run: Run) -> list[Trace]:
-    """The last block matters where an allocation ends. In a light kernel it is worth a look for the arrays, too."""
+    """The first block, and the last too where an allocation may end in it, or where a light kernel has arrays."""
     sized = {access.buffer.space for access in run.first.accesses() if access.buffer and access.buffer.size}
     has_array = bool(sized) or any(type(event) is LocalAccess and event.length for event in run.first.events)
     has_allocation = any(type(value) is Pointer and value.buffer.size for value in run.launch.arguments)
@@ -104,7 +104,7 @@ def _is_shown(subject: Subject, trial: Trial, overrun: Overrun) -> bool:
 
 
 def _is_constant_in_a_template(event: Access | LocalAccess) -> bool:
-    """As `extents[2]`, in a branch that only the instances with three extents ever take."""
+    """Whether it is such as `extents[2]`, in a branch that only the instances with three extents may ever take."""
     is_constant = type(event) is LocalAccess and number(event.subscript) is not None
     return is_constant and bool(event.site.frame.function.templates)
 
@@ -120,7 +120,7 @@ def _ignores_relations(subject: Subject, trial: Trial, overrun: Overrun) -> bool
 
 
 def overruns_in(run: Run, traces: Sequence[Trace] = ()) -> list[Overrun]:
-    """In some blocks, or else in the first and the last."""
+    """The overruns in the given blocks of a run, which are by default the first and the last."""
     sizes: dict[Buffer, Known | None] = {}
     found: dict[Hashable, Overrun] = {}
     for overrun in (overrun for trace in traces or run.ends() for overrun in _in_block(run, trace, sizes)):

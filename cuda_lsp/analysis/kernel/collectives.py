@@ -22,7 +22,7 @@ class Collective(NamedTuple):
 
 @query
 def collectives(project: Project, kernel: Function, bindings: Bindings) -> tuple[Collective, ...]:
-    """Those whose storage the kernel declares, and uses under no condition. Their types tell all, so nothing is run."""
+    """The primitives whose storage a kernel declares, and uses under no condition. Their types suffice, with no run."""
     if device.COLLECTIVE_STORAGE not in kernel.words:
         return ()
     # A reduction that is told how many threads hold a value works in a smaller block.

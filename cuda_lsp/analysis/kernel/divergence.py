@@ -35,9 +35,10 @@ class Divergence(NamedTuple):
 
 
 def divergences(subject: Subject) -> list[Divergence]:
-    """One for each condition, at the first barrier that it keeps threads from.
+    """One divergence for each condition, at the first barrier that it keeps threads from.
 
-    The callers of today may all pass sizes that hide a fault which the launcher lets through.
+    Today's callers may all pass sizes that hide a fault, so the launcher is also run alone. Only faults that rest on
+    its inputs are taken from that run. A branch on data has none, and so `_may_be_padded` need not be asked again.
     """
     found = [one for one in _of_launch(subject) if one.skipping is not None or not _may_be_padded(subject, one.cause)]
     if found or subject.usual is None or not _has_barrier_at_risk(subject.usual.first):
@@ -85,7 +86,7 @@ def _of_launch(subject: Subject) -> list[Divergence]:
 
 
 def _with_one_item(subject: Subject, run: Run) -> list[Divergence]:
-    """In a loop over the grid, any block may be the one where the items end. With just one item, it is the first."""
+    """Runs a grid-stride loop with one item. Any block may be the one where the items end, and then it is the first."""
     barriers = [event.site.node for event in run.first.events if type(event) is Barrier]
     for test in (event for event in run.first.events if type(event) is Comparison):
         loop, inputs = test.site.node.parent, test.bound.inputs
@@ -136,7 +137,7 @@ def _first_skipped(trace: Trace, rejoin: Rejoin) -> Barrier:
 
 
 def _going_on(trace: Trace, at: int, rejoin: Rejoin) -> Mask:
-    """Those who skipped the barrier and then do some work. Threads with nothing left to do count as having returned."""
+    """The threads that skip the barrier and then do some work. Those with nothing left to do count as returned."""
     skipping, is_decided = rejoin.mask, rejoin.cause.certainty == "decided"
     if is_decided and _skips_a_round(rejoin) and not _is_paired(trace, at, rejoin):
         return skipping

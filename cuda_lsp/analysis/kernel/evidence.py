@@ -92,7 +92,7 @@ class Trial:
         return any(self.verdict(fault, run) is False for run in runs)
 
     def others(self, styles: Iterable[Style]) -> Iterator[Run]:
-        """The runs in some styles, but for the usual one."""
+        """The runs in some styles, other than the usual run."""
         runs = (self._subject.run(style) for style in styles)
         return (run for run in runs if run and run is not self._subject.usual)
 

@@ -71,6 +71,6 @@ def _judged(run: Run, trace: Trace, at: int, event: WarpOperation) -> WrongMask 
 
 
 def _may_call_elsewhere(trace: Trace, event: WarpOperation, absent: Mask) -> bool:
-    """From sm_70 on, the two sides of a branch may each make the call."""
+    """Whether the absent lanes make a warp operation of their own. From sm_70 on, each side of a branch may."""
     others = (other for other in trace.events if type(other) is WarpOperation)
     return any(lanes.count(other.mask & absent) and not lanes.count(other.mask & event.mask) for other in others)

@@ -20,7 +20,7 @@ _MOST_PAIRS = 600
 """The pairs of accesses that are compared in one interval between barriers."""
 _MOST_INPUTS = 5
 _TRIES = 8
-"""The pairs that are compared of two places in the source."""
+"""How many pairs of accesses are compared for any two places in the source."""
 
 
 class Touch(NamedTuple):
@@ -71,7 +71,7 @@ class _Entry(NamedTuple):
 
 
 def races(subject: Subject, between_blocks: bool) -> list[Race]:
-    """At most one for each interval between barriers, and one for each buffer that blocks contend for."""
+    """The races to report: at most one for each interval between barriers, and one for each other buffer."""
     run = subject.usual
     if run is None or run.has_twin_threads:
         return []
@@ -157,7 +157,7 @@ def _intervals(trace: Trace) -> Iterator[list[_Entry]]:
 
 
 def _is_evidence(access: Access, between_blocks: bool) -> bool:
-    """A branch on data may be taken by one thread, or none. What counts or raises a flag is meant for many."""
+    """Whether an access can prove a race. Under a branch on data, only a count or a flag is meant for many threads."""
     if not access.doubts or (is_sure(access.doubts) and not between_blocks):
         return True
     conditions = [branch.condition for branch in access.doubts]
@@ -178,7 +178,7 @@ def _is_a_turn(test: Node) -> bool:
 
 
 def _by_buffer(entries: Sequence[_Entry]) -> Iterator[list[_Entry]]:
-    """Only the buffers with a write that is not atomic, or with atomics beside other accesses."""
+    """Groups accesses by buffer, and drops the groups that only read or that are all atomic."""
     groups: dict[Buffer | None, list[_Entry]] = {}
     for entry in entries:
         groups.setdefault(entry.access.buffer, []).append(entry)
@@ -272,7 +272,7 @@ def _race(run: Run, earlier: _Entry, its_words: Words, later: _Entry, words: Wor
 
 
 def _conflict(a: Access, b: Access) -> bool:
-    """A plain read beside an atomic is the usual test before one, unless it waits for the result in shared memory."""
+    """Whether two accesses conflict. A read beside an atomic is the usual test, unless it takes a shared result."""
     if "atomic" not in (a.kind, b.kind):
         return a.writes or b.writes
     other = b if a.kind == "atomic" else a
@@ -317,7 +317,7 @@ def _is_harmless(first: Touch, second: Touch) -> bool:
 
 
 def _is_used(read: Touch) -> bool:
-    """Code often clamps an index to keep a load in bounds, and then leaves the value alone."""
+    """Whether the thread uses what it reads. Code often clamps an index to stay in bounds, and drops the value."""
     events = read.trace.events
     at = index_of(read.access, events)
     return any(type(event) is Consumption and at in event.reads and event.mask[read.thread] for event in events[at:])

@@ -6,7 +6,7 @@ from cuda_lsp.sema.context import Context, per_context
 
 @per_context
 def launched(cx: Context) -> list[Subject]:
-    """Those in sight that can be run."""
+    """The launches of a kernel that are in sight and can be run."""
     subjects = subjects_of(cx.project, cx.function) if cx.function.space == "kernel" else []
     return [subject for subject in subjects if subject.usual]
 

@@ -29,7 +29,7 @@ class Surplus(NamedTuple):
 
 
 def surplus(subject: Subject) -> Surplus | None:
-    """A launcher that rounds up provides for any count, whatever its callers pass today."""
+    """Finds a thread past the end. A launcher that rounds up provides for any count, whatever its callers pass."""
     run = subject.usual
     if run is None or subject.is_guessed or not _may_lack_a_test(run):
         return None
@@ -85,7 +85,7 @@ def _block_along(run: Run, axis: int, position: int) -> Trace:
 
 
 def _step(trace: Trace, axis: int) -> int:
-    """The way to a neighbouring block."""
+    """The step along an axis, 1 or -1, that leads to a neighbouring block."""
     return -1 if trace.index[axis] else 1
 
 

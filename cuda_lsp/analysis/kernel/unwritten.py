@@ -31,7 +31,7 @@ class Unwritten(NamedTuple):
 
 
 def unwritten_reads(subject: Subject) -> list[Unwritten]:
-    """At most one for each variable."""
+    """The unwritten reads to report, at most one for each variable."""
     run, trial = subject.usual, Trial(subject, unwritten_in)
     reported: dict[str, Unwritten] = {}
     for found in unwritten_in(run) if run else ():
@@ -44,7 +44,7 @@ def unwritten_reads(subject: Subject) -> list[Unwritten]:
 
 
 def unwritten_in(run: Run, as_proof: bool = True) -> list[Unwritten]:
-    """Without `as_proof`, any read counts, and unseen code writes only what it is handed."""
+    """Those of the first block. Without `as_proof`, any read counts, and unseen code writes only what it is handed."""
     trace = run.first
     uses: dict[int, Mask] = {}
     for event in trace.events:

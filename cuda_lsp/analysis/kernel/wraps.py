@@ -32,7 +32,7 @@ def wrap(subject: Subject) -> Wrap | None:
 
 
 def large_scenario(conditions: Sequence[Value], buffer: Buffer) -> Scenario | None:
-    """One in which a buffer has just over 2^32 elements. None if the code caps its sizes, or no GPU has the room."""
+    """A scenario in which a buffer has just over 2^32 elements. None if the code caps its sizes, or no GPU has room."""
     inputs = inputs_of(buffer.size)
     if not inputs or not is_free(inputs):
         return None

@@ -5,7 +5,7 @@ from cuda_lsp.api.table import ROUTINES, spellings
 
 
 def allocates(row: Routine) -> bool:
-    """Whether it gives a plain pointer, as Thrust's allocators do not."""
+    """Whether a routine allocates and gives a plain pointer, which Thrust's allocators do not."""
     return row.allocates is not None and row.library != "thrust"
 
 

@@ -22,7 +22,7 @@ def may_be_bytes(cx: Context, size: Expr) -> bool:
 
 
 def factors(cx: Context, expr: Expr, depth: int = 0) -> list[Expr]:
-    """Of a product, through local variables."""
+    """The factors of a product, followed through local variables."""
     expr = without_casts(expr)
     if depth > 8:
         return [expr]
@@ -33,7 +33,7 @@ def factors(cx: Context, expr: Expr, depth: int = 0) -> list[Expr]:
 
 
 def is_length(cx: Context, size: Expr) -> bool:
-    """`v.size()` of a container whose elements are more than a byte, `t.numel()`, or a name that says so."""
+    """Whether a size is `t.numel()`, the `size()` of a container of elements wider than a byte, or named as a count."""
     if isinstance(size, Name) and guesses.ELEMENT_COUNT.search(size.text) and definition(cx, size) is None:
         return True
     match factors(cx, size):

@@ -1,4 +1,4 @@
-"""The few expressions of a function that some values may flow to. It errs on the side of more, and asks nothing."""
+"""A forward slice by syntax alone: the expressions of a function that some values may flow to. It overapproximates."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from cuda_lsp.syntax.units import Function
 
 
 def leads(function: Function, values: Iterable[Expr], holders: Iterable[Expr] = ()) -> set[Node]:
-    """Every expression around one of the `values`, or around a variable that may be given one. `holders` may be."""
+    """The expressions around the `values`, the `holders`' variables, and any variable that may be given those."""
     found: set[Node] = set()
     roots: set[Root] = set()
     pending = list(values)

@@ -16,7 +16,7 @@ _OFFLOADS = regex(r"#\s*pragma\s+(?:acc\s+(?:parallel|kernels|serial)|omp\s+targ
 
 
 def first_exit_by_mode(cx: Context) -> int | None:
-    """Where the function may first leave because of a mode, as in `if (on_gpu) return launch(p);`."""
+    """The end of the first jump by which a mode may leave the function, as in `if (on_gpu) return launch(p);`."""
     jumps = (jump for jump in cx.function.find(nodes.Jump) if jump.keyword in ("return", "goto"))
     return next((jump.end for jump in jumps if _depends_on_mode(cx, jump)), None)
 
@@ -38,7 +38,7 @@ def _depends_on_mode(cx: Context, node: Node) -> bool:
 
 
 def _is_mode(cx: Context, test: Expr) -> bool:
-    """Not a bound, a test for null or for no work, or the check of a status."""
+    """Whether a test may pick a mode. A bound, a test for null or for no work, and the check of a status do not."""
     if isinstance(test.parent, nodes.Loop):
         return False
     while isinstance(test, nodes.Unary) and test.operator == "!":

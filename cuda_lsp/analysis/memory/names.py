@@ -45,7 +45,7 @@ def symbol_names(project: Project, source: Source) -> frozenset[str]:
 
 @summary
 def _own_symbols(project: Project, source: Source, mark: str) -> frozenset[str]:
-    """From the text, since most headers that say `__device__` need not even be split."""
+    """The variables that a file declares with a qualifier. Reading the text spares most headers from being split."""
     project.read_mentions(source, mark)
     matches = (_DECLARED.match(source.code, at + len(mark)) for at in word_offsets(source.code, mark))
     return frozenset(name for declared in matches if declared for name in _DECLARATOR.findall(declared[1]))

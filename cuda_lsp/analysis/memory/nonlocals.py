@@ -24,7 +24,7 @@ _MOST_USERS = 40
 
 
 def origins_of(pointers: PointerQueries, name: str, path: Path) -> Origins:
-    """Returns all that this file and the declaring one ever store in a variable at file scope, or in a member."""
+    """All that this file and the declaring one ever store in a variable at file scope, or in a member."""
     cx = pointers.cx
     found = resolve.variable(cx, Name(0, 0, (Part(name),))) if pointers.levels else None
     if found is None or found[1].kind != "variable" or "extern" in found[1].qualifiers:
@@ -74,7 +74,7 @@ def _is_harmless(store: PointerStore) -> bool:
 
 
 def is_certain(project: Project, found: Origins) -> bool:
-    """Whether no other file can store in the nonlocal variables on the way. It reads the project, so ask last."""
+    """Whether no other file can store in the nonlocal variables on the way. It searches the project, so ask it last."""
     return not any(_is_seen_elsewhere(project, *pair) for origin in found or () for pair in origin.nonlocals)
 
 

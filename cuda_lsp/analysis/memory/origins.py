@@ -80,7 +80,7 @@ def on_host(function: Function, node: Node) -> bool:
 
 
 def _has_macro(text: str) -> bool:
-    """One that we cannot see may stand for `__device__`."""
+    """Whether some text holds a name that looks like a macro, which may stand for `__device__`."""
     return any(is_macro_name(word) and len(word) > 3 for word in words(text))
 
 
@@ -97,7 +97,7 @@ def allocated(cx: Context, call: Call) -> Origins:
 
 
 def constructed(cx: Context, new: nodes.New) -> Origins:
-    """A class may bring its own `operator new`, as those that put themselves in managed memory do."""
+    """What a `new` gives. It is unknown where a class may have its own `operator new`, as for managed memory."""
     is_placed = any(not (isinstance(item, Name) and item.text == "nothrow") for item in new.placement)
     if new.type is None or is_placed or not on_host(cx.function, new):
         return None
@@ -125,7 +125,7 @@ def _has_plain_new(made: Type) -> bool:
 
 
 def declared(cx: Context, name: Name) -> Origins:
-    """Where a variable itself is."""
+    """The memory that a variable itself lies in, as opposed to what it points to."""
     found = resolve.variable(cx, name)
     if found is None:
         return None

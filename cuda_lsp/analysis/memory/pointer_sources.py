@@ -58,7 +58,7 @@ Target = Callee | tuple[Function, ...] | None
 
 
 def target_of(cx: Context, call: Call) -> Target:
-    """A method counts only where we know the object's class."""
+    """The function that a call goes to. A method is resolved only where we know the object's class."""
     callee = call.callee
     if not isinstance(callee, Member):
         return callee_of(cx.project, cx.unit, call)
@@ -73,7 +73,7 @@ def _declared(project: Project, target: Target) -> Sequence[Function]:
 
 
 def definition_of(project: Project, target: Target) -> Function | None:
-    """The one body that runs, if we see all of it."""
+    """The one body that a call runs, if we see all of it."""
     declared = _declared(project, target)
     sizes = {len(function.signature.parameters) for function in declared}
     if len(sizes) != 1 or any("virtual" in function.specifiers for function in declared):
@@ -110,7 +110,7 @@ def _returned(project: Project, target: Target, path: Path, descent: Descent) ->
 
 
 def _for_caller(pointers: PointerQueries, call: Call, found: Origins) -> Origins:
-    """What a callee's origins mean at one call."""
+    """Restates a callee's origins for one call, with the arguments' origins in place of its parameters."""
 
     def translated(origin: Origin) -> Origins:
         if origin.space != "parameter":
@@ -187,7 +187,7 @@ def _owned(pointers: PointerQueries, owner: Expr) -> Origins:
 
 
 def as_effective(pointers: PointerQueries, store: PointerStore) -> PointerStore | None:
-    """None for a call that leaves the pointer as it is."""
+    """Refines a store by what the callee does with its argument. None for a call that leaves the pointer as it is."""
     call = store.node
     if store.kind != "argument" or not isinstance(call, Call):
         return store
@@ -212,7 +212,7 @@ def as_effective(pointers: PointerQueries, store: PointerStore) -> PointerStore 
 
 
 def _by_library(row: Routine, store: PointerStore, index: int) -> PointerStore | None:
-    """C's and CUDA's functions take no references, and write only through the arguments that their rows name."""
+    """Refines a store by the table. C's and CUDA's functions write only through the arguments that their rows name."""
     if "*" not in store.path or row.launches:
         return None
     if allocates(row) and index == row.position("out") and store.path == ("*",):

@@ -78,7 +78,7 @@ def _may_be_wrong(space: Home, kind: Kind, detail: str) -> bool:
 
 
 def uses(pointers: Pointers) -> Iterator[PointerUse]:
-    """Those of the pointers that a function got by itself, rather than from its caller, if they may be wrong."""
+    """The suspect uses of the pointers that a function got by itself, rather than from its caller."""
     cx = pointers.cx
     project, function = cx.project, cx.function
     if not switches.shortcuts():
@@ -121,7 +121,7 @@ def _leads_to_cuda(project: Project, callee: Callee | None) -> bool:
 
 
 class _Finder:
-    """With `given`, it follows those of the function's parameters, and nothing else."""
+    """Finds the uses of pointers in one function. With `given`, it follows only those parameters."""
 
     def __init__(self, pointers: Pointers, given: Given | None, near: set[Node]) -> None:
         """`near` holds the expressions that may have to do with those parameters, or else with device memory."""
@@ -137,7 +137,7 @@ class _Finder:
         self._on_device = self.cx.function.space != "host"
 
     def all(self, reaching: Set[Call] = frozenset()) -> Iterator[PointerUse]:
-        """`reaching` are further calls to look at."""
+        """Every use among the `near` expressions and the `reaching` calls."""
         function, near, own = self.cx.function, self.near, self.given is None
         launched = {launch.node: launch for launch in launches(self.cx)} if function.space == "host" else {}
         for node in function.walk():
@@ -239,7 +239,7 @@ class _Finder:
         return self._members[of, way]
 
     def _is_buffer(self, argument: Expr) -> bool:
-        """Not the `&argv`, the `&stream` or the text that most calls are given."""
+        """Whether an argument points to data, unlike the `&argv`, `&stream` or text that most calls are given."""
         of = inference.element_of(inference.type_of(self.cx, argument))
         return of is not None and of.kind not in ("pointer", "foreign") and not isinstance(argument, nodes.Text)
 
@@ -262,7 +262,7 @@ class _Finder:
                 yield PointerUse(inner.kind, node, argument, found, inner.detail, inner.path, inner.place)
 
     def _runs(self, node: Node, arguments: list[Expr], function: Function, bound: Bindings) -> bool:
-        """Unless the call's constants rule it out, as `false` does for `if (has_bias) x += bias[i]`."""
+        """Whether the call's constants let a node run. `false` rules out the body of `if (has_bias) x += bias[i]`."""
         pairs = zip(function.parameters, arguments, strict=False)
         given = ((parameter.name, integer(self.cx, argument)) for parameter, argument in pairs)
         inner = self.cx.enter(function, (*bound, *given))
@@ -284,7 +284,7 @@ def _pointer_members(cx: Context, record: Type | None, way: Path) -> list[Path]:
 def _callee_uses(
     project: Project, target: Target, given: Given, levels: int, from_host: bool
 ) -> tuple[Function, tuple[_ParameterUse, ...]] | None:
-    """None in code without faults, so that an edit of a function seldom concerns its callers."""
+    """A callee and its suspect uses. Correct code gives None, so an edit of a function seldom concerns its callers."""
     function = definition_of(project, target)
     if function is None or function.space == "kernel" or (function.space == "unknown" and from_host):
         return None

@@ -30,7 +30,7 @@ from cuda_lsp.syntax.units import initial_items
 
 _LONGEST_PATH = 4
 _MOST_VISITS = 100
-"""Stores behind one answer. Past this, it is unknown."""
+"""How many stores one answer may rest on. Past this, the answer is unknown."""
 _ADDRESS_TYPES = runtime.ADDRESS_TYPES | standard.ADDRESS_TYPES
 
 
@@ -116,7 +116,7 @@ class Pointers:
         return joined(map(self.stored, history.stores)) if history else None
 
     def stored(self, store: PointerStore) -> Origins:
-        """Pointers that are swapped in a loop depend on one another. A store that is met again adds nothing new."""
+        """What a store puts in its pointer. One that is met again, as when a loop swaps pointers, adds nothing new."""
         if store in self._stored:
             return self._stored[store]
         if store in self._visited or len(self._visited) > _MOST_VISITS:
@@ -152,7 +152,7 @@ class Pointers:
         return self._histories[root, path]
 
     def _stays_unknown(self, root: Root, path: Path, stores: list[PointerStore]) -> bool:
-        """Most pointers start unknown and are only handed on, which is not worth a look at the callees."""
+        """Whether a pointer starts unknown and is only handed on, as most are. Its callees are then not looked into."""
         if isinstance(root, str) or any(s.kind == "assign" or s.path == ("*",) for s in stores):
             return False
         if root.kind == "parameter":
@@ -160,7 +160,7 @@ class Pointers:
         return root.init is not None and not path and self.stored(PointerStore("assign", root)) is None
 
     def _only_store(self, history: History, at: Node | None) -> list[PointerStore | None]:
-        """Most pointers are given one value, and else only null, which takes no walk through the function to find."""
+        """The one store that counts where all others store null, as is usual. It spares solving the flow graph."""
         stores = history.stores
         if not stores or not isinstance(stores[0].node, Var) or len(stores) > 4:
             return []
@@ -225,7 +225,7 @@ class Pointers:
         return self._given[var]
 
     def _is_of_unknown_class(self, expr: Expr) -> bool:
-        """Such a variable may wrap the pointer that it is made from, and let the host use it."""
+        """Whether a variable may be of a class that wraps the pointer it is made from, and lets the host use it."""
         return isinstance(expr, Name) and expr.var is not None and not self._holds_address(expr.var.type)
 
     def _holds_address(self, written: nodes.TypeRef | None) -> bool:
@@ -251,7 +251,7 @@ class Pointers:
         return self.of(var.init, path)
 
     def _item(self, items: list[Expr], of: Type | None, path: Path) -> Origins:
-        """Of braces, or of a constructor's arguments."""
+        """The pointer at a path in an object that is made from a braced list or from a constructor's arguments."""
         if not path:
             return self.of(items[0]) if len(items) == 1 and (of is None or _is_address(of)) else None if items else ()
         if path[0] == "*":

@@ -90,7 +90,7 @@ class Sizes:
         return _constant_bytes(home, origin.node)
 
     def _vector_bytes(self, home: Context, var: Var) -> Polynomial | None:
-        """A local vector keeps the size that it is constructed with, unless something changes it."""
+        """The bytes that a local vector is constructed with, if nothing changes it afterwards."""
         items, text = initial_items(var), home.unit.rope.text[var.end : var.end + 40].lstrip()
         if not (home is self._cx and var.init and items and text.startswith("(") and home.writes.is_stable(var)):
             return None

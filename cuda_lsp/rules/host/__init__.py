@@ -15,7 +15,7 @@ _WORDS = LIFETIME_WORDS | CLOCK_WORDS
 
 
 def _check(cx: Context) -> Iterator[Alarm]:
-    """The words are a limit of the rules, and no shortcut: a function further from them is not run."""
+    """Runs a function that holds one of the words. This limits the rules, and so is no shortcut to switch off."""
     words = cx.function.words
     if words.isdisjoint(_WORDS) and words.isdisjoint(lifetime_names(cx.project, cx.function.source)):
         return iter(())

@@ -23,7 +23,7 @@ def _own(site: Site, node: Node | None) -> Place | None:
 
 
 def _add(history: History, call: str, like: Step, named: list[Node], at: Node, before: bool) -> tuple[Proposal, ...]:
-    """A call that is checked as another one is. What it names must be in scope, and unchanged, where it goes."""
+    """Adds a call, wrapped in the same check as the step `like`. The variables that it names must be in scope there."""
     cx = Context(history.project, unit_of(at))
     used = {name.var for node in named for name in node.find(Name) if name.var}
     if any(not at.is_within(var.parent and var.parent.parent) and var.kind != "parameter" for var in used):
@@ -100,7 +100,7 @@ def take_address(step: Step, written: Node) -> tuple[Proposal, ...]:
 
 
 def remove(step: Step) -> tuple[Proposal, ...]:
-    """Only a call that has a line to itself in a block."""
+    """Removes a call, if it has a line to itself in a block."""
     unit, node = step.site.unit, step.site.node
     place = _own(step.site, node)
     if place is None:

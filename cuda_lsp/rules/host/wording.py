@@ -28,7 +28,7 @@ def shown(step: Step, node: Node) -> str:
 
 
 def pointer(use: Use) -> str:
-    """As the function that is being checked knows it."""
+    """The pointer of a use, named as the function that is being checked knows it."""
     is_own = use.is_direct and (use.step.site.frame.call is None or "[" in use.buffer.name)
     return f"`{shown(use.step, use.node) if use.node and is_own else use.buffer.name}`"
 

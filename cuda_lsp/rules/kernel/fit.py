@@ -26,7 +26,7 @@ from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.units import Function
 
 _MOST_RUNS = 3
-"""Of one kernel from one function, which may launch it with hundreds of template arguments."""
+"""How often one kernel is run for one function, which may launch it with hundreds of template arguments."""
 _PLUS_A_CONSTANT = regex(r"\+\s*\d+\s*\]")
 
 

@@ -39,7 +39,7 @@ def is_next_round(first: Site, second: Site, race: Race) -> bool:
 
 
 def barrier(project: Project, race: Race, first: Site, second: Site, in_warp: bool) -> tuple[Proposal, ...]:
-    """After the last statement before the second access, or at the end of a loop whose next round makes that."""
+    """Adds a barrier before the statement of the second access, or at the end of the loop whose next round makes it."""
     around = next((up for up in second.node.ancestors() if first.node.is_within(up)), None)
     if is_next_round(first, second, race):
         loop = around if isinstance(around, nodes.Loop) or around is None else around.enclosing(nodes.Loop)
@@ -81,7 +81,7 @@ def _is_passed_by_all(node: Node, divergent: set[Node], in_helper: bool) -> bool
 
 
 def atomic(access: Access) -> tuple[Proposal, ...]:
-    """For an update that is a statement of its own."""
+    """Makes an update atomic, if it is a statement of its own."""
     target, update = access.site.node, access.site.node.parent
     if not isinstance(update, (nodes.Assign, nodes.Unary)) or not isinstance(update.parent, nodes.Evaluate):
         return ()
@@ -114,7 +114,7 @@ def _is_real(value: Value | None) -> bool:
 
 
 def strict_test(witness: Witness, thread: int, access: Access | LocalAccess) -> tuple[Proposal, ...]:
-    """Where the last test before the access lets through the thread whose index equals the bound."""
+    """Makes the last test before the access strict, if it lets through the thread whose index equals the bound."""
     events = witness.trace.events
     before = events[: index_of(access, events)]
     test = next((event for event in reversed(before) if type(event) is Comparison and event.mask[thread]), None)
@@ -129,7 +129,7 @@ def strict_test(witness: Witness, thread: int, access: Access | LocalAccess) -> 
 
 
 def missing_test(subject: Subject, run: Run) -> tuple[Proposal, ...]:
-    """Return where a thread's index reaches the parameter that holds the count. Not in a kernel whose threads wait."""
+    """Adds a `return` for the threads whose index reaches the count, unless the threads wait for one another."""
     kernel = run.launch.instance.function
     if kernel.body is None or any(isinstance(event, (Barrier, WarpOperation)) for event in run.first.events):
         return ()

@@ -72,7 +72,7 @@ def _library(release: str) -> Library | None:
 
 
 def _right_release(origin: Origin, wrong: str) -> str | None:
-    """From the same API as the wrong one where possible, so that a check of its status still compiles."""
+    """The function that releases an origin, from the wrong one's API if possible, so that its check still compiles."""
     same_api = (name for name in origin.releases if _library(wrong) and _library(name) == _library(wrong))
     return next(same_api, origin.releases[0] if origin.releases else None)
 
@@ -112,7 +112,7 @@ def _with_its_check(place: Place) -> Place | None:
 
 
 def _is_spelled_out(use: PointerUse, place: Place) -> bool:
-    """Rather than behind a macro."""
+    """Whether the release is written by its own name, rather than behind a macro."""
     row, text = table.named(use.detail), place.text.replace(" ", "")
     return any(name in text for name in (row.spellings if row else (use.detail,)))
 

@@ -61,7 +61,7 @@ def _verb(use: PointerUse) -> str:
 
 
 def _is_known_at_compile_time(origin: Origin) -> bool:
-    """The host's copy of such a variable has the right value."""
+    """Whether a variable is a constant, so that the host's copy has the right value."""
     var = origin.node
     return isinstance(var, Var) and var.type is not None and (var.type.const or "constexpr" in var.qualifiers)
 
@@ -86,7 +86,7 @@ def host_access(cx: Context, use: PointerUse) -> Alarm | None:
 
 
 def may_be_registered(cx: Context, origins: tuple[Origin, ...], uses: Sequence[PointerUse]) -> bool:
-    """`cudaHostRegister` pins pageable memory after the fact."""
+    """Whether `cudaHostRegister` may have pinned some pageable memory after it was allocated."""
     allocations = {(origin.node, origin.calls) for origin in origins}
     registered = [use for use in uses if use.kind == "register"]
     if any((origin.node, origin.calls) in allocations for use in registered for origin in use.origins):

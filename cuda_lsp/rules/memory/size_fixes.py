@@ -10,7 +10,7 @@ from cuda_lsp.syntax.nodes import Assign, Binary, Call, Choice, Expr, Name, Node
 
 
 def element_size(cx: Context, buffer: BufferArgument) -> str | None:
-    """As the pointer's declaration spells the type, so that it follows an alias."""
+    """The `sizeof` of one element. It spells the type as the pointer's declaration does, and so follows an alias."""
     pointer, element = buffer.pointer, buffer.element
     written = pointer.var.type if isinstance(pointer, Name) and pointer.var else None
     if (

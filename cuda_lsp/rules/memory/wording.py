@@ -24,14 +24,14 @@ def example(body: str, before: str = "") -> str:
 
 
 def describe(origin: Origin) -> str:
-    """Such as "device memory from `cudaMalloc`"."""
+    """Words an origin with its space, as in "device memory from `cudaMalloc`"."""
     if origin.space == "symbol":
         return f"a `{origin.maker}` variable"
     return f"{_SPACES[origin.space]} {source_of(origin)}"
 
 
 def source_of(origin: Origin) -> str:
-    """Such as "from `new[]`" or "on the stack"."""
+    """Words where an origin came from, as in "from `new[]`" or "on the stack"."""
     is_static = origin.maker == "local" and isinstance(origin.node, Var) and "static" in origin.node.qualifiers
     return "in a static variable" if is_static else _MAKERS.get(origin.maker, f"from `{origin.maker}`")
 
