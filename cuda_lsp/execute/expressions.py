@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from cuda_lsp.execute import calls, objects, places
 from cuda_lsp.execute.arithmetic import binary, blurred, moved, to_width, unary
-from cuda_lsp.execute.machine import Given, Machine, handles
+from cuda_lsp.execute.machine import Machine, handles
 from cuda_lsp.execute.values import (
     GUESS,
     NULL,
@@ -177,10 +177,10 @@ def _lambda(m: Machine, op: ops.Lambda) -> Value:
 @handles(ops.Assembly)
 def _assembly(m: Machine, op: ops.Assembly) -> Value:
     reason = "a statement that did not parse" if op.text is None else "assembly"
-    named = [Given(op.node, place=m.run(place)) for place in op.places]
-    handed = [places.peek(m, given.place) for given in named if type(given.place) is Address]
+    named = [address for address in map(m.run, op.places) if type(address) is Address]
+    handed = [places.peek(m, address) for address in named]
     m.unseen(reason, handed, op.node, op.text)
-    for given, value in zip(named, handed, strict=False):
+    for address, value in zip(named, handed, strict=True):
         if op.text is None or not isinstance(value, (Pointer, Address)):
-            places.forget(m, given.place, reason, op.node)
+            places.forget(m, address, reason, op.node)
     return m.unknown(reason)

@@ -190,3 +190,8 @@ def test_pointer_casts_and_dynamic_shared_memory_in_parts():
     assert [(offsets(a), a.size) for a in (narrow, wide, vector)] == [([16, 18], 2), ([0, 8], 8), ([8, 24], 4)]
     assert narrow.buffer is wide.buffer
     assert (wide.buffer.space, wide.buffer.size.value) == ("shared", 20)
+
+
+def test_assembly_changes_a_variable_that_it_names_after_one_in_memory():
+    body = '__shared__ int s; asm("mov.u32 %0, 0; mov.u32 %1, %%clock;" : "=r"(s), "=r"(t)); p[t] = 1;'
+    assert elements(body) == [None]
