@@ -39,21 +39,21 @@ _PREFIX = Rope.invented("   ")
 def build(rope: Rope, origins: Origins, dispatchers: Mapping[str, Macro], dialect: Dialect) -> list[Unit]:
     """One declaration may give several units, through macros."""
     units: list[Unit] = []
-    extents = deque(split(rope.text))
-    while extents:
-        extent = extents.popleft()
-        part = rope if extent.end - extent.start == len(rope.text) else rope.cut(extent.start, extent.end)
-        if extent.kind == "record":
-            units += _record(part, origins, extent, dialect)
-            extents.extendleft(member for member in reversed(extent.members) if member.kind != "other")
+    segments = deque(split(rope.text))
+    while segments:
+        segment = segments.popleft()
+        part = rope if segment.end - segment.start == len(rope.text) else rope.cut(segment.start, segment.end)
+        if segment.kind == "record":
+            units += _record(part, origins, segment, dialect)
+            segments.extendleft(member for member in reversed(segment.members) if member.kind != "other")
         elif not is_balanced(part.text):
             units += (
-                _unfinished(part, origins, extent.body - extent.start, dialect) if extent.kind == "function" else []
+                _unfinished(part, origins, segment.body - segment.start, dialect) if segment.kind == "function" else []
             )
-        elif _CONTROL.match(part.text) or (extent.kind == "other" and OPENING.search(part.text)):
+        elif _CONTROL.match(part.text) or (segment.kind == "other" and OPENING.search(part.text)):
             units.append(build_statements(part, origins, dispatchers, dialect))
-        elif extent.kind == "function":
-            body = extent.body - extent.start
+        elif segment.kind == "function":
+            body = segment.body - segment.start
             units.append(_function(part, origins, read_head(part.text[:body]), body, dispatchers, dialect))
         elif (head := read_head(part.text)).kind == "function" and _is_prototype(part.text, head):
             units.append(_function(part, origins, head, len(part.text), dispatchers, dialect))
@@ -237,9 +237,9 @@ def _variables(rope: Rope, origins: Origins, dialect: Dialect) -> Unit:
     return unit
 
 
-def _record(rope: Rope, origins: Origins, extent: Segment, dialect: Dialect) -> list[Unit]:
+def _record(rope: Rope, origins: Origins, segment: Segment, dialect: Dialect) -> list[Unit]:
     """The record itself, and what its declaration declares besides: `typedef struct {...} Name;`."""
-    body, tail = extent.body - extent.start, extent.tail - extent.start
+    body, tail = segment.body - segment.start, segment.tail - segment.start
     head = read_head(rope.text[:body])
     keyword = _KEYWORD.search(rope.text, head.template[1] if head.template else head.start)
     if keyword is None:

@@ -286,6 +286,8 @@ class Lambda(Expr):
 
 
 VarKind = Literal["variable", "parameter", "alias", "type-parameter", "value-parameter", "enumerator", "struct"]
+OBJECT_KINDS = ("variable", "parameter", "value-parameter", "enumerator")
+"""The kinds of `Var` that name a value. The others name a type."""
 _UNQUALIFIED: frozenset[str] = frozenset()
 
 

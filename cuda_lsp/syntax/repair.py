@@ -34,6 +34,8 @@ _TYPE_NAME = regex(r"u?(?:char|short|int|long)|unsigned|signed|float|double|half
 _NEW_CONST = regex(r"\bnew\s+(const)\b")
 _LOOP = regex(r"(?:for|while|do)\b")
 _ATTRIBUTE_LIST = regex(r"\[\[[\w\s:,()\"]*\]\]")
+_TOP_LEVEL = regex(r"[;(\[{]")
+_STATEMENT_KEYWORD = regex(r"(?:if|for|while|switch|do)\b")
 
 
 class Mark(NamedTuple):
@@ -212,10 +214,6 @@ def _code_arguments(code: str, start: int, end: int) -> list[tuple[int, int, str
         elif ";" in text and _is_statement(text):
             return [*edits, (first, first, INLINE_BLOCK + "{"), (end, end, ";}")]
     return edits
-
-
-_TOP_LEVEL = regex(r"[;(\[{]")
-_STATEMENT_KEYWORD = regex(r"(?:if|for|while|switch|do)\b")
 
 
 def _is_statement(text: str) -> bool:

@@ -21,7 +21,6 @@ _KEPT_DIRECTIVES = frozenset("define undef include if ifdef ifndef elif elifdef 
 _DECLARED = regex(r"\b[A-Za-z_]\w*+(?=\s*(?:[=\[;,{}(]|:(?!:)|__attribute__|__align__))")
 _HEAD = regex(r"[\s\\]*(\w+)(?:\(([^()]*)\))?")
 _TOKEN = regex(r"\s*##\s*|#\s*\w+|\w+")
-_CHEVRONS = regex(r"<\s*<\s*<")
 _WORTH_A_TABLE = 200
 """A file that is asked for more names lists all that it declares, instead of searching for each."""
 _KEYWORDS = frozenset("if for while switch return constexpr sizeof static_assert float int void bool".split())
@@ -143,7 +142,7 @@ class Macro:
 
     @cached_property
     def launches(self) -> bool:
-        return _CHEVRONS.search(self.body) is not None or not self.words.isdisjoint(self._launchers)
+        return lexer.CHEVRONS in self.words or not self.words.isdisjoint(self._launchers)
 
     @cached_property
     def meaning(self) -> tuple[tuple[str, ...] | None, str]:
@@ -167,14 +166,14 @@ class Macro:
 class Piece(Anchor):
     """One declaration. A record's members are pieces too."""
 
-    def __init__(self, source: "Source", extent: Segment, record: "Piece | None") -> None:
-        super().__init__(source, extent.start, extent.end - extent.start)
-        self.kind = extent.kind
-        self.scope = extent.scope
+    def __init__(self, source: "Source", segment: Segment, record: "Piece | None") -> None:
+        super().__init__(source, segment.start, segment.end - segment.start)
+        self.kind = segment.kind
+        self.scope = segment.scope
         self.record = record
-        self.body = max(-1, extent.body - extent.start)
-        self.tail = max(-1, extent.tail - extent.start)
-        self.members = tuple(Piece(source, member, self) for member in extent.members)
+        self.body = max(-1, segment.body - segment.start)
+        self.tail = max(-1, segment.tail - segment.start)
+        self.members = tuple(Piece(source, member, self) for member in segment.members)
 
     @cached_property
     def head(self) -> Head:
@@ -232,7 +231,7 @@ class Source:
     @cached_property
     def pieces(self) -> list[Piece]:
         """The declarations outside classes. Most headers are never asked for theirs."""
-        return [Piece(self, extent, None) for extent in split(self.code)]
+        return [Piece(self, segment, None) for segment in split(self.code)]
 
     def walk(self) -> Iterator[Piece]:
         for piece in self.pieces:

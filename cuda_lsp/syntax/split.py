@@ -15,6 +15,7 @@ _GAP = regex(r"(?:[\s;\\]++|(?:public|private|protected)\s*:(?!:))*+")
 _NOT_A_FUNCTION = regex(r"\b(?:namespace|struct|class|union|enum|extern)\b|=")
 _LINKAGE = regex(r'extern\s*"[ ]*"\s*\Z')
 _INITIALIZERS = regex(r"\)\s*(?:noexcept\s*)?:(?!:)")
+_DECLARATORS = regex(r"(?:[\w\s*,\[\]]|\(+[\w\s(,]*\)+){0,300}+;")
 _DEFINITION = regex(
     r"""template\s*<|__global__|namespace\s+[\w:]*\s*\{
       | (?!(?:else|return|case|do|default|new)\b)(?:[\w:<>,*&]++\s++){1,12}[*&]*+
@@ -54,12 +55,12 @@ def split(code: str, at: int = 0, scope: Scope = GLOBAL) -> Iterator[Segment]:
         if code[at] == "}":
             scope, at = scope.parent or scope, at + 1
             continue
-        extent = _declaration(code, at, scope, scope.depth)
-        at = extent.end
-        if extent.kind == "namespace":
-            scope = extent.scope
+        segment = _declaration(code, at, scope, scope.depth)
+        at = segment.end
+        if segment.kind == "namespace":
+            scope = segment.scope
         else:
-            yield extent
+            yield segment
 
 
 def _skip_gap(code: str, at: int) -> int:
@@ -123,8 +124,8 @@ def _declaration(code: str, start: int, scope: Scope, depth: int) -> Segment:
             assigned = assigned or "template" not in code[start:at]
         elif char in ";}":
             return Segment(start, at - (char == "}"), "other", scope)
-        elif extent := _with_body(code, start, found.start(), scope, depth, indent):
-            return extent
+        elif segment := _with_body(code, start, found.start(), scope, depth, indent):
+            return segment
         else:
             at, closed = _block_end(code, found.start(), indent)
             if not closed:
@@ -153,9 +154,6 @@ def _with_body(code: str, start: int, brace: int, scope: Scope, depth: int, inde
     tail = min(at + 1, len(code))
     declarators = _DECLARATORS.match(code, tail)
     return Segment(start, declarators.end() if declarators else tail, "record", scope, brace, tuple(members), tail)
-
-
-_DECLARATORS = regex(r"(?:[\w\s*,\[\]]|\(+[\w\s(,]*\)+){0,300}+;")
 
 
 def _block_end(code: str, brace: int, indent: int) -> tuple[int, bool]:

@@ -100,11 +100,8 @@ class Unit(Node):
         text, origins = self.rope.text, self.rope.origins
         for neighbours in (range(node.start - 1, -1, -1), range(node.end, len(text))):
             origin = next((origins[at] for at in neighbours if text[at] not in " \t\n()" and origins[at] >= 0), None)
-            if (
-                origin is not None
-                and place.first <= self.origins.used(origin).first
-                and (self.origins.used(origin).last <= place.last)
-            ):
+            used = None if origin is None else self.origins.used(origin)
+            if used and place.first <= used.first and used.last <= place.last:
                 return False
         return True
 
@@ -219,6 +216,11 @@ class Function(Unit):
     @property
     def qualified(self) -> str:
         return "::".join((*self.owners, self.name))
+
+    @property
+    def has_this(self) -> bool:
+        """Whether it is declared inside a class, and is not static."""
+        return bool(self.piece and self.piece.record) and "static" not in self.specifiers
 
     @cached_property
     def name_place(self) -> Place:

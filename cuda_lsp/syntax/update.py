@@ -67,21 +67,22 @@ def update(source: Source, data: bytes) -> SourceChange:
     resume = first_from(pieces, max(old_last + 10, source.data.find(b"\n", old_last, old_last + _LINE)))
     code, settled = _masked_again(source, data, restart, pieces[resume:], shift)
 
-    extents, end = [], len(data)
-    for extent in split(code, restart, scope):
-        while resume < len(pieces) and pieces[resume].start + shift < max(extent.start, settled):
+    segments, end = [], len(data)
+    for segment in split(code, restart, scope):
+        while resume < len(pieces) and pieces[resume].start + shift < max(segment.start, settled):
             resume += 1
-        if resume < len(pieces) and (pieces[resume].start + shift, pieces[resume].scope) == (extent[0], extent[3]):
-            end = extent.start
+        later = pieces[resume] if resume < len(pieces) else None
+        if later and later.start + shift == segment.start and later.scope == segment.scope:
+            end = segment.start
             break
-        extents.append(extent)
+        segments.append(segment)
     else:
         resume = len(pieces)
 
     edit = _Edit(first, old_last, shift, source.code, code, source.data, data)
     source.data, source.code = data, code
     old = {member for piece in pieces[kept:resume] for member in piece.walk()}
-    fresh = edit.reuse(pieces[kept:resume], [Piece(source, extent, None) for extent in extents])
+    fresh = edit.reuse(pieces[kept:resume], [Piece(source, segment, None) for segment in segments])
     for piece in pieces[resume:]:
         _move(piece, shift)
     pieces[kept:resume] = fresh

@@ -6,7 +6,6 @@ from cuda_lsp.syntax.lower.names import TAGGED, base_type, declarator, type_desc
 from cuda_lsp.syntax.lower.state import Lowering, lowers
 from cuda_lsp.syntax.nodes import (
     Binary,
-    Construct,
     Declare,
     Expr,
     Name,
@@ -47,7 +46,7 @@ def declaration(cx: Lowering, tree: Tree) -> Declare:
             following = item.next_sibling
             marks = shared_marks + cx.marks(item.end_byte, following.start_byte if following else end)
         for var in variables if words or marks else ():
-            var.qualifiers = _shared(var.qualifiers.union(words, [mark.word for mark in marks]))
+            var.qualifiers = _interned(var.qualifiers.union(words, [mark.word for mark in marks]))
             var.alignment = alignment(cx, marks)
         found += variables
     return Declare(start, end, found)
@@ -64,7 +63,7 @@ def _specifiers(cx: Lowering, declaration: Tree) -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def _shared(qualifiers: frozenset[str]) -> frozenset[str]:
+def _interned(qualifiers: frozenset[str]) -> frozenset[str]:
     """One set for all variables with the same qualifiers: a set is larger than its variable."""
     return qualifiers
 
@@ -115,7 +114,7 @@ def parameters(cx: Lowering, tree: Tree | None, kind: VarKind = "parameter") -> 
             default = item.child_by_field_name("default_value")
             found += declare(cx, kind, base_type(cx, item), item.child_by_field_name("declarator"), default)
             if "volatile" in _specifiers(cx, item):
-                found[-1].qualifiers = _shared(found[-1].qualifiers | {"volatile"})
+                found[-1].qualifiers = _interned(found[-1].qualifiers | {"volatile"})
         elif item.type != "ERROR":
             found.append(_type_parameter(cx, item))
     return found
@@ -136,14 +135,7 @@ def _type_parameter(cx: Lowering, tree: Tree) -> Var:
 @lowers("alias_declaration")
 def _alias(cx: Lowering, tree: Tree) -> Node:
     name, target = tree.child_by_field_name("name") or tree, tree.child_by_field_name("type")
-    var = Var(
-        name.start_byte,
-        name.end_byte,
-        "alias",
-        cx.spelling(name),
-        type_descriptor(cx, target) if target else None,
-        None,
-    )
+    var = Var(*name.byte_range, "alias", cx.spelling(name), type_descriptor(cx, target) if target else None, None)
     cx.declare(var)
     return Declare(tree.start_byte, tree.end_byte, [var])
 
@@ -203,8 +195,3 @@ def _enum(cx: Lowering, tree: Tree, name: str, body: Tree) -> list[Var]:
             cx.declare(var)
     enum.fields = tuple(fields)
     return [enum] if scoped else [enum, *enum.fields]
-
-
-@lowers("argument_list", "initializer_list")
-def _items(cx: Lowering, tree: Tree) -> Node:
-    return Construct(tree.start_byte, tree.end_byte, None, [cx.expr(item) for item in tree.named_children])

@@ -147,6 +147,11 @@ def _list(cx: Lowering, tree: Tree) -> list[Expr]:
     return [cx.expr(item) for item in tree.named_children]
 
 
+@lowers("argument_list", "initializer_list")
+def _items(cx: Lowering, tree: Tree) -> Node:
+    return nodes.Construct(tree.start_byte, tree.end_byte, None, _list(cx, tree))
+
+
 @lowers("compound_literal_expression")
 def _braced(cx: Lowering, tree: Tree) -> Node:
     written = tree.child_by_field_name("type") or tree
