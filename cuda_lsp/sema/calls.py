@@ -1,6 +1,6 @@
 """The call graph: who uses a function or a macro, anywhere in the project."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from cuda_lsp.project.includes import is_source_file
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, mentions, project_mentions, visible_pieces
 from cuda_lsp.project.units import units
-from cuda_lsp.sema.lookup import declared_in, lookup, path_of, with_bodies
+from cuda_lsp.sema.lookup import Entity, declared_in, lookup, path_of, with_bodies
 from cuda_lsp.syntax.lexer import word_offsets
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
@@ -78,7 +78,6 @@ def uses_of(project: Project, function: Function) -> Iterator[Use | Place]:
 def users_of(project: Project, word: str, function: Function) -> Iterator[Piece]:
     """The declarations that hold a word, in the files that can see a function."""
     home, exported = function.source, _is_exported(project, function)
-
     owner = function.owners[-1] if _is_member(function) and function.owners else ""
     # Many classes have a `run`. Only files that name this one's class are likely to mean it.
     ambiguous = owner and len(project.search_paths(word)) > _COMMON_NAME
@@ -95,13 +94,13 @@ def users_of(project: Project, word: str, function: Function) -> Iterator[Piece]
 def _uses_in(project: Project, piece: Piece, function: Function) -> tuple[Use | Place, ...]:
     name, found = function.name, list[Use | Place]()
     only_its_head = piece.head.name == name and len(list(islice(word_offsets(piece.code, name), 2))) == 1
-    if piece.kind == "record" or only_its_head or not _is_declared_for(project, piece.source, function):
+    if piece.kind == "record" or only_its_head or not _sees_declaration(project, piece.source, function):
         return ()
     for unit in units(project, piece):
         if isinstance(unit, Function) and unit.defined:
             if name not in unit.words:
                 continue
-            if unit.unfinished and _is_meant(project, piece.source, function):
+            if unit.unfinished and _may_be_meant(project, piece.source, function):
                 found.append(Use(unit, unit))
             names = [node for node in unit.free_names if node.text == name and not _is_only_named(unit, node)]
             methods = [call.callee for call in unit.calls if call.name == name and isinstance(call.callee, Member)]
@@ -112,15 +111,15 @@ def _uses_in(project: Project, piece: Piece, function: Function) -> tuple[Use | 
                     found.append(Use(unit, call or node))
         elif not _declares(unit, name) and not unit.text.lstrip().startswith("template"):
             offset = next(word_offsets(piece.code, name), None)
-            if offset is not None and "template" not in piece.code and _is_meant(project, piece.source, function):
+            if offset is not None and "template" not in piece.code and _may_be_meant(project, piece.source, function):
                 found.append(Place(piece, offset, offset + len(name)))
     return tuple(found)
 
 
 @query
-def _is_declared_for(project: Project, source: Source, function: Function) -> bool:
+def _sees_declaration(project: Project, source: Source, function: Function) -> bool:
     """Whether a file sees a declaration like this one. If not, its uses of the name need not be parsed."""
-    return source is function.source or bool(_alike(_visible_functions(project, source, function.name), function))
+    return source is function.source or bool(_visible_matches(project, source, function))
 
 
 def _is_only_named(user: Function, name: Name) -> bool:
@@ -149,32 +148,31 @@ def _refers_to(project: Project, user: Function, node: Expr, call: Call | None, 
     declared = lookup(project, user, path_of(node)) if isinstance(node, Name) and node.var is None else ()
     if declared:
         is_kernel = function.space == "kernel"
-        candidates = [
-            found for found in declared if isinstance(found, Function) and (found.space == "kernel") == is_kernel
-        ]
-        return _includes(project, candidates, function)
+        candidates = [found for found in _matches(declared, function) if (found.space == "kernel") == is_kernel]
+        return _resolves_to(project, candidates, function)
     if isinstance(node, Member) and not _is_member(function):
         return False
-    return _is_meant(project, user.source, function)
+    return _may_be_meant(project, user.source, function)
 
 
-def _is_meant(project: Project, source: Source, function: Function) -> bool:
-    """For a name that we cannot resolve by scope: whether it is declared at all, where the user can see it."""
-    return _includes(project, _visible_functions(project, source, function.name), function)
+def _may_be_meant(project: Project, source: Source, function: Function) -> bool:
+    """Whether any declaration that a file sees leads to the function. This decides where scopes cannot."""
+    return _resolves_to(project, _visible_matches(project, source, function), function)
 
 
-def _visible_functions(project: Project, source: Source, name: str) -> list[Function]:
-    declared = declared_in(project, visible_pieces(project, source, name), name)
-    return [found for found in declared if isinstance(found, Function)]
+def _visible_matches(project: Project, source: Source, function: Function) -> list[Function]:
+    return _matches(declared_in(project, visible_pieces(project, source, function.name), function.name), function)
 
 
-def _alike(declared: list[Function], function: Function) -> list[Function]:
+def _matches(declared: Sequence[Entity], function: Function) -> list[Function]:
+    """Returns the functions that have as many parameters as `function`, and the same innermost class or namespace."""
     count, owner = len(function.signature.parameters), function.owners[-1:]
-    return [found for found in declared if len(found.signature.parameters) == count and found.owners[-1:] == owner]
+    functions = [found for found in declared if isinstance(found, Function)]
+    return [found for found in functions if len(found.signature.parameters) == count and found.owners[-1:] == owner]
 
 
-def _includes(project: Project, declared: list[Function], function: Function) -> bool:
-    return any(found.anchor is function.anchor for found in with_bodies(project, _alike(declared, function)))
+def _resolves_to(project: Project, declared: list[Function], function: Function) -> bool:
+    return any(found.anchor is function.anchor for found in with_bodies(project, declared))
 
 
 def macro_users(project: Project, definition: Directive) -> list[Anchor]:

@@ -3,9 +3,21 @@
 from cuda_lsp.api import cccl, device, kokkos, pytorch, standard, type_names
 from cuda_lsp.sema import resolve, values
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.types import BOOL, DIM3, DOUBLE, FLOAT, INT, SIZE, Type, builtin, integer_like, pointer_to
+from cuda_lsp.sema.types import (
+    BOOL,
+    COMPONENTS,
+    DIM3,
+    DOUBLE,
+    FLOAT,
+    INT,
+    SIZE,
+    Type,
+    builtin,
+    integer_like,
+    pointer_to,
+)
 from cuda_lsp.syntax import nodes
-from cuda_lsp.syntax.integers import Int, balanced, literal
+from cuda_lsp.syntax.integers import common_width, literal
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Part, Var
 from cuda_lsp.syntax.units import Function, initial_items
 
@@ -36,7 +48,7 @@ def _is_object(cx: Context, name: Name) -> bool:
     if name.var is None and builtin(name.text):
         return False
     found = resolve.variable(cx, name)
-    return found is not None and found[1].kind in ("variable", "parameter", "value-parameter", "enumerator")
+    return found is not None and found[1].kind in nodes.OBJECT_KINDS
 
 
 def variable_type(cx: Context, var: Var) -> Type | None:
@@ -120,7 +132,7 @@ def _member_type(cx: Context, member: nodes.Member) -> Type | None:
     owner = type_of(cx, member.base)
     owner = element_of(owner) if member.arrow else owner
     if owner is None or owner.kind == "vector":
-        return owner.element if owner and member.name in ("x", "y", "z", "w") else None
+        return owner.element if owner and member.name in COMPONENTS else None
     found = resolve.members(cx, owner, Part(member.name))
     return values.agreed(variable_type(inner, var) if isinstance(var, Var) else None for inner, var in found)
 
@@ -147,8 +159,8 @@ def _common(left: Type | None, right: Type | None) -> Type | None:
         return None
     if "float" in (left.kind, right.kind):
         return DOUBLE if DOUBLE in (left, right) else FLOAT
-    result = balanced(Int(0, left.bits, left.signed), Int(0, right.bits, right.signed))[0]
-    return next((side for side in (left, right) if (side.bits, side.signed) == result[1:]), integer_like(result))
+    width = left.bits, left.signed
+    return left if common_width(width, (right.bits, right.signed)) == width else right
 
 
 def _binary_type(operator: str, left: Type | None, right: Type | None) -> Type | None:

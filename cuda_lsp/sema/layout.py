@@ -77,8 +77,8 @@ def variable_layout(cx: Context, var: Var) -> Layout | None:
     if "&" in var.type.derived or (var.kind == "parameter" and declared and declared.kind == "array"):
         declared = pointer_to(None)
     elif declared and declared.kind == "array" and declared.length is None and var.init and var.init.kids:
-        nested = declared.element is not None and declared.element.kind in ("integer", "float", "pointer")
-        unsized = nested and var.type.derived and getattr(var.type.derived[-1], "size", True) is None
+        is_flat = declared.element is not None and declared.element.kind in ("integer", "float", "pointer")
+        unsized = is_flat and var.type.derived and getattr(var.type.derived[-1], "size", True) is None
         declared = declared._replace(length=len(var.init.kids) if unsized else None)
     found = layout(cx, declared)
     alignment = _alignment(cx, var.alignment)
@@ -158,14 +158,14 @@ def _declared_by(project: Project, member: Piece, record: Piece, name: str) -> l
 
 
 @trait
-def _packs(source: Source) -> bool:
+def _has_pragma_pack(source: Source) -> bool:
     return "pack" in source.code and _PACKING.search(source.code) is not None
 
 
 def _record_layout(cx: Context, of: Type) -> Layout | None:
     record, members = of.record, fields(cx, of)
     home = cx.enter(unit_of(record), of.bindings) if record else None
-    if record is None or members is None or home is None or _packs(cx.project, home.unit.source):
+    if record is None or members is None or home is None or _has_pragma_pack(cx.project, home.unit.source):
         return None
     inherited = [layout(cx, base) for base in resolve.bases(cx, of)]
     # Whether a base's tail padding is reused depends on more than we track.

@@ -7,12 +7,10 @@ from cuda_lsp.project.project import Project
 from cuda_lsp.sema import inference, layout, resolve, values
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.lookup import unit_of
-from cuda_lsp.sema.types import Bindings, Type
+from cuda_lsp.sema.types import COMPONENTS, Bindings, Type
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Part, Var
 from cuda_lsp.syntax.units import Function, Record
-
-_COMPONENTS = ("x", "y", "z", "w")
 
 
 class DataMember(NamedTuple):
@@ -38,11 +36,6 @@ def size_of(project: Project, of: Type | None) -> int | None:
     return found.size if found else None
 
 
-def alignment_of(project: Project, of: Type) -> int:
-    found = _record_layout(project, of) if of.record else None
-    return found.alignment if found else of.alignment
-
-
 @query
 def _record_layout(project: Project, of: Type) -> layout.Layout | None:
     home = _home(project, of)
@@ -50,9 +43,9 @@ def _record_layout(project: Project, of: Type) -> layout.Layout | None:
 
 
 def data_member(project: Project, of: Type | None, name: str) -> DataMember:
-    if of and of.kind == "vector" and name in _COMPONENTS:
+    if of and of.kind == "vector" and name in COMPONENTS:
         element = of.element or Type("half", "half", (of.size or 0) // 2, 2)
-        return DataMember(element, _COMPONENTS.index(name) * (element.size or 0))
+        return DataMember(element, COMPONENTS.index(name) * (element.size or 0))
     return _data_member(project, of, name) if of and of.record else DataMember()
 
 
@@ -73,7 +66,7 @@ def _data_member(project: Project, of: Type, name: str) -> DataMember:
 
 def member_names(project: Project, of: Type) -> tuple[str, ...] | None:
     """The members that a list in braces initializes, in order. None unless we see them all."""
-    return _COMPONENTS[: of.length or 2] if of.kind == "vector" else _member_names(project, of) if of.record else None
+    return COMPONENTS[: of.length or 2] if of.kind == "vector" else _member_names(project, of) if of.record else None
 
 
 @query

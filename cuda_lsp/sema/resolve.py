@@ -141,11 +141,14 @@ def bind(cx: Context, unit: Unit, arguments: Sequence[Expr], given: Bindings = (
             deducible = isinstance(unit, Function) and _occurs_in_parameters(parameter, unit)
             inner = cx.enter(unit, tuple(bound.items())) if parameter.init and not deducible else None
             value = template_argument(inner, parameter.init) if inner and parameter.init else None
-        declared = builtin(parameter.type.name.text) if parameter.type else None
-        if isinstance(value, Int) and declared and declared.kind == "integer":
-            value = convert(value.value, declared.bits, declared.signed)
-        bound[parameter.name] = value
+        bound[parameter.name] = as_argument_for(parameter, value)
     return tuple(bound.items())
+
+
+def as_argument_for(parameter: Var, value: Value) -> Value:
+    """Converts an integer to the built-in type that a template's parameter is declared with."""
+    of = builtin(parameter.type.name.text) if parameter.type else None
+    return convert(value.value, of.bits, of.signed) if isinstance(value, Int) and of and of.kind == "integer" else value
 
 
 def _occurs_in_parameters(parameter: Var, function: Function) -> bool:
@@ -209,10 +212,10 @@ def _named_type(cx: Context, name: Name) -> Type | None:
     if any(isinstance(entity, Record) and entity.specialized for _, entity in found):
         return _specialization(cx, found, arguments)
     meanings = {_declared_type(inner, entity) for inner, entity in found}
-    return meanings.pop() if len(meanings) == 1 else _alike(name, meanings)
+    return meanings.pop() if len(meanings) == 1 else _by_common_layout(name, meanings)
 
 
-def _alike(name: Name, meanings: set[Type | None]) -> Type | None:
+def _by_common_layout(name: Name, meanings: set[Type | None]) -> Type | None:
     """Where `#if` arms give a name several types, its size is still known if all that we can see agree on it."""
     layouts = {of and (of.size, of.alignment) for of in meanings if of is None or of.kind != "foreign"}
     layout = layouts.pop() if len(layouts) == 1 else None

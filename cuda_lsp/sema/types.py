@@ -64,6 +64,8 @@ BOOL, INT, UNSIGNED = _integer("bool", 1, False), _integer("int", 4), _integer("
 SIZE = _integer("size_t", 8, False)
 FLOAT, DOUBLE = Type("float", "float", 4, 4), Type("float", "double", 8, 8)
 DIM3 = Type("vector", type_names.DIMENSIONS, 12, 4, element=UNSIGNED, length=3)
+COMPONENTS = ("x", "y", "z", "w")
+"""The members of a vector type, in order."""
 
 _NAMED = {
     "void": Type("void", "void"),

@@ -159,11 +159,11 @@ def _extent(cx: Context, expr: Expr, axis: int) -> Int | None:
     if items is not None:
         if len(items) != 1:
             return integer(cx, items[axis]) if axis < len(items) else Int(1)
-        return _wrapped(_axis(cx, items[0], axis))
+        return _as_int64(_axis(cx, items[0], axis))
     if isinstance(expr, nodes.Choice):
         condition = number(cx, expr.condition)
         arms = [expr.then, expr.otherwise] if condition is None else [expr.then if condition else expr.otherwise]
-        return _wrapped(agreed(_axis(cx, arm, axis) for arm in arms))
+        return _as_int64(agreed(_axis(cx, arm, axis) for arm in arms))
     found = inference.type_of(cx, expr)
     if found == DIM3:
         return _stored_extent(cx, expr, axis)
@@ -174,7 +174,7 @@ def _extent(cx: Context, expr: Expr, axis: int) -> Int | None:
     )
 
 
-def _wrapped(value: int | None) -> Int | None:
+def _as_int64(value: int | None) -> Int | None:
     return None if value is None else Int(value, 64)
 
 
@@ -182,7 +182,9 @@ def _stored_extent(cx: Context, expr: Expr, axis: int) -> Int | None:
     if isinstance(expr, Name) and (expr.var is None or not isinstance(cx.unit, Function)):
         found = resolve.variable(cx, expr)
         return (
-            _wrapped(_axis(found[0], found[1].init, axis)) if found and found[1].init and _is_constant(*found) else None
+            _as_int64(_axis(found[0], found[1].init, axis))
+            if found and found[1].init and _is_constant(*found)
+            else None
         )
     slot = slot_of(expr)
     if slot is None or not isinstance(slot.root, Var) or not isinstance(cx.unit, Function):
@@ -196,7 +198,7 @@ def _stored_extent(cx: Context, expr: Expr, axis: int) -> Int | None:
             extents.append(_axis(cx, write.value, axis))
         else:
             extents.append(1 if write.kind == "declare" and not slot.members and _is_plain_local(slot.root) else None)
-    return _wrapped(agreed(extents))
+    return _as_int64(agreed(extents))
 
 
 def _is_plain_local(var: Var) -> bool:
@@ -268,8 +270,7 @@ def _call(cx: Context, call: Call) -> Int | None:
 
 def _result(cx: Context, function: Function, bindings: Bindings, arguments: list[Int]) -> Int | None:
     """Of a function that only declares, chooses and returns."""
-    is_method = function.piece and function.piece.record and "static" not in function.specifiers
-    if function.returns is None or function.body is None or function.partial or not function.clean or is_method:
+    if function.returns is None or function.body is None or function.partial or not function.clean or function.has_this:
         return None
     bound: dict[str, Value] = dict(bindings)
     for parameter, argument in zip(function.parameters, arguments, strict=False):

@@ -131,8 +131,9 @@ class Writes:
                 return Write("update", parent, members)
             case nodes.Unary(operator="&"):
                 return _address_taken(parent, members)
-            case nodes.Binary(operator=">>") if parent.right is node and _is_stream_input(parent):
-                return Write("unknown", parent, members)
+            case nodes.Binary(operator=">>") if parent.right is node:
+                is_input = isinstance(user_of_shifts(parent), (nodes.Statement, nodes.Unary))
+                return Write("unknown", parent, members) if is_input else None
             case Var() if parent.type and "&" in parent.type.derived and not parent.type.const:
                 return Write("entry", parent)
             case nodes.Opaque():
@@ -168,8 +169,9 @@ def _address_taken(address: nodes.Unary, members: tuple[str, ...]) -> Write | No
     return None if is_argument_list(user) else Write("entry", address)
 
 
-def _is_stream_input(shift: nodes.Binary) -> bool:
-    top: Node = shift
-    while isinstance(top.parent, nodes.Binary) and top.parent.operator == ">>":
-        top = top.parent
-    return isinstance(top.parent, (nodes.Statement, nodes.Unary))
+def user_of_shifts(shift: nodes.Binary) -> Node | None:
+    """Returns the node above a whole chain of `>>`, which tells reading a stream from shifting bits."""
+    user = shift.parent
+    while isinstance(user, nodes.Binary) and user.operator == ">>":
+        user = user.parent
+    return user
