@@ -2,21 +2,19 @@
 
 from collections.abc import Sequence
 
-from cuda_lsp.api import device, guesses, host_values, table
-from cuda_lsp.ir import names, ops
+from cuda_lsp.api import device
+from cuda_lsp.ir import calls, names, ops
 from cuda_lsp.ir.ops import Argument, Instance, Op, Variable
 from cuda_lsp.ir.rounds import Change
-from cuda_lsp.sema import inference, layout, resolve, values
+from cuda_lsp.sema import inference, layout, values
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.endings import ending_of
-from cuda_lsp.sema.library import routine_of
-from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.types import Type
+from cuda_lsp.sema.writes import user_of_shifts
 from cuda_lsp.syntax import nodes
-from cuda_lsp.syntax.integers import COMPARISONS, Int, literal
+from cuda_lsp.syntax.integers import Int, literal
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
-from cuda_lsp.syntax.units import Function, Unit
+from cuda_lsp.syntax.units import Unit
 
 _ONE = ops.Constant(Int(1))
 _REAL = regex(r"((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[fFlL]?")
@@ -61,6 +59,9 @@ class Expressions:
         place = ops.Local(variable)
         return ops.Load(place, variable.node) if variable.reference and variable.node else place
 
+    def load_this(self, node: Node) -> Op:
+        return ops.Load(ops.Local(self.instance.this), node)
+
     def parameters(self, declared: Sequence[Var]) -> tuple[ops.Parameter, ...]:
         return tuple(
             ops.Parameter(self.variable(var), self.value(var.init) if var.init else None, "pack" in var.qualifiers)
@@ -89,11 +90,11 @@ class Expressions:
         return ops.Convert(self.value(init), of, init) if of else self.value(init)
 
     def value(self, expr: Expr) -> Op:
-        op, is_place = self._lower(expr)
+        op, is_place = self.expression(expr)
         return ops.Load(op, expr) if is_place else op
 
     def place(self, expr: Expr) -> Op:
-        op, is_place = self._lower(expr)
+        op, is_place = self.expression(expr)
         return op if is_place else ops.Temporary(self.temporary(), op)
 
     def arguments(self, written: Sequence[Expr]) -> tuple[Argument, ...]:
@@ -104,12 +105,12 @@ class Expressions:
             return Argument(self.value(expr.operand), False, expr, spread=True)
         if isinstance(expr, nodes.Assign) and isinstance(expr.target, Name) and self._is_designator(expr):
             return Argument(self.value(expr.value), False, expr, field=expr.target.text)
-        return Argument(*self._lower(expr), expr)
+        return Argument(*self.expression(expr), expr)
 
     def _is_designator(self, item: nodes.Assign) -> bool:
         return self.cx.unit.rope.text.startswith(".", item.start)
 
-    def _lower(self, expr: Expr) -> tuple[Op, bool]:
+    def expression(self, expr: Expr) -> tuple[Op, bool]:
         """The operation, and whether it is a place."""
         match expr:
             case Name():
@@ -121,7 +122,7 @@ class Expressions:
             case nodes.Member():
                 if isinstance(expr.base, Name) and expr.base.text in device.INDICES and expr.name in values.AXES:
                     return ops.BuiltIn(expr.base.text, values.AXES.index(expr.name)), False
-                return ops.Field(self._object(expr), expr.name), True
+                return ops.Field(self.object_of(expr), expr.name), True
             case nodes.Index():
                 return ops.Element(self.place(expr.base), self.value(expr.index), expr), True
             case nodes.Assign():
@@ -129,9 +130,9 @@ class Expressions:
             case nodes.Unary():
                 return self._unary(expr)
             case Call():
-                op, is_place = self._call(expr)
+                op, is_place = calls.lower_call(self, expr)
                 if isinstance(op, ops.Call):
-                    self._note_handed(op, expr)
+                    calls.note_changes(self, op, expr)
                 return op, is_place
             case nodes.Cast():
                 return self._cast(expr)
@@ -143,7 +144,7 @@ class Expressions:
                 return (made := self._new(expr)), type(made) is ops.Call
             case nodes.Construct():
                 if expr.type:
-                    return self._made(expr.type, expr.items, expr), False
+                    return self.construction(expr.type, expr.items, expr), False
                 return ops.Make(None, self.arguments(expr.items), expr), False
             case nodes.KernelCall():
                 configuration = tuple(map(self.value, expr.configuration))
@@ -174,23 +175,7 @@ class Expressions:
         copied = (v for v in outer if v.name in captures or ("=" in captures and f"&{v.name}" not in captures))
         return ops.Lambda(parameters, self.statement(expr.body), not expr.captures, expr.device, tuple(copied))
 
-    def _note_handed(self, op: ops.Call, call: Call) -> None:
-        """Note the places that a call may change. A method that is not in sight is taken to leave its object alone."""
-        if isinstance(call.callee, Name) and call.callee.var in self.closures:
-            self.changes += self.closures[call.callee.var]
-        declared = [target.function for target in op.callee.targets] if isinstance(op.callee, ops.Overloads) else []
-        for function in declared or (callees(self.cx.project, self.cx.unit, call) if op.receiver else ()):
-            places = [op.receiver] if op.receiver and not _is_const(function) else []
-            for passing, argument in zip(function.signature.parameters, op.arguments, strict=False):
-                if passing.may_change_argument and argument.is_place:
-                    places.append(argument.op)
-                elif passing.pointers and not passing.const and not passing.reference:
-                    is_address = isinstance(argument.node, nodes.Unary) and argument.node.operator == "&"
-                    places.append(argument.op if is_address else ops.Element(argument.op, None, call))
-            branches = bool(places) and not function.words.isdisjoint(("if", "switch"))
-            self.changes += [Change(place, call, branches=branches) for place in places]
-
-    def _made(self, written: nodes.TypeRef, items: Sequence[Expr], expr: Expr) -> Op:
+    def construction(self, written: nodes.TypeRef, items: Sequence[Expr], expr: Expr) -> Op:
         """`T{}` need not be 0: an integral constant holds its value in its type."""
         of = names.written_type(self.cx, written)
         if of is None and not items:
@@ -200,7 +185,7 @@ class Expressions:
             return ops.Convert(self.value(items[0]), None, expr)  # It means what `(T)x` does.
         return ops.Make(of, self.arguments(items), expr)
 
-    def _object(self, member: nodes.Member) -> Op:
+    def object_of(self, member: nodes.Member) -> Op:
         base = self.place(member.base)
         return ops.Element(base, None, member.base) if member.arrow else base
 
@@ -212,7 +197,7 @@ class Expressions:
             return ops.Sequence(left, right)
         if expr.operator == "?":
             return ops.Opaque("a cast or an operator", expr, operands=(right,))
-        if expr.operator == ">>" and isinstance(right, ops.Load) and _reads_a_stream(expr):
+        if expr.operator == ">>" and isinstance(right, ops.Load) and type(user_of_shifts(expr)) is nodes.Evaluate:
             return ops.Sequence(left, self._assigned(ops.Store(right.place, ops.Opaque("input", expr), expr)))
         return ops.Binary(expr.operator, left, right, expr)
 
@@ -231,7 +216,7 @@ class Expressions:
         if operator == "*":
             return ops.Element(self.place(expr.operand), None, expr), True
         if operator == "&":
-            op, is_place = self._lower(expr.operand)
+            op, is_place = self.expression(expr.operand)
             self.changes.append(Change(op, expr))
             return op if is_place or isinstance(op, ops.Overloads) else ops.Opaque("an address", expr), False
         if operator in ("++", "--"):
@@ -242,7 +227,7 @@ class Expressions:
             return ops.Require(None, expr), False
         if operator in ("+", "-", "~", "!"):
             return ops.Unary(operator, self.value(expr.operand)), False
-        return ops.Call(ops.Overloads((operator,), (), ()), self.arguments([expr.operand]), expr), True
+        return ops.Call(ops.Overloads((operator,)), self.arguments([expr.operand]), expr), True
 
     def _cast(self, expr: nodes.Cast) -> tuple[Op, bool]:
         of = names.written_type(self.cx, expr.type)
@@ -290,72 +275,6 @@ class Expressions:
         places = tuple(self.place(name) for name in named if name.start < end)
         self.changes += [Change(place, expr) for place in places]
         return ops.Assembly(places, _assembly_text(unit, expr) if is_assembly else None, expr)
-
-    def _call(self, call: Call) -> tuple[Op, bool]:
-        callee = call.callee
-        if isinstance(callee, nodes.Member):
-            templates = names.template_arguments(self, callee.template_arguments)
-            method = ops.Overloads((call.name,), (), templates)
-            return ops.Call(method, self.arguments(call.arguments), call, self._object(callee)), True
-        if not isinstance(callee, Name):
-            return ops.Call(self.place(callee), self.arguments(call.arguments), call), True
-        if call.name in host_values.IDENTITIES and len(call.arguments) == 1 and len(callee.parts) > 1:
-            return self._lower(call.arguments[0])
-        if names.names_a_type(self.cx, callee):
-            return self._made(nodes.TypeRef(callee), call.arguments, call), False
-        found = resolve.declarations(self.cx, callee)
-        if any(isinstance(entity, Var) for _, entity in found) or call.name in self.invented:
-            return ops.Call(self.place(callee), self.arguments(call.arguments), call), True
-        function = names.overloads(self, callee, found)
-        function.routine = routine_of(self.cx.project, self.cx.unit, call)
-        if not function.targets and len(callee.parts) > 1:
-            function.targets = tuple(map(ops.Candidate, callees(self.cx.project, self.cx.unit, call)))
-        if requirement := self._requirement(call, function):
-            return requirement, False
-        is_method = any(_needs_object(target.function) for target in function.targets)
-        this = ops.Load(ops.Local(self.instance.this), call) if is_method else None
-        return ops.Call(function, self.arguments(call.arguments), call, this), True
-
-    def _requirement(self, call: Call, function: ops.Overloads) -> Op | None:
-        """The call as an assertion, if it is one."""
-        routine = function.routine or (table.named(call.name) if call.name.isupper() else None)
-        if routine:
-            condition = routine.argument("condition", call.arguments)
-            return (
-                ops.Require(self.value(condition) if condition else None, call) if condition or routine.ends else None
-            )
-        if any(target.function.defined for target in function.targets):
-            return None
-        if ending_of(call):
-            return ops.Require(None, call)
-        relation = guesses.asserted_relation(call.name) if call.arguments else None
-        if relation and len(call.arguments) > 1:
-            left, right = map(self.value, call.arguments[:2])
-            return ops.Require(ops.Binary(relation, left, right, call), call)
-        return ops.Require(self.value(call.arguments[0]), call) if relation == "" and _tests_something(call) else None
-
-
-def _tests_something(call: Call) -> bool:
-    """Whether the first argument is a condition. `checkResult(&plan, d_out)` is no assertion, and may use `d_out`."""
-    first = call.arguments[0]
-    if call.name.isupper():
-        return not isinstance(first, (Call, Name))
-    return isinstance(first, (nodes.Binary, nodes.Unary)) and first.operator in (*COMPARISONS, "&&", "||", "!")
-
-
-def _needs_object(function: Function) -> bool:
-    return bool(function.piece and function.piece.record) and "static" not in function.specifiers
-
-
-def _is_const(method: Function) -> bool:
-    return method.text[method.head.parameters[1] :].lstrip().startswith("const")
-
-
-def _reads_a_stream(shift: nodes.Binary) -> bool:
-    top: Node = shift
-    while isinstance(top.parent, nodes.Binary) and top.parent.operator == ">>":
-        top = top.parent
-    return isinstance(top.parent, nodes.Evaluate)
 
 
 def _number(expr: nodes.Number) -> Op:

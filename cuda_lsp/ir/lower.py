@@ -89,7 +89,7 @@ class _Statements(Expressions):
             item.parent = function
             if isinstance(item, Call) or (isinstance(item, nodes.Construct) and item.type):
                 name, given = (item.name, item.arguments) if isinstance(item, Call) else (_type_name(item), item.items)
-                this = ops.Load(ops.Local(self.instance.this), item)
+                this = self.load_this(item)
                 if name == function.name:  # It delegates to another constructor.
                     found.append(ops.Store(this, ops.Make(self.instance.owner, self.arguments(given), item), item))
                     continue
@@ -101,7 +101,7 @@ class _Statements(Expressions):
     def statement(self, node: Node) -> Op:
         match node:
             case nodes.Evaluate(value=Name(var=None) as name) if isinstance(self.value(name), ops.Opaque):
-                return ops.Call(ops.Overloads((name.text,), (), ()), (), name)  # A macro that we cannot see.
+                return ops.Call(ops.Overloads((name.text,)), (), name)  # A macro that we cannot see.
             case nodes.Evaluate():
                 op = self.value(node.value)
                 return op.place if isinstance(op, ops.Load) and isinstance(op.place, ops.Call) else op
@@ -192,7 +192,7 @@ class _Statements(Expressions):
 
     def _iterated(self, variable: Variable, loop: ops.Loop, holder: Variable, node: Node) -> Op:
         def method(receiver: Op, name: str, *arguments: ops.Argument) -> Op:
-            return ops.Call(ops.Overloads((name,), (), ()), arguments, node, receiver)
+            return ops.Call(ops.Overloads((name,)), arguments, node, receiver)
 
         at, end, whole = self.temporary(), self.temporary(), ops.Load(ops.Local(holder), node)
         item = method(ops.Local(at), "operator*")

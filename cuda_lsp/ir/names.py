@@ -15,13 +15,11 @@ from cuda_lsp.sema.types import FLOAT, Type, builtin
 from cuda_lsp.sema.writes import is_immutable
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.integers import Int, literal
-from cuda_lsp.syntax.nodes import Expr, Name, TypeRef, Var
+from cuda_lsp.syntax.nodes import OBJECT_KINDS, Expr, Name, TypeRef, Var
 from cuda_lsp.syntax.units import Function, Record
 
 if TYPE_CHECKING:
     from cuda_lsp.ir.expressions import Expressions
-
-_OBJECTS = ("variable", "parameter", "value-parameter", "enumerator")
 
 
 def lower_name(lowering: "Expressions", name: Name) -> tuple[Op, bool]:
@@ -33,13 +31,13 @@ def lower_name(lowering: "Expressions", name: Name) -> tuple[Op, bool]:
         if name.text in lowering.invented:
             return lowering.local(lowering.invented[name.text]), True
         if name.text == "this":
-            return ops.Load(ops.Local(lowering.instance.this), name), False
+            return lowering.load_this(name), False
         if name.text in device.INDICES:
             return ops.BuiltIn(name.text, None), False
     if kernels := _kernels(lowering, name):
         return kernels, False
     found = resolve.declarations(cx, name)
-    variables = [(inner, entity) for inner, entity in found if isinstance(entity, Var) and entity.kind in _OBJECTS]
+    variables = [(inner, entity) for inner, entity in found if isinstance(entity, Var) and entity.kind in OBJECT_KINDS]
     if not variables:
         if not found and (constant := _macro_value(cx, name)):
             return ops.Constant(constant), False
@@ -76,7 +74,7 @@ def _declared(lowering: "Expressions", home: Context, var: Var, name: Name) -> t
     if var is name.var and isinstance(home.unit, Function):
         return lowering.local(lowering.variable(var)), True
     if home.unit.piece and home.unit.piece.record and not {"static", "constexpr"} & var.qualifiers:
-        return ops.Field(ops.Load(ops.Local(lowering.instance.this), name), var.name), True
+        return ops.Field(lowering.load_this(name), var.name), True
     if var.init and is_immutable(var) and not home.unit.partial and (initial := lowering.initial_value(home, var)):
         return initial, False
     return ops.Static(var, "static", declared_type(home, var)), True
@@ -124,11 +122,11 @@ def _unseen(lowering: "Expressions", name: Name) -> Op:
 
 
 def overloads(lowering: "Expressions", name: Name, found: list[resolve.Found]) -> ops.Overloads:
-    targets = tuple(target_of(inner, entity) for inner, entity in found if isinstance(entity, Function))
+    targets = tuple(_candidate(inner, entity) for inner, entity in found if isinstance(entity, Function))
     return ops.Overloads(path_of(name), targets, template_arguments(lowering, name.parts[-1].arguments))
 
 
-def target_of(home: Context, function: Function) -> ops.Candidate:
+def _candidate(home: Context, function: Function) -> ops.Candidate:
     if not home.bindings or not (function.piece and function.piece.record):
         return ops.Candidate(function)
     own = {var.name for var in function.templates}
@@ -156,7 +154,7 @@ def names_a_type(cx: Context, name: Name) -> bool:
     ):
         return name.text not in device.INDICES
     found = resolve.declarations(cx, name)
-    return any(isinstance(e, Record) or (isinstance(e, Var) and e.kind not in _OBJECTS) for _, e in found)
+    return any(isinstance(e, Record) or (isinstance(e, Var) and e.kind not in OBJECT_KINDS) for _, e in found)
 
 
 def written_type(cx: Context, ref: TypeRef) -> Type | None:

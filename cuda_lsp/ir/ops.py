@@ -173,8 +173,8 @@ class Overloads:
     """The name of a function, as a value."""
 
     path: tuple[str, ...]
-    targets: tuple[Candidate, ...]
-    templates: "tuple[Type | Op | None, ...]"
+    targets: tuple[Candidate, ...] = ()
+    templates: "tuple[Type | Op | None, ...]" = ()
     """The explicit template arguments."""
     routine: Routine | None = None
     viewpoint: Viewpoint | None = None

@@ -96,11 +96,7 @@ def _adds(write: ops.Store | ops.Update) -> bool:
     if isinstance(write, ops.Update):
         return write.operator in "+-" and len(own) < 2
     value = write.value
-    is_sum = isinstance(value, ops.Binary) and value.operator in "+-" and len(own) < 3
-    return (
-        is_sum
-        and isinstance(value, ops.Binary)
-        and isinstance(value.left, ops.Load)
-        and _root(value.left.place) is _root(write.place)
-        and isinstance(value.left.place, ops.Local)
-    )
+    if not (isinstance(value, ops.Binary) and value.operator in "+-" and len(own) < 3):
+        return False
+    read = value.left.place if isinstance(value.left, ops.Load) else None
+    return isinstance(read, ops.Local) and read.variable is _root(write.place)

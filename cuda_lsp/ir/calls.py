@@ -1,0 +1,95 @@
+"""Lowers what is written as a call: a call of a function or an object, a construction, or an assertion."""
+
+from typing import TYPE_CHECKING
+
+from cuda_lsp.api import guesses, host_values, table
+from cuda_lsp.ir import names, ops
+from cuda_lsp.ir.ops import Op
+from cuda_lsp.ir.rounds import Change
+from cuda_lsp.sema import resolve
+from cuda_lsp.sema.endings import ending_of
+from cuda_lsp.sema.library import routine_of
+from cuda_lsp.sema.lookup import callees
+from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.integers import COMPARISONS
+from cuda_lsp.syntax.nodes import Call, Name, Var
+from cuda_lsp.syntax.units import Function
+
+if TYPE_CHECKING:
+    from cuda_lsp.ir.expressions import Expressions
+
+
+def lower_call(lowering: "Expressions", call: Call) -> tuple[Op, bool]:
+    """Returns the operation, and whether it is a place."""
+    cx, callee = lowering.cx, call.callee
+    if isinstance(callee, nodes.Member):
+        templates = names.template_arguments(lowering, callee.template_arguments)
+        method = ops.Overloads((call.name,), (), templates)
+        return ops.Call(method, lowering.arguments(call.arguments), call, lowering.object_of(callee)), True
+    if not isinstance(callee, Name):
+        return ops.Call(lowering.place(callee), lowering.arguments(call.arguments), call), True
+    if call.name in host_values.IDENTITIES and len(call.arguments) == 1 and len(callee.parts) > 1:
+        return lowering.expression(call.arguments[0])
+    if names.names_a_type(cx, callee):
+        return lowering.construction(nodes.TypeRef(callee), call.arguments, call), False
+    found = resolve.declarations(cx, callee)
+    if any(isinstance(entity, Var) for _, entity in found) or call.name in lowering.invented:
+        return ops.Call(lowering.place(callee), lowering.arguments(call.arguments), call), True
+    function = names.overloads(lowering, callee, found)
+    function.routine = routine_of(cx.project, cx.unit, call)
+    if not function.targets and len(callee.parts) > 1:
+        function.targets = tuple(map(ops.Candidate, callees(cx.project, cx.unit, call)))
+    if requirement := _requirement(lowering, call, function):
+        return requirement, False
+    is_method = any(target.function.has_this for target in function.targets)
+    this = lowering.load_this(call) if is_method else None
+    return ops.Call(function, lowering.arguments(call.arguments), call, this), True
+
+
+def _requirement(lowering: "Expressions", call: Call, function: ops.Overloads) -> Op | None:
+    """The call as an assertion, if it is one."""
+    routine = function.routine or (table.named(call.name) if call.name.isupper() else None)
+    if routine:
+        condition = routine.argument("condition", call.arguments)
+        return (
+            ops.Require(lowering.value(condition) if condition else None, call) if condition or routine.ends else None
+        )
+    if any(target.function.defined for target in function.targets):
+        return None
+    if ending_of(call):
+        return ops.Require(None, call)
+    relation = guesses.asserted_relation(call.name) if call.arguments else None
+    if relation and len(call.arguments) > 1:
+        left, right = map(lowering.value, call.arguments[:2])
+        return ops.Require(ops.Binary(relation, left, right, call), call)
+    return ops.Require(lowering.value(call.arguments[0]), call) if relation == "" and _tests_something(call) else None
+
+
+def note_changes(lowering: "Expressions", op: ops.Call, call: Call) -> None:
+    """Note the places that a call may change. A method that is not in sight is taken to leave its object alone."""
+    if isinstance(call.callee, Name) and call.callee.var in lowering.closures:
+        lowering.changes += lowering.closures[call.callee.var]
+    cx = lowering.cx
+    declared = [target.function for target in op.callee.targets] if isinstance(op.callee, ops.Overloads) else []
+    for function in declared or (callees(cx.project, cx.unit, call) if op.receiver else ()):
+        places = [op.receiver] if op.receiver and not _is_const(function) else []
+        for passing, argument in zip(function.signature.parameters, op.arguments, strict=False):
+            if passing.may_change_argument and argument.is_place:
+                places.append(argument.op)
+            elif passing.pointers and not passing.const and not passing.reference:
+                is_address = isinstance(argument.node, nodes.Unary) and argument.node.operator == "&"
+                places.append(argument.op if is_address else ops.Element(argument.op, None, call))
+        branches = bool(places) and not function.words.isdisjoint(("if", "switch"))
+        lowering.changes += [Change(place, call, branches=branches) for place in places]
+
+
+def _tests_something(call: Call) -> bool:
+    """Whether the first argument is a condition. `checkResult(&plan, d_out)` is no assertion, and may use `d_out`."""
+    first = call.arguments[0]
+    if call.name.isupper():
+        return not isinstance(first, (Call, Name))
+    return isinstance(first, (nodes.Binary, nodes.Unary)) and first.operator in (*COMPARISONS, "&&", "||", "!")
+
+
+def _is_const(method: Function) -> bool:
+    return method.text[method.head.parameters[1] :].lstrip().startswith("const")
