@@ -1,8 +1,8 @@
 """C++'s operators on the values of a run: numbers, lanes, terms and pointers."""
 
 import math
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, reduce
 
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.lanes import Lanes, np
@@ -55,7 +55,7 @@ _BIT_COUNTS: dict[str, Callable[[int], int]] = {
     "ffs": lambda bits: (bits & -bits).bit_length(),
     "popc": int.bit_count,
 }
-OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+UNDEFINED = "an undefined result"
 
 
 def to_width(value: Value, width: Width) -> Value:
@@ -141,6 +141,11 @@ def binary(operator: str, a: Value, b: Value, site: Site | None = None) -> Value
     return blurred(a, b)
 
 
+def product(factors: Iterable[Value]) -> Value:
+    """Multiplies one or more values."""
+    return reduce(lambda a, b: binary("*", a, b), factors)
+
+
 @cache
 def _result_width(operator: str, a: Width | None, b: Width | None) -> Width | None:
     if REAL in (a, b) or operator == "pow":
@@ -184,7 +189,7 @@ def _known(operator: str, a: Known, b: Known, site: Site | None) -> Value:
     else:
         result = None if operator in "/%" and type(y) is int and y == 0 else lanes.operate(operator, x, y, width)
     if result is None:
-        return blurred(a, b, reason="a floating-point value" if width == REAL else "an undefined result")
+        return blurred(a, b, reason="a floating-point value" if width == REAL else UNDEFINED)
     if operator == "*" and inputs and width[0] == 32 and _has_wrapped(x, y, result):
         inputs |= {Input("a product that wrapped", "wrapped", site=site)}
     return Known(result, TRUTH if operator in COMPARISONS else width, inputs)
@@ -210,10 +215,10 @@ def _real(operator: str, x: float, y: float) -> Lanes:
         return None
 
 
-def _has_wrapped(x: Lanes, y: Lanes, product: Lanes) -> bool:
-    if type(product) is int:
-        return bool(x * y != product)
-    return bool(np.count_nonzero(np.multiply(x, y, dtype="int64") != product))
+def _has_wrapped(x: Lanes, y: Lanes, result: Lanes) -> bool:
+    if type(result) is int:
+        return bool(x * y != result)
+    return bool(np.count_nonzero(np.multiply(x, y, dtype="int64") != result))
 
 
 def moved(pointer: Pointer | Address, count: Value) -> Value:

@@ -6,6 +6,7 @@ from cuda_lsp.api import guesses, host_values
 from cuda_lsp.execute import control, objects, overloads, places
 from cuda_lsp.execute.arithmetic import guessed
 from cuda_lsp.execute.machine import Given, Machine, handles
+from cuda_lsp.execute.overloads import Overload, Templates
 from cuda_lsp.execute.values import (
     GUESS,
     PURE,
@@ -105,10 +106,10 @@ def _call_named(m: Machine, callee: FunctionValue, receiver: Value | None, given
     choice = None
     if m.needs(node) and targets and not callee.overloads.routine and not m.intrinsic(name):
         types = [argument_type(m, argument) for argument in given]
-        if not overloads.computes_in_types(targets, types) or _has_closure(m, given):
+        if not overloads.computes_in_types(targets, types) or places.any_holds(m, given, Closure):
             choice = overloads.choose(m.project, targets, callee.templates, types, m.on_device)
     if choice and _may_enter(m, choice.target.function, given):
-        return _enter(m, choice, callee, receiver, given, node)
+        return _enter(m, choice, callee.templates, receiver, given, node)
     result = None if choice and choice.target.function.defined else m.library(callee, receiver, given, node)
     if result is not None:
         return Given(node, result)
@@ -120,19 +121,12 @@ def _call_named(m: Machine, callee: FunctionValue, receiver: Value | None, given
     return Given(node, unseen(m, f"`{name}`, which is not followed", given, node, None, function, by_value))
 
 
-def _has_closure(m: Machine, given: list[Given]) -> bool:
-    return any(type(places.peek(m, a.place) if type(a.place) is Address else a.value) is Closure for a in given)
-
-
 def _may_enter(m: Machine, function: Function, given: list[Given]) -> bool:
-    is_running = any(getattr(active, "function", None) is function for active in m.active[-_DEEPEST:])
-    is_whole = function.defined and not function.unfinished
-    return (
-        is_whole
-        and len(m.active) < _DEEPEST
-        and (not is_running or bool(function.head.template))
-        and m.enters(function, given)
-    )
+    """A template may be entered while it runs, since the call may go to another instance."""
+    if not function.defined or function.unfinished or len(m.active) >= _DEEPEST:
+        return False
+    is_recursion = not function.head.template and any(getattr(one, "function", None) is function for one in m.active)
+    return not is_recursion and m.enters(function, given)
 
 
 def call_method(m: Machine, this: Value, of: Type, name: str, given: list[Given], node: Node) -> Given | None:
@@ -142,17 +136,15 @@ def call_method(m: Machine, this: Value, of: Type, name: str, given: list[Given]
     if choice is None or not _may_enter(m, choice.target.function, given):
         return None
     # A method that is there twice is the const one and its twin.
-    return _enter(
-        m, choice._replace(is_guess=False), FunctionValue(ops.Overloads((name,), (), ()), ()), this, given, node
-    )
+    return _enter(m, choice._replace(is_guess=False), (), this, given, node)
 
 
 def _enter(
-    m: Machine, choice: overloads.Overload, callee: FunctionValue, this: Value | None, given: list[Given], node: Node
+    m: Machine, choice: Overload, templates: Templates, this: Value | None, given: list[Given], node: Node
 ) -> Given:
     m.spend()
     types = [argument_type(m, argument) for argument in given] if choice.target.function.head.template else []
-    instance, unbound = overloads.instantiate(m.project, choice.target, callee.templates, types)
+    instance, unbound = overloads.instantiate(m.project, choice.target, templates, types)
     if instance in m.active:
         return Given(node, unseen(m, "recursion", given, node))
     cells = m.state.cells
@@ -162,7 +154,7 @@ def _enter(
         cells[instance.this] = this
     pass_arguments(m, instance.parameters, given, node)
     outer, inputs = m.frame, m.state.inputs
-    functions = tuple([given.overloads.path for given in unbound.values() if type(given) is FunctionValue])
+    functions = tuple([value.overloads.path for value in unbound.values() if type(value) is FunctionValue])
     m.frame = Frame(instance.function, m.site(node), (instance, functions))
     if choice.is_guess:
         m.state.inputs |= GUESS.inputs

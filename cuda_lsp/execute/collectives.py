@@ -11,7 +11,7 @@ from cuda_lsp.execute import places
 from cuda_lsp.execute.arithmetic import binary, moved
 from cuda_lsp.execute.lanes import Mask
 from cuda_lsp.execute.machine import Given
-from cuda_lsp.execute.trace import AccessKind, Sketch, WarpOperation
+from cuda_lsp.execute.trace import AccessKind, Sketch
 from cuda_lsp.execute.values import (
     INT32,
     ZERO,
@@ -88,7 +88,7 @@ def _move_matrix(m: "Device", name: str, given: list[Given], node: Node) -> Valu
         return ZERO
     side, lane = collectives.SMALLEST_SIDE, (m.rank % m.trace.warp).astype("int32")
     element = binary("+", binary("*", Known(lane // side), pitch), Known(lane % side))
-    m.record(WarpOperation(m.site(node), m.state.mask, m.state.doubts, None, m.state.inputs))
+    m.warp_operation(node)
     _sketch(m, kind, moved(corner, element), lane < side * side, node)
     m.touched(f"`{name}`", corner, node)
     return ZERO

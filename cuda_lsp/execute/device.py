@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cuda_lsp.api import device
 from cuda_lsp.execute import calls, collectives, expressions, intrinsics, lanes, loops
 from cuda_lsp.execute.lanes import np
-from cuda_lsp.execute.machine import Given, Machine, OutOfSteps
+from cuda_lsp.execute.machine import UNPARSED, Given, Machine, OutOfSteps
 from cuda_lsp.execute.scenarios import Scenario
 from cuda_lsp.execute.state import State, merged, shared_path
 from cuda_lsp.execute.trace import (
@@ -24,6 +24,7 @@ from cuda_lsp.execute.trace import (
     WarpOperation,
 )
 from cuda_lsp.execute.values import (
+    ASSUMED_SIZE,
     GUESS,
     INT64,
     PURE,
@@ -132,6 +133,10 @@ class Device(Machine):
         state.waited = len(self.events) if state.alive else -1
         self.record(Barrier(self.site(node), state.mask, state.doubts, state.path, state.inputs, grid_wide))
 
+    def warp_operation(self, node: Node, members: Known | None = None) -> None:
+        state = self.state
+        self.record(WarpOperation(self.site(node), state.mask, state.doubts, members, state.inputs))
+
     def meet(self, a: State, b: State) -> State:
         if a.waited != b.waited:
             ahead, behind = (a, b) if a.waited > b.waited else (b, a)
@@ -154,20 +159,17 @@ class Device(Machine):
             return value
         own = value.type or of
         if own and own.kind == "pointer":
-            return self.scenario_pointer(value, own.element)
+            return self.start_of(value.pointee(), own.element)
         if own and own.kind != "foreign" and not width_of(own):
             return value if value.type else Aggregate(own, {}, value)
         if width_of(own) == REAL:
             return Unknown("a floating-point value", 0, own)
         return value if of and not width_of(own) else self.kernel.scenario.sample(value, width_of(own))
 
-    def scenario_pointer(self, pointer: Input, element: Type | None) -> Pointer:
-        return Pointer(pointer.pointee(), START, element, size_of(self.project, element))
-
     def pointee(self, pointer: Input) -> Value:
         if pointer.type and pointer.type.kind != "pointer":
             return Unknown("a class's subscript")
-        return self.scenario_pointer(pointer, pointer.type.element if pointer.type else None)
+        return self.start_of(pointer.pointee(), pointer.type.element if pointer.type else None)
 
     def built_in(self, name: str, axis: int) -> Value:
         self.trace.indices.add((name, axis))
@@ -192,62 +194,29 @@ class Device(Machine):
         if size is not None:
             return Known(size, INT64)
         is_flat = of and of.kind == "array" and of.length and (of.element is None or of.element.kind == "foreign")
-        return Known(of.length * (GUESS.sample or 0), INT64, GUESS.inputs) if of and of.length and is_flat else None
+        return Known(of.length * ASSUMED_SIZE, INT64, GUESS.inputs) if of and of.length and is_flat else None
 
     def access(self, kind: AccessKind, address: Value, node: Node, value: Value | None = None) -> Value:
-        state, site = self.state, self.site(node)
+        site, mask, doubts, control = self.site(node), self.state.mask, self.state.doubts, self.state.inputs
         if value is not None:
             self._written(address, value, node)
         if type(address) is not Pointer:
             reason = address.reason if type(address) is Unknown else "a pointer that is not known"
-            self.record(
-                Access(
-                    site,
-                    state.mask,
-                    state.doubts,
-                    kind,
-                    None,
-                    None,
-                    None,
-                    None,
-                    PURE,
-                    state.inputs,
-                    value,
-                    False,
-                    reason,
-                )
-            )
+            self.record(Access(site, mask, doubts, kind, None, None, None, None, PURE, control, value, False, reason))
             return Unknown(_LOADED, label_of(address))
         buffer, offset, of, size, volatile = address
         if kind == "write" and self._was_read_from(value, address):
             kind = "update"
-        known = type(offset) is Known
         at, inputs = (offset.value, offset.inputs) if type(offset) is Known else (None, PURE)
         reason = offset.reason if type(offset) is Unknown else ""
         position = len(self.events)
-        self.record(
-            Access(
-                site,
-                state.mask,
-                state.doubts,
-                kind,
-                buffer,
-                at,
-                size,
-                of,
-                inputs,
-                state.inputs,
-                value,
-                volatile,
-                reason,
-            )
-        )
+        self.record(Access(site, mask, doubts, kind, buffer, at, size, of, inputs, control, value, volatile, reason))
         if kind == "atomic":
             return Unknown(ATOMIC_RESULT, self.rank.astype("int64"), of)
-        label = at if known else label_of(offset)
+        label = at if at is not None else label_of(offset)
         if buffer.space != "shared":
             if of and of.kind == "pointer" and type(label) is int:
-                return Pointer(Buffer(site.text, "global"), START, of.element, size_of(self.project, of.element))
+                return self.start_of(Buffer(site.text, "global"), of.element)
             return Unknown(_LOADED, label, of, (position,))
         return Unknown(_LOADED, mixed(label, self._salts.get(buffer, 0)), of, (position,))
 
@@ -329,12 +298,12 @@ class Device(Machine):
     def unseen(self, reason: str, handed: Sequence[Value], node: Node, assembly: str | None = None) -> None:
         buffers = tuple(buffer for value in handed for buffer in _buffers_in(value))
         if assembly is None:
-            self._note(reason, node, True, None if reason == "a statement that did not parse" else buffers)
+            self._note(reason, node, True, None if reason == UNPARSED else buffers)
         elif device.ASSEMBLY_THAT_STOPS.search(assembly):
             self.fail(node)
         else:
             if device.ASSEMBLY_FOR_A_WARP.search(assembly):
-                self.record(WarpOperation(self.site(node), self.state.mask, self.state.doubts, None, self.state.inputs))
+                self.warp_operation(node)
             waits = not assembly.strip() or device.ASSEMBLY_THAT_WAITS.search(assembly) is not None
             if waits or device.ASSEMBLY_THAT_WRITES.search(assembly):
                 self._note(reason, node, waits, None)

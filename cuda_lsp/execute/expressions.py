@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from cuda_lsp.execute import calls, objects, places
 from cuda_lsp.execute.arithmetic import binary, blurred, moved, to_width, unary
-from cuda_lsp.execute.machine import Machine, handles
+from cuda_lsp.execute.machine import UNPARSED, Machine, handles
 from cuda_lsp.execute.values import (
     GUESS,
     NULL,
@@ -176,7 +176,7 @@ def _lambda(m: Machine, op: ops.Lambda) -> Value:
 
 @handles(ops.Assembly)
 def _assembly(m: Machine, op: ops.Assembly) -> Value:
-    reason = "a statement that did not parse" if op.text is None else "assembly"
+    reason = UNPARSED if op.text is None else "assembly"
     named = [address for address in map(m.run, op.places) if type(address) is Address]
     handed = [places.peek(m, address) for address in named]
     m.unseen(reason, handed, op.node, op.text)

@@ -5,6 +5,7 @@ which it is reached, so that a scenario can be found for it afterwards.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from cuda_lsp.api.routine import Routine
@@ -188,10 +189,7 @@ class Host(Machine):
             return value
         known = value.type or of
         is_buffer = known and known.kind == "pointer" and not known.name and not _is_class(known.element)
-        return self._pointer(value, known.element) if known and is_buffer else value
-
-    def _pointer(self, value: Input, element: Type | None) -> Pointer:
-        return Pointer(value.pointee(), START, element, size_of(self.project, element))
+        return self.start_of(value.pointee(), known.element) if known and is_buffer else value
 
     def pointee(self, pointer: Input) -> Value:
         """What an input points to is a tree of further inputs, which the code may change."""
@@ -233,7 +231,7 @@ class Host(Machine):
             return False
         # A loop over data tells nothing about a launch.
         has_loop = "for" in function.words or ("while" in function.words and "do" not in function.words)
-        return self.steps < BUDGET // 2 and not (has_loop and any(map(self._is_buffer, arguments)))
+        return self.steps < BUDGET // 2 and not (has_loop and places.any_holds(self, arguments, Pointer))
 
     def needs(self, call: Node) -> bool:
         function = self.frame.function
@@ -248,9 +246,6 @@ class Host(Machine):
             raise OutOfSteps  # Nothing that is left can lead to them.
         return False
 
-    def _is_buffer(self, argument: Given) -> bool:
-        return type(places.peek(self, argument.place) if type(argument.place) is Address else argument.value) is Pointer
-
     def library(
         self, callee: FunctionValue, receiver: Value | None, arguments: list[Given], node: Node
     ) -> Value | None:
@@ -258,14 +253,17 @@ class Host(Machine):
 
     def unseen(self, reason: str, handed: Sequence[Value], node: Node, assembly: str | None = None) -> None:
         self.record(Escape(self.site(node), self.state.path, reason, tuple(handed)))
-        cells = self.state.cells
         for value in handed:
-            if type(value) is Pointer and value.buffer in cells:
-                cells[value.buffer] = self.unknown(value.buffer.name, None, node)
+            self.forget_contents(value, node)
         # It may also change a global variable. Only a constant that one holds could mislead us.
         for address in self.statics.values():
-            if type(address) is Address and type(cells.get(address.cell)) is Known:
+            if type(address) is Address and type(self.state.cells.get(address.cell)) is Known:
                 places.forget(self, address, reason, node)
+
+    def forget_contents(self, pointer: Value, node: Node) -> None:
+        """Forget what the host has stored in the buffer that a value points to, if it is a pointer."""
+        if type(pointer) is Pointer and pointer.buffer in self.state.cells:
+            self.state.cells[pointer.buffer] = self.unknown(pointer.buffer.name, None, node)
 
     def launch(self, kernel: Value, configuration: list[Value], arguments: list[Value], node: Node) -> None:
         if len(configuration) < 2:  # A macro that we cannot see stands for several of them.
@@ -284,7 +282,7 @@ class Host(Machine):
         shared, site = to_width(self.settled(configuration[2]), UINT64), self.site(node)
         cells = self.state.cells.copy() if any(type(argument) is Closure for argument in arguments or ()) else {}
         listed = None if arguments is None else tuple(arguments)
-        for (chosen, path), _ in zip(_alternatives(kernel, self.state.path, site), range(_MOST_KERNELS), strict=False):
+        for chosen, path in islice(_alternatives(kernel, self.state.path, site), _MOST_KERNELS):
             self.record(HostLaunch(site, path, chosen, grid, block, shared, configuration[3], listed, cells, routine))
         if self._goals is not None and type(kernel) is FunctionValue and kernel.templates:
             forms = self._forms.setdefault(site.place, set())

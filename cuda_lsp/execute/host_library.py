@@ -1,18 +1,16 @@
 """What the calls of CUDA, the C library and PyTorch do in a run on the host."""
 
-from functools import reduce
 from typing import TYPE_CHECKING
 
 from cuda_lsp.api import device, hip, host_values
 from cuda_lsp.api.routine import Role, Routine
 from cuda_lsp.api.runtime import CONFIG_MEMBERS, CONFIG_TYPES
 from cuda_lsp.execute import host, mathematics, objects, places
-from cuda_lsp.execute.arithmetic import binary, to_width
+from cuda_lsp.execute.arithmetic import binary, product, to_width
 from cuda_lsp.execute.machine import Given
 from cuda_lsp.execute.state import field_of
 from cuda_lsp.execute.values import (
     INT64,
-    ONE,
     START,
     UINT64,
     ZERO,
@@ -35,6 +33,8 @@ if TYPE_CHECKING:
 
 ACCESSOR_PITCH = 257 * 16
 """The extent that an accessor's inner dimensions are laid out with. It keeps subscripts apart, and rows aligned."""
+_CONFIGURATION: tuple[Role, ...] = ("grid", "block", "shared", "stream")
+_MOST_AXES = 6
 
 
 def call(m: "Host", callee: FunctionValue, receiver: Value | None, given: list[Given], node: Node) -> Value | None:
@@ -61,7 +61,7 @@ def call(m: "Host", callee: FunctionValue, receiver: Value | None, given: list[G
 
 
 def _new(m: "Host", callee: FunctionValue, given: list[Given], node: Node) -> Value:
-    of = callee.templates[0] if isinstance(callee.templates[0], Type) else None
+    of = callee.type_argument()
     size = size_of(m.project, of)
     if not given:
         return m.unknown("a new object", pointer_to(of), node)
@@ -85,8 +85,7 @@ def _routine(m: "Host", routine: Routine, given: list[Given], node: Node) -> Val
     for position in () if routine.maps else routine.positions("result", "target", "updated", "_"):
         if position < len(values):
             places.let_escape(m, values[position], routine.name, given[position].node)
-            if type(target := values[position]) is Pointer and target.buffer in m.state.cells:
-                m.state.cells[target.buffer] = m.unknown(target.buffer.name, None, node)
+            m.forget_contents(values[position], node)
     if routine.maps and len(values) > 1:
         places.store(m, places.element(m, values[0], None), values[1], node)
     if made and not out:
@@ -104,7 +103,7 @@ def _made(m: "Host", routine: Routine, values: list[Value], given: list[Given], 
     if not routine.allocates:
         return None
     factors = [to_width(m.settled(value), UINT64) for value in routine.arguments(("bytes", "count"), values)]
-    size = reduce(lambda a, b: binary("*", a, b), factors) if factors and not routine.has("height") else None
+    size = product(factors) if factors and not routine.has("height") else None
     return Pointer(Buffer(name, routine.allocates, size, site), START, None, None)
 
 
@@ -123,11 +122,7 @@ def _launch(m: "Host", routine: Routine, values: list[Value], node: Node) -> Non
             is_listed = type(held) is Aggregate and member not in held.fields and position in held.fields
             parts[role].append(field_of(held, position if is_listed else member))
     configuration = [
-        objects.made(m, DIM3, [Given(node, value) for value in found], node)
-        if len(found) == 3
-        else found[0]
-        if found
-        else ZERO
+        objects.made(m, DIM3, [Given(node, axis) for axis in found], node) if len(found) == 3 else (found or [ZERO])[0]
         for found in parts.values()
     ]
     kernel = routine.argument("kernel", values)
@@ -137,9 +132,6 @@ def _launch(m: "Host", routine: Routine, values: list[Value], node: Node) -> Non
             _listed(m, listed, node) if listed else routine.arguments("...", values) if routine.has("...") else None
         )
         m.record_launch(kernel, configuration, arguments, node, routine)
-
-
-_CONFIGURATION: tuple[Role, ...] = ("grid", "block", "shared", "stream")
 
 
 def _listed(m: "Host", listed: Value, node: Node) -> list[Value] | None:
@@ -155,16 +147,16 @@ def _method(m: "Host", receiver: Value, callee: FunctionValue, given: list[Given
     if not isinstance(owner, Input):
         return None
     name = callee.overloads.path[-1]
-    element = callee.templates[0] if callee.templates and isinstance(callee.templates[0], Type) else None
+    element = callee.type_argument()
     if name in host_values.DATA and not given:
-        return Pointer(owner.pointee(), START, element, size_of(m.project, element))
+        return m.start_of(owner.pointee(), element)
     if name in host_values.ACCESSORS and len(callee.templates) > 1:
         rank = callee.templates[1]
         for _ in range(1, (number(rank) if isinstance(rank, Known) else None) or 1):
             element = Type("array", element=element or INT, length=ACCESSOR_PITCH)
-        return Pointer(owner.pointee(), START, element, size_of(m.project, element))
+        return m.start_of(owner.pointee(), element)
     if name in host_values.SAME_SHAPE:
-        return _like(owner, m.site(node).text, m, node)
+        return _same_shape(m, owner, node)
     if name in host_values.ALL_EXTENTS and not given:
         getter = host_values.ALL_EXTENTS[name]
         extents: dict[str | int, Value] = {axis: _extent(owner, f".{getter}({axis})") for axis in range(_MOST_AXES)}
@@ -174,15 +166,12 @@ def _method(m: "Host", receiver: Value, callee: FunctionValue, given: list[Given
     return mathematics.getter(m, owner, callee, given)
 
 
-_MOST_AXES = 6
-
-
 def _extent(tensor: Input, suffix: str) -> Value:
     return tensor.facts.get(suffix) or tensor.part(suffix, None, "extent" if "stride" not in suffix else None)
 
 
-def _like(tensor: Input, name: str, m: "Host", node: Node) -> Input:
-    made = Input(name, "derived", None, m.site(node))
+def _same_shape(m: "Host", tensor: Input, node: Node) -> Input:
+    made = Input(m.site(node).text, "derived", None, m.site(node))
     suffixes = [f".size({axis})" for axis in range(-2, _MOST_AXES)] + [f".{host_values.WHOLE_SIZE}()", ".dim()"]
     made.facts = {suffix: _extent(tensor, suffix) for suffix in suffixes}
     return made
@@ -194,13 +183,13 @@ def _tensor(m: "Host", name: str, given: list[Given], node: Node) -> Input | Non
         return None
     first = places.value_of(m, given[0])
     if name in host_values.LIKE_MAKERS:
-        return _like(first, m.site(node).text, m, node) if isinstance(first, Input) else None
+        return _same_shape(m, first, node) if isinstance(first, Input) else None
     if type(first) is not Aggregate or first.type is not None:
         return None
     made = Input(m.site(node).text, "derived", None, m.site(node))
     extents = [to_width(m.settled(extent), INT64) for extent in first.fields.values()]
     for axis, extent in enumerate(extents):
         made.facts[f".size({axis})"] = made.facts[f".size({axis - len(extents)})"] = extent
-    made.facts[f".{host_values.WHOLE_SIZE}()"] = reduce(lambda a, b: binary("*", a, b), extents, to_width(ONE, INT64))
+    made.facts[f".{host_values.WHOLE_SIZE}()"] = product([Known(1, INT64), *extents])
     made.facts[".dim()"] = Known(len(extents), INT64)
     return made

@@ -8,7 +8,7 @@ from cuda_lsp.execute import mathematics, places
 from cuda_lsp.execute.arithmetic import binary, blurred, to_width, truth
 from cuda_lsp.execute.lanes import Lanes, cast, np
 from cuda_lsp.execute.machine import Given
-from cuda_lsp.execute.trace import Fence, WarpOperation
+from cuda_lsp.execute.trace import Fence
 from cuda_lsp.execute.values import (
     INT32,
     UINT32,
@@ -89,12 +89,11 @@ def _of_libc(m: "Device", routine: Routine, values: list[Value], node: Node) -> 
 
 
 def _synchronization(m: "Device", name: str, values: list[Value], node: Node) -> Value | None:
-    state = m.state
     if name in known.BLOCK_BARRIERS:
         m.barrier(node)
         return Unknown("the result of a barrier", 0)
     if name in device.FENCES:
-        m.record(Fence(m.site(node), state.mask, state.doubts))
+        m.record(Fence(m.site(node), m.state.mask, m.state.doubts))
         return ZERO
     exchange = device.WARP_OPERATIONS.get(name.removesuffix("_sync"))
     if exchange is None and name != device.WARP_BARRIER:
@@ -102,9 +101,7 @@ def _synchronization(m: "Device", name: str, values: list[Value], node: Node) ->
     members: Value = Known(2**m.trace.warp - 1, _mask_width(m)) if exchange is None else Unknown("no mask")
     if values and (exchange is None or name.endswith("_sync")):
         members, values = _members(m, values[0]), values[1:]
-    m.record(
-        WarpOperation(m.site(node), state.mask, state.doubts, members if type(members) is Known else None, state.inputs)
-    )
+    m.warp_operation(node, members if type(members) is Known else None)
     return _exchanged(m, exchange, name, values) if exchange and values else ZERO
 
 
@@ -192,20 +189,21 @@ def _of_group(m: "Device", group: Group, name: str, values: list[Value], node: N
         m.barrier(node, group.kind == "grid")
         return ZERO
     if question in ("wait", "exchange") and is_warp:
-        m.record(WarpOperation(m.site(node), m.state.mask, m.state.doubts, None, m.state.inputs))
+        m.warp_operation(node)
         is_shared = name in ("reduce", "any", "all", "ballot") and values and group.threads
         return Unknown(_EXCHANGED, _by_tile(m, values[0], group.threads or m.trace.warp) if is_shared else None)
     if question in device.INDICES:
         return Aggregate(DIM3, {axis: m.built_in(question, at) for at, axis in enumerate(AXES)}, ZERO)
+    if question not in ("rank", "size", "tile", "tiles"):
+        return None
     if question in ("rank", "size") and group.kind in ("block", "grid"):
         return (rank if question == "rank" else block) if group.kind == "block" else _in_grid(m, question, rank, block)
-    if question in ("rank", "size", "tile", "tiles") and group.threads:
-        size = Known(group.threads, UINT32)
-        tiles = binary("/", binary("+", block, Known(group.threads - 1, UINT32)), size)
-        return {"rank": binary("%", rank, size), "size": size, "tile": binary("/", rank, size), "tiles": tiles}[
-            question
-        ]
-    return Unknown("a group that is not known") if question in ("rank", "size", "tile", "tiles") else None
+    if not group.threads:
+        return Unknown("a group that is not known")
+    size = Known(group.threads, UINT32)
+    if question == "tiles":
+        return binary("/", binary("+", block, Known(group.threads - 1, UINT32)), size)
+    return size if question == "size" else binary("%" if question == "rank" else "/", rank, size)
 
 
 def _in_grid(m: "Device", question: str, rank: Value, block: Value) -> Value:

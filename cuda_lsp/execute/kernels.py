@@ -1,12 +1,12 @@
 """Runs a kernel from its launches, or in the shapes that are plausible where no launch is in sight."""
 
 from collections.abc import Generator, Hashable, Iterator
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import islice, zip_longest
 from math import prod
 
 from cuda_lsp.execute import overloads
-from cuda_lsp.execute.arithmetic import binary, to_width
+from cuda_lsp.execute.arithmetic import binary, product, to_width
 from cuda_lsp.execute.device import Device, KernelLaunch
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.launches import Launcher, launchers_of, run_host
@@ -17,6 +17,7 @@ from cuda_lsp.execute.values import (
     INT64,
     ONE,
     PURE,
+    TRUTH,
     UINT32,
     UNSET,
     ZERO,
@@ -84,15 +85,15 @@ class Run:
     def neighbours(self) -> list[Trace]:
         """The block after the first on each axis, unless the kernel ignores the axis and a sample made it long."""
         steps = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
-        axes = (axis for axis in range(3) if self.grid[axis] > 1 and not self._is_accident("blockIdx", axis))
+        axes = (axis for axis in range(3) if self.grid[axis] > 1 and not self._is_ignored_sample("blockIdx", axis))
         return [self.block(steps[axis]) for axis in axes]
 
     @property
     def has_twin_threads(self) -> bool:
         """Whether a sample has made the block long on an axis that the kernel ignores."""
-        return any(self.first.block[axis] > 1 and self._is_accident("threadIdx", axis) for axis in range(3))
+        return any(self.first.block[axis] > 1 and self._is_ignored_sample("threadIdx", axis) for axis in range(3))
 
-    def _is_accident(self, index: str, axis: int) -> bool:
+    def _is_ignored_sample(self, index: str, axis: int) -> bool:
         extent = (self.launch.grid if index == "blockIdx" else self.launch.block)[axis]
         return bool(extent.inputs) and (index, axis) not in self.first.indices
 
@@ -132,7 +133,7 @@ class Subject:
 
     @cached_property
     def _threads(self) -> Value:
-        return reduce(lambda a, b: binary("*", a, b), (to_width(extent, INT64) for extent in self.launch.block))
+        return product([to_width(extent, INT64) for extent in self.launch.block])
 
     def scenario(self, style: Style) -> Scenario | None:
         if style not in self._scenarios:
@@ -174,7 +175,7 @@ class Subject:
 
     def _with_whole_warps(self, scenario: Scenario) -> Scenario:
         """Inputs that a block's size follows get values that a programmer would choose for it."""
-        inputs = [one for one in inputs_of(self._threads) if one.sample is None and one.width != (1, False)]
+        inputs = [one for one in inputs_of(self._threads) if one.sample is None and one.width != TRUTH]
         for value in (None, scenario.style.threads, 32, 16, 8, 4) if inputs else ():
             trial = Scenario(scenario.style, scenario.size, dict.fromkeys(inputs, value) if value else None)
             threads = number(trial.evaluate(self._threads))
@@ -191,8 +192,10 @@ class Subject:
     def run(self, style: Style) -> Run | None:
         """None if no such scenario reaches the launch, or the kernel's own assertions turn it down."""
         scenario = self.scenario(style)
-        if scenario is None or self.run_in(scenario) or scenario not in self._modes:
-            return self.run_in(scenario) if scenario else None
+        if scenario is None:
+            return None
+        if (run := self.run_in(scenario)) or scenario not in self._modes:
+            return run
         # The kernel may have turned down a sample for a mode, in the `default` of its `switch`.
         one, value = self._modes[scenario]
         self._scenarios[style] = solve(self.conditions, scenario.changed(one, value), one.inputs)
@@ -239,7 +242,7 @@ class Subject:
         twins = (
             launch
             for launch in trace.launches()
-            if launch.site.place == site.place and _name(launch) == _name(self.launch)
+            if launch.site.place == site.place and _kernel_name(launch) == _kernel_name(self.launch)
         )
         twin = next(twins, None)
         return self._kin.setdefault(id(twin), Subject(self.project, twin)) if twin else self
@@ -274,18 +277,11 @@ class Subject:
             arguments = tuple(Input(p.variable.name, "derived", p.variable.type) for p in instance.parameters)
         shared = None if self.is_guessed else scenario.evaluate(launch.shared)
         size = to_width(shared, INT64) if shared else None
-        return KernelLaunch(
-            instance,
-            cells,
-            arguments,
-            tuple(known[:3]),
-            tuple(known[3:]),
-            size if type(size) is Known else None,
-            scenario,
-        )
+        grid, block = tuple(known[:3]), tuple(known[3:])
+        return KernelLaunch(instance, cells, arguments, grid, block, size if type(size) is Known else None, scenario)
 
 
-def _name(launch: HostLaunch) -> str:
+def _kernel_name(launch: HostLaunch) -> str:
     return launch.kernel.overloads.path[-1] if type(launch.kernel) is FunctionValue else ""
 
 
@@ -323,18 +319,18 @@ def _solvable(
         if any(_knows_less(launch, own.get(launch.site.place)) for launch in caller.launches[:1]):
             continue
         is_reached |= yield from _solvable(project, kernel, caller, seen, kin)
-        if is_reached and launcher.launches and all(_likeness(launch) in seen for launch in launcher.launches):
+        if is_reached and launcher.launches and all(_launch_key(launch) in seen for launch in launcher.launches):
             break  # Another caller would only repeat them.
     if is_reached:
         return True  # What the callers never reach, the program never does.
-    unlike = {_likeness(launch): launch for launch in reversed(launcher.launches)}
-    launches = [launch for launch in launcher.launches if unlike[_likeness(launch)] is launch]
+    unlike = {_launch_key(launch): launch for launch in reversed(launcher.launches)}
+    launches = [launch for launch in launcher.launches if unlike[_launch_key(launch)] is launch]
     for launch in sorted([*launches[:1], *launches[:0:-1]], key=_is_narrow)[:_MOST_TRIED]:
-        if _likeness(launch) in seen:
+        if _launch_key(launch) in seen:
             is_reached = True
         elif (subject := Subject(project, launch, kin=kin)).runs(kernel):
             is_reached = True
-            seen.add(_likeness(launch))
+            seen.add(_launch_key(launch))
             yield subject
     return is_reached
 
@@ -354,7 +350,7 @@ def _knows_less(from_caller: HostLaunch, own: HostLaunch | None) -> bool:
     return own is not None and is_whole and derived(from_caller) > derived(own)
 
 
-def _likeness(launch: HostLaunch) -> Hashable:
+def _launch_key(launch: HostLaunch) -> Hashable:
     """The same for one launch in the source, with one block and one set of constant template arguments."""
     templates = launch.kernel.templates if type(launch.kernel) is FunctionValue else ()
     return launch.site.place, tuple(number(value) for value in (*launch.block, *templates) if type(value) is Known)
@@ -364,17 +360,16 @@ def guessed_subjects(project: Project, function: Function) -> Iterator[Subject]:
     """The function in each common shape of a block, the most common first. It may be a device function, too."""
     has_rows = "threadIdx.y" in function.text.replace(" ", "")
     site = Site(function, Frame(function))
-    parameters = function.parameters
     is_kernel = function.space == "kernel"
     arguments = tuple(
         Input(var.name, "free") if is_kernel or (var.type and "*" in var.type.derived) else Unknown("a parameter")
-        for var in parameters
+        for var in function.parameters
     )
     for shape in _TILES if has_rows else _ROWS:
         block = tuple(Known(extent, UINT32) for extent in shape)
         grid = tuple(Known(-(-RAGGED.sizes[0] // extent) if extent > 1 else 1, UINT32) for extent in shape)
         kernel = FunctionValue(
-            ops.Overloads((function.name,), (ops.Candidate(function),), ()), _templates(function, block[0])
+            ops.Overloads((function.name,), (ops.Candidate(function),)), _templates(function, block[0])
         )
         yield Subject(project, HostLaunch(site, (), kernel, grid, block, ZERO, ZERO, arguments, {}), True)
 

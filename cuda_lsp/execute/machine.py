@@ -9,15 +9,29 @@ from typing import Any, NamedTuple, TypeVar
 
 from cuda_lsp.execute.state import State, merged
 from cuda_lsp.execute.trace import AccessKind
-from cuda_lsp.execute.values import UNSET, Address, Frame, FunctionValue, Input, Site, Taint, Value
+from cuda_lsp.execute.values import (
+    START,
+    UNSET,
+    Address,
+    Buffer,
+    Frame,
+    FunctionValue,
+    Input,
+    Pointer,
+    Site,
+    Taint,
+    Value,
+)
 from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Op
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.members import size_of
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Node
 from cuda_lsp.syntax.units import Function
 
 H = TypeVar("H", bound=Callable[..., "Value | None"])
+UNPARSED = "a statement that did not parse"
 _HANDLERS: dict[type, Callable[["Machine", Any], Value | None]] = {}
 
 
@@ -88,6 +102,10 @@ class Machine(ABC):
 
     def site(self, node: Node) -> Site:
         return Site(node, self.frame)
+
+    def start_of(self, buffer: Buffer, element: Type | None) -> Pointer:
+        """Returns a pointer to the first element of a buffer."""
+        return Pointer(buffer, START, element, size_of(self.project, element))
 
     def leave(self, target: str) -> None:
         """Park the current threads until the run comes to a target."""

@@ -5,7 +5,7 @@ from cuda_lsp.execute import objects, places
 from cuda_lsp.execute.arithmetic import binary, unary
 from cuda_lsp.execute.machine import Given, Machine
 from cuda_lsp.execute.values import ONE, ZERO, Address, Aggregate, FunctionValue, Input, Pointer, Value, number
-from cuda_lsp.sema.types import Type, builtin
+from cuda_lsp.sema.types import builtin
 from cuda_lsp.syntax.nodes import Node
 
 _BINARY = ("min", "max", "*", "pow", "mulhi")
@@ -32,7 +32,7 @@ def call(m: Machine, callee: FunctionValue, given: list[Given], node: Node) -> V
 
 
 def _operands(m: Machine, callee: FunctionValue, given: list[Given], node: Node) -> list[Value]:
-    explicit = callee.templates[0] if callee.templates and isinstance(callee.templates[0], Type) else None
+    explicit = callee.type_argument()
     return [objects.converted(m, m.settled(places.value_of(m, argument)), explicit, node) for argument in given]
 
 

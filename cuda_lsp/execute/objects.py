@@ -66,12 +66,8 @@ def _is_object(value: Value) -> bool:
 
 def _converted_object(m: Machine, value: Aggregate, of: Type, node: Node) -> Value:
     if value.type is None and value.rest is ZERO:  # A list in braces.
-        return made(
-            m,
-            of,
-            [Given(node, item, field=key if isinstance(key, str) else "") for key, item in value.fields.items()],
-            node,
-        )
+        items = [Given(node, item, field=key if isinstance(key, str) else "") for key, item in value.fields.items()]
+        return made(m, of, items, node)
     if of.kind in ("pointer", "integer") and value.type and value.type.kind == "record":
         this = places.stored(m, node, value)
         result = calls.call_method(m, this, value.type, "operator", [], node)

@@ -15,9 +15,9 @@ from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import decayed
 from cuda_lsp.sema.lookup import best_overloads, kernels_named, with_bodies
-from cuda_lsp.sema.types import Bindings, Type, builtin
+from cuda_lsp.sema.types import Bindings, Type
 from cuda_lsp.sema.types import Value as Bound
-from cuda_lsp.syntax.integers import Int, convert
+from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.units import Function
@@ -38,7 +38,7 @@ class Overload(NamedTuple):
 
 class Instantiation(NamedTuple):
     instance: Instance
-    open: dict[str, Value]
+    unbound: dict[str, Value]
     """The template's arguments that are no constant integers."""
 
 
@@ -102,7 +102,7 @@ def _score(project: Project, target: Candidate, templates: Templates, types: Seq
     function, score = target.function, 0
     if function.specialized:
         for given, own in zip(templates, resolve.specialized_for(project, function), strict=False):
-            if own is not None and (constant := _bound(given)) is not None:
+            if own is not None and (constant := _as_constant(given)) is not None:
                 score += 5 if resolve.is_same_argument(constant, own) else _MISMATCH
         score -= 1
     elif templates:
@@ -138,7 +138,7 @@ def _fit(wanted: Type | None, given: Type | None) -> int:
     return 0 if wanted.kind in _SCALARS and given.kind in _SCALARS else -2
 
 
-def _bound(given: Type | Value | None) -> Bound:
+def _as_constant(given: Type | Value | None) -> Bound:
     if isinstance(given, Type):
         return given
     constant = number(given)
@@ -160,9 +160,9 @@ def bind(target: Candidate, templates: Templates, types: Sequence[Type | None]) 
         for var, given in zip(function.templates, templates, strict=False):
             if "pack" in var.qualifiers:
                 break
-            constant = _bound(given)
+            constant = _as_constant(given)
             if isinstance(constant, Type) == (var.kind == "type-parameter") and constant is not None:
-                bound[var.name] = _as_declared(var, constant)
+                bound[var.name] = resolve.as_argument_for(var, constant)
             else:
                 bound[var.name] = None
                 if given is not None and not isinstance(given, Type):
@@ -170,13 +170,6 @@ def bind(target: Candidate, templates: Templates, types: Sequence[Type | None]) 
         for parameter, of in zip(function.parameters, types, strict=False):
             _deduce(parameter, of, bound)
     return tuple(bound.items()), unbound
-
-
-def _as_declared(var: Var, constant: Bound) -> Bound:
-    of = builtin(var.type.name.text) if var.type else None
-    if isinstance(constant, Int):
-        return convert(constant.value, of.bits, of.signed) if of and of.kind == "integer" else constant
-    return constant
 
 
 def _deduce(parameter: Var, of: Type | None, bound: dict[str, Bound]) -> None:

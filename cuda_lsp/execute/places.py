@@ -85,17 +85,17 @@ def _reinterpret(m: Machine, op: ops.Reinterpret) -> Value:
     return retyped(m, m.run(op.place), op.type)
 
 
-def retyped(m: Machine, address: Value, of: Type | None, volatile: bool = False) -> Value:
+def retyped(m: Machine, address: Value, of: Type | None) -> Value:
     """The same address, pointing to another type."""
     if type(address) is Pointer:
         if of is None and address.size is None:
             return address
         size = size_of(m.project, of)
-        is_unsized = size is None and (of is None or of.kind not in ("void", "array"))
-        found = Pointer(address.buffer, address.offset, of, size, volatile or address.volatile)
-        if is_unsized and address.size and number(address.offset) != 0:
-            return guessed(found)
-        return guessed(found) if size and address.size is None and number(address.offset) != 0 else found
+        found = Pointer(address.buffer, address.offset, of, size, address.volatile)
+        loses_size = address.size and size is None and (of is None or of.kind not in ("void", "array"))
+        gains_size = size and address.size is None
+        # Where known sizes and `ASSUMED_SIZE` mix in one offset, it rests on that guess.
+        return guessed(found) if (loses_size or gains_size) and number(address.offset) != 0 else found
     if type(address) is not Address or of is None or of == address.type or of.kind == "void":
         return address
     held = place_type(m, address)
@@ -177,6 +177,11 @@ def value_of(m: Machine, argument: Given) -> Value:
         assert argument.place is not None
         argument.value = load(m, argument.place, argument.node)
     return argument.value
+
+
+def any_holds(m: Machine, arguments: list[Given], kind: type) -> bool:
+    """Whether any argument holds a value of some class. It loads none of them."""
+    return any(type(peek(m, a.place) if type(a.place) is Address else a.value) is kind for a in arguments)
 
 
 def store(m: Machine, address: Value, value: Value, node: Node) -> None:

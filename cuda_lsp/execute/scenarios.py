@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from zlib import crc32
 
 from cuda_lsp.api.host_values import DEVICE_PROPERTIES
-from cuda_lsp.execute.arithmetic import binary, to_width, truth, unary
+from cuda_lsp.execute.arithmetic import UNDEFINED, binary, to_width, truth, unary
 from cuda_lsp.execute.values import (
     INT32,
     INT64,
@@ -156,7 +156,7 @@ class Scenario:
         result = self.evaluate(condition)
         if self.style is not LARGE and any(one.kind == "wrapped" for one in inputs_of(result)):
             return False
-        return number(result) != 0 and not (type(result) is Unknown and result.reason == "an undefined result")
+        return number(result) != 0 and not (type(result) is Unknown and result.reason == UNDEFINED)
 
     def describe(self, inputs: Taint) -> str:
         """For a message: `rows = 17 and columns = 17`."""
@@ -193,7 +193,7 @@ def solve(conditions: Sequence[Value], start: Scenario, fixed: Taint = PURE) -> 
                 if left < fewest:
                     best, fewest = trial, left
             spent += trial.evaluations
-            if spent > _EVALUATIONS or (fewest < len(failing)):
+            if spent > _EVALUATIONS or fewest < len(failing):
                 break
         if best is None or spent > _EVALUATIONS or best.chosen in tried:
             return None

@@ -250,6 +250,10 @@ class FunctionValue(NamedTuple):
     overloads: ops.Overloads
     templates: "tuple[Type | Value | None, ...]"
 
+    def type_argument(self) -> Type | None:
+        """Returns the first template argument if it is a type, as in `data_ptr<float>`."""
+        return self.templates[0] if self.templates and isinstance(self.templates[0], Type) else None
+
 
 class Closure(NamedTuple):
     """It sees the variables around it as they are when it is called, but for those that it has copied."""
