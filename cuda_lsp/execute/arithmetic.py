@@ -59,7 +59,7 @@ UNDEFINED = "an undefined result"
 
 
 def to_width(value: Value, width: Width) -> Value:
-    """A conversion to an arithmetic type."""
+    """Converts a value to an arithmetic type."""
     if type(value) is Known:
         if value.width == width:
             return value
@@ -161,7 +161,7 @@ def _term(operator: str, operands: tuple[Value, ...], width: Width | None, site:
 
 
 def blurred(*sources: Value, reason: str = "") -> Unknown:
-    """A value of which only the sources are known."""
+    """Returns an unknown value that keeps the labels and the loads of the values that it is computed from."""
     label: Lanes = 0
     of = None
     reads: tuple[int, ...] = ()
@@ -222,7 +222,7 @@ def _has_wrapped(x: Lanes, y: Lanes, result: Lanes) -> bool:
 
 
 def moved(pointer: Pointer | Address, count: Value) -> Value:
-    """The address so many elements further on."""
+    """Returns `pointer + count`."""
     if number(count) == 0 and not inputs_of(count):
         return pointer
     if type(pointer) is Pointer:
@@ -238,7 +238,7 @@ def moved(pointer: Pointer | Address, count: Value) -> Value:
 
 
 def _stride(pointer: Pointer) -> Value:
-    """The bytes of what it points to. A row of elements whose size is not known still has its length."""
+    """Returns the bytes from one element to the next, with `ASSUMED_SIZE` for a scalar whose size is not known."""
     if pointer.size:
         return Known(pointer.size, INT64)
     size, of = ASSUMED_SIZE, pointer.type

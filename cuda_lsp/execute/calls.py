@@ -80,7 +80,7 @@ def argument_type(m: Machine, argument: Given) -> Type | None:
 
 
 def call(m: Machine, op: ops.Call) -> Given:
-    """The result: a place if the function returns a reference, or else a value."""
+    """Runs a call. The result is a place if the function returns a reference, and otherwise a value."""
     receiver = m.run(op.receiver) if op.receiver else None
     callee = m.run(op.callee)
     given, node = arguments(m, op.arguments), op.node
@@ -130,7 +130,7 @@ def _may_enter(m: Machine, function: Function, given: list[Given]) -> bool:
 
 
 def call_method(m: Machine, this: Value, of: Type, name: str, given: list[Given], node: Node) -> Given | None:
-    """None if the class has no such method that the run follows."""
+    """Runs a method of the object at `this`. Returns None if the class has no such method that the run follows."""
     targets = tuple(Candidate(*found) for found in methods(m.project, of, name))
     choice = overloads.choose(m.project, targets, (), [argument_type(m, a) for a in given], m.on_device)
     if choice is None or not _may_enter(m, choice.target.function, given):
@@ -191,7 +191,7 @@ def pass_arguments(m: Machine, parameters: Sequence[Parameter], given: list[Give
 
 
 def _binds_directly(m: Machine, argument: Given, variable: ops.Variable) -> bool:
-    """A reference to another type binds to a converted copy."""
+    """Whether a reference binds to the argument itself. One to another type binds to a converted copy."""
     wanted, given = variable.type, argument_type(m, argument)
     if wanted is None or given is None or "foreign" in (wanted.kind, given.kind):
         return True

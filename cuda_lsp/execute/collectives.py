@@ -62,7 +62,7 @@ def call(m: "Device", callee: FunctionValue, receiver: Value | None, given: list
 
 
 def _reduction(m: "Device", threads: int | None, given: list[Given]) -> Value | None:
-    """One that is declared for a single warp, or for another block, is not followed."""
+    """Constructs a block reduction. One that is declared for a single warp, or for another block size, gives None."""
     storage = given[0].place if len(given) == 1 else None
     if type(storage) is not Pointer or threads != m.trace.threads or threads <= m.trace.warp:
         return None

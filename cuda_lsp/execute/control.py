@@ -47,7 +47,7 @@ def fork(m: Machine, condition: Value, node: Node) -> Sides:
 
 
 def split(m: Machine, op: Op, node: Node) -> Sides:
-    """The states in which a condition holds and does not."""
+    """Runs a condition with short circuits, and returns the states in which it holds and in which it fails."""
     if type(op) is ops.Unary and op.operator == "!":
         fails, holds = split(m, op.operand, node)
         return holds, fails

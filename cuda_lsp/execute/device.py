@@ -59,7 +59,7 @@ from cuda_lsp.syntax.units import Function
 _HANDLERS = expressions, loops  # Importing them registers their handlers.
 
 BUDGET = 12_000
-"""The steps of one block."""
+"""The most steps that one block may take."""
 ATOMIC_RESULT = "the result of an atomic"
 _LOADED = "a value that is loaded from memory"
 
@@ -330,7 +330,7 @@ class Device(Machine):
         self.unseen("a launch from the device", arguments, node)
 
     def fail(self, node: Node) -> None:
-        """Under a doubt, the threads are taken not to come here."""
+        """A failure that is certain rejects the scenario. Under a doubt, the threads are taken not to come here."""
         if self.state.alive and not self.state.doubts:
             self.trace.rejected = self.site(node)
             raise _Rejected

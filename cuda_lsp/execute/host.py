@@ -47,7 +47,7 @@ from cuda_lsp.syntax.units import Function
 _HANDLERS = expressions, loops  # Importing them registers their handlers.
 
 BUDGET = 20_000
-"""The steps of one run."""
+"""The most steps that one run may take."""
 SMALL_HELPER, HELPER_DEPTH = 1200, 4
 """A function that leads to no launch is entered if it has no more characters than this, and is called no deeper."""
 _MOST_KERNELS = 16
@@ -64,11 +64,11 @@ class HostLaunch(NamedTuple):
     shared: Value
     stream: Value
     arguments: tuple[Value, ...] | None
-    """None where they are not in sight."""
+    """This is None if the run cannot tell them, as for an array of addresses that is built elsewhere."""
     cells: dict[Hashable, Value]
     """The variables that a lambda among the arguments sees."""
     routine: Routine | None = None
-    """None for chevrons."""
+    """The library function that launches the kernel. It is None for `<<<...>>>`."""
 
 
 class LibraryCall(NamedTuple):
@@ -77,7 +77,7 @@ class LibraryCall(NamedTuple):
     routine: Routine
     arguments: tuple[Value, ...]
     result: Value
-    """For one that allocates or creates, the new pointer or handle."""
+    """The new pointer or handle, if the call allocates or creates one."""
 
 
 class HostAccess(NamedTuple):
@@ -116,7 +116,7 @@ class HostTrace:
         self.events: list[HostEvent] = []
         self.comparisons: list[HostComparison] = []
         self.parameters: list[Input] = []
-        """The function's own, and those of its template."""
+        """The inputs that stand for the function's parameters, its template's, and `this`."""
         self.complete = True
         """False if the budget ran out."""
 
@@ -129,7 +129,10 @@ class Host(Machine):
     on_device = False
 
     def __init__(self, project: Project, function: Function, through: frozenset[str], directed: bool = False) -> None:
-        """`through` names the functions that are entered whatever their size. A `directed` run is only about them."""
+        """`through` names the functions that are entered whatever their size.
+
+        A `directed` run enters only the calls that may precede a call of one of them, and ends after the last.
+        """
         super().__init__(project, unfolded(project, function), State({}))
         self.through = through
         self.trace = HostTrace(self.frame.function)
@@ -298,7 +301,7 @@ class Host(Machine):
         )
 
     def fail(self, node: Node) -> None:
-        """If only a result of unseen code leads here, as a status does, the run need not remember it."""
+        """Ends the path. If it rests only on results of unseen code, such as a status, no condition is kept."""
         last = inputs_of(self.state.path[-1].condition) if self.state.path else None
         if last and all(one.kind == "derived" for one in last):
             self.drop()

@@ -135,7 +135,7 @@ def _launch(m: "Host", routine: Routine, values: list[Value], node: Node) -> Non
 
 
 def _listed(m: "Host", listed: Value, node: Node) -> list[Value] | None:
-    """The arguments from an array of their addresses."""
+    """Reads a kernel's arguments through an array of their addresses."""
     held = places.peek(m, Address(listed.cell, listed.path)) if type(listed) is Address else None
     if type(held) is not Aggregate or list(held.fields) != list(range(len(held.fields))):
         return None

@@ -39,7 +39,7 @@ _EXCHANGED = "a value from another lane"
 
 
 def is_reserved(name: str) -> bool:
-    """Projects define these for older GPUs and other compilers. They mean what CUDA says."""
+    """Whether a name keeps CUDA's meaning even where a project defines it, for older GPUs or other compilers."""
     is_synchronization = name.removesuffix("_sync") in device.WARP_OPERATIONS or name in _SYNCHRONIZATION
     return is_synchronization or name in device.LOADS or name in device.STORES or bool(device.ATOMIC.fullmatch(name))
 
@@ -77,7 +77,7 @@ def call(m: "Device", callee: FunctionValue, receiver: Value | None, given: list
 
 
 def _of_libc(m: "Device", routine: Routine, values: list[Value], node: Node) -> Value:
-    """A copy between a thread's own variables keeps where the value came from."""
+    """Runs `memcpy` and its kin. A copy between a thread's own variables keeps the value's label and loads."""
     source = routine.argument("source", values)
     copied = blurred(places.peek(m, source)) if type(source) is Address else Unknown(f"what `{routine.name}` writes")
     for value in values:

@@ -42,7 +42,7 @@ from cuda_lsp.syntax.nodes import Extent, Name
 from cuda_lsp.syntax.units import Function
 
 MOST_LAUNCHES = 3
-"""Of one kernel. Those that differ in their block or their template's arguments are preferred."""
+"""The most launches of one kernel that are run. Those that differ in block or template arguments are preferred."""
 MOST_MODES = 2
 HEAVY = 5_000
 """The steps of a block past which a kernel is judged by one launch, and mostly by one block."""
@@ -83,7 +83,7 @@ class Run:
         return list(dict.fromkeys((self.first, self.last)))
 
     def neighbours(self) -> list[Trace]:
-        """The block after the first on each axis, unless the kernel ignores the axis and a sample made it long."""
+        """Returns the second block on each axis, unless the kernel ignores the axis and a sample made it long."""
         steps = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
         axes = (axis for axis in range(3) if self.grid[axis] > 1 and not self._is_ignored_sample("blockIdx", axis))
         return [self.block(steps[axis]) for axis in axes]
@@ -123,7 +123,7 @@ class Subject:
 
     @cached_property
     def conditions(self) -> list[Value]:
-        """Those, and the ones under which the GPU accepts it."""
+        """The conditions of `path`, followed by the GPU's limits on the launch."""
         launch, found = self.launch, list(self.path)
         for extent, most in zip((*launch.block, *launch.grid), (*MAX_BLOCK, *MAX_GRID), strict=True):
             found += [binary(">=", extent, ONE), binary("<=", extent, Known(most, INT64))]
@@ -312,7 +312,7 @@ def subjects_of(project: Project, kernel: Function) -> list[Subject]:
 def _solvable(
     project: Project, kernel: Function, launcher: Launcher, seen: set[Hashable], kin: dict[int, Subject]
 ) -> Generator[Subject, None, bool]:
-    """The launches that are unlike those `seen`. Returns whether a scenario reaches any."""
+    """Yields the launches that a scenario reaches and whose keys are not `seen`. Returns whether it reaches any."""
     is_reached = False
     own = {launch.site.place: launch for launch in launcher.launches}
     for caller in launcher.callers:
@@ -351,13 +351,13 @@ def _knows_less(from_caller: HostLaunch, own: HostLaunch | None) -> bool:
 
 
 def _launch_key(launch: HostLaunch) -> Hashable:
-    """The same for one launch in the source, with one block and one set of constant template arguments."""
+    """Launches have the same key if they share their place, their block and their constant template arguments."""
     templates = launch.kernel.templates if type(launch.kernel) is FunctionValue else ()
     return launch.site.place, tuple(number(value) for value in (*launch.block, *templates) if type(value) is Known)
 
 
 def guessed_subjects(project: Project, function: Function) -> Iterator[Subject]:
-    """The function in each common shape of a block, the most common first. It may be a device function, too."""
+    """Yields a launch of a kernel or a device function for each common shape of a block, the most common first."""
     has_rows = "threadIdx.y" in function.text.replace(" ", "")
     site = Site(function, Frame(function))
     is_kernel = function.space == "kernel"

@@ -35,7 +35,7 @@ def cast(array: Lanes, width: Width) -> Lanes:
 
 
 def spread(value: Lanes, width: Width, threads: int) -> Lanes:
-    """As an array, even if all threads agree."""
+    """Returns the value as an array, even if all threads agree on it."""
     return np.full(threads, value, _TYPES.get(width, "bool")) if type(value) is int else value
 
 

@@ -16,7 +16,7 @@ from cuda_lsp.syntax.nodes import Expr, Name
 from cuda_lsp.syntax.units import Function
 
 MOST_LAUNCHERS, MOST_CALLERS, LEVELS = 4, 2, 3
-"""The functions that are run for one kernel: so many that name it, with so many callers each, so far up."""
+"""For one kernel: the most functions that name it, the most callers of each, and the most levels of callers."""
 _MOST_USES = 24
 _MOST_CASES = 48
 
@@ -38,7 +38,7 @@ class Launcher(NamedTuple):
 
     launches: tuple[HostLaunch, ...]
     callers: "Iterable[Launcher]" = ()
-    """The same from further up, where callers fix some of what is open here. Each is run when it is asked for."""
+    """The runs that start in the function's callers, which may fix some of its inputs. Each is made on demand."""
 
 
 def launchers_of(project: Project, kernel: Function) -> Iterator[Launcher]:

@@ -183,7 +183,10 @@ def _whole(address: Address) -> Address:
 
 
 def _rounds_left(first: Value | None, second: Value | None, third: Value | None, mask: Mask) -> int:
-    """The fewest of any thread, the one that begins included. It is 0 unless the distance shrank twice by the same."""
+    """Returns the fewest rounds that any thread has left, the current one included, from its last three distances.
+
+    The result is 0 unless the distance shrank twice by the same amount.
+    """
     if type(first) is not Known or type(second) is not Known or type(third) is not Known:
         return 0
     step, distance = second.value - third.value, third.value
@@ -196,7 +199,7 @@ def _rounds_left(first: Value | None, second: Value | None, third: Value | None,
 
 
 def _widened(m: Machine, value: Value, old: Value | None) -> Value:
-    """What is still known of a value that a loop changes. Of an object, the members that it left alone."""
+    """Returns what is still known of a value that a loop changes. An object keeps the members that it left alone."""
     if type(value) is Pointer and (old is None or (type(old) is Pointer and old.buffer is value.buffer)):
         return value._replace(offset=_widened(m, value.offset, None))
     if type(value) is Group and old is None:

@@ -69,7 +69,7 @@ class Given:
 
 class Machine(ABC):
     budget: int
-    """In steps, of which each operation takes one."""
+    """The most steps that a run may take. Each operation takes one."""
     on_device: bool
 
     def __init__(self, project: Project, function: Function, state: State) -> None:
@@ -79,7 +79,7 @@ class Machine(ABC):
         self.steps = 0
         self.exits: list[Exit] = []
         self.labels: set[str] = set()
-        """Those that the current function has passed."""
+        """The labels that the current function has passed, so that a `goto` to one of them jumps back."""
         self.active: list[object] = []
         """The instances and lambdas that are running. Variables have one cell each, so none may be entered again."""
         self.statics: dict[Hashable, Value] = {}
@@ -88,7 +88,7 @@ class Machine(ABC):
         self.declared_under: dict[Hashable, Taint] = {}
         """For a variable's cell, the inputs that had decided the way to its declaration."""
         self.compared: tuple[Value, Value] | None = None
-        """The operands of the comparison that the last branch made."""
+        """The operands of the last binary operation. Right after a comparison has run, they are its two sides."""
 
     def run(self, op: Op) -> Value:
         """The value of an operation. That of a place is its address, and that of a statement means nothing."""
@@ -146,11 +146,15 @@ class Machine(ABC):
 
     @abstractmethod
     def unknown(self, reason: str, of: Type | None = None, node: Node | None = None, name: str = "") -> Value:
-        """A value that cannot be worked out. Those with the same `name` are equal."""
+        """Returns a value that cannot be worked out.
+
+        On the host, those with the same `name` are one input. A name that starts with `#` marks the condition of an
+        `#if` instead: it is new each time, and the same for all threads.
+        """
 
     @abstractmethod
     def settled(self, value: Value, of: Type | None = None) -> Value:
-        """An input as an operand, or as a value of some type."""
+        """Turns an input into what its use needs, such as a pointer or a sample. Other values stay as they are."""
 
     @abstractmethod
     def pointee(self, pointer: Input) -> Value:
@@ -229,7 +233,7 @@ class Machine(ABC):
         return 1
 
     def progress(self) -> int:
-        """A mark for `skipped`."""
+        """Returns a mark for the present point of the run: the number of events so far."""
         return 0
 
     def skipped(self, reason: str, since: int, node: Node) -> None:  # noqa: B027

@@ -33,7 +33,7 @@ from cuda_lsp.syntax.nodes import Node
 
 
 def converted(m: Machine, value: Value, of: Type | None, node: Node) -> Value:
-    """The value as one of some type. If the type is not known, it stays as it is."""
+    """Converts a value to a type. If the type is not known, the value stays as it is."""
     if of is None or type(value) is Pack or value is UNSET:
         return value
     if type(value) is Known and (width := width_of(of)):
@@ -168,7 +168,7 @@ def _has_own_default(m: Machine, of: Type) -> bool:
 
 
 def _foreign(m: Machine, of: Type, arguments: list[Given], node: Node) -> Value:
-    """An object of a class that we cannot see."""
+    """Constructs an object of a class that we cannot see."""
     if (known := m.construct(of, arguments)) is not None:
         return known
     kind = device.GROUP_TYPES.get(of.simple_name)

@@ -43,7 +43,7 @@ class Instantiation(NamedTuple):
 
 
 def targets_of(project: Project, named: Overloads) -> Sequence[Candidate]:
-    """Kernels included, which the IR leaves to be looked up."""
+    """Returns the functions that a name may mean. Kernels are looked up here, since the IR does not list them."""
     if named.viewpoint is None:
         return named.targets
     return [Candidate(kernel) for kernel in kernels_named(project, named.viewpoint, named.path)]
@@ -126,6 +126,7 @@ def _parameter_types(project: Project, target: Candidate) -> tuple[Type | None, 
 
 
 def _fit(wanted: Type | None, given: Type | None) -> int:
+    """Ranks an argument's type against a parameter's, from 3 for the same type down to `_MISMATCH`."""
     if wanted is None or given is None or "foreign" in (wanted.kind, given.kind):
         return 1 if wanted is None or wanted == given else 0
     if wanted.kind == given.kind == "pointer":
@@ -154,7 +155,7 @@ def instantiate(
 
 
 def bind(target: Candidate, templates: Templates, types: Sequence[Type | None]) -> tuple[Bindings, dict[str, Value]]:
-    """The template's arguments that are given or deduced; and those among them that are no constant integers."""
+    """Returns the template's explicit and deduced arguments, and apart from them the values that are no constants."""
     function, bound, unbound = target.function, dict(target.bindings), dict[str, Value]()
     if function.head.template:
         for var, given in zip(function.templates, templates, strict=False):
@@ -193,5 +194,5 @@ def _deduce(parameter: Var, of: Type | None, bound: dict[str, Bound]) -> None:
 
 
 def is_same_function(one: Function, other: Function) -> bool:
-    """Also if one of them has its dispatch macros expanded."""
+    """Whether two units come from one declaration, even if one of them has its dispatch macros expanded."""
     return one.anchor is other.anchor and one.name == other.name

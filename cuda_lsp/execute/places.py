@@ -86,7 +86,7 @@ def _reinterpret(m: Machine, op: ops.Reinterpret) -> Value:
 
 
 def retyped(m: Machine, address: Value, of: Type | None) -> Value:
-    """The same address, pointing to another type."""
+    """Returns the address as a pointer to another type."""
     if type(address) is Pointer:
         if of is None and address.size is None:
             return address
@@ -126,7 +126,7 @@ def full_path(address: Address) -> _Path:
 
 
 def peek(m: Machine, address: Address) -> Value:
-    """What a place in a frame holds. This is no access."""
+    """Returns what a place in a frame holds, without recording an access."""
     value = m.state.cells.get(address.cell)
     if value is None:
         value = address.cell if isinstance(address.cell, Input) else m.unknown("a variable that was skipped")
@@ -196,7 +196,7 @@ def store(m: Machine, address: Value, value: Value, node: Node) -> None:
 
 
 def poke(m: Machine, address: Address, value: Value) -> None:
-    """Change what a place in a frame holds. This is no access."""
+    """Change what a place in a frame holds, without recording an access."""
     path = full_path(address)
     m.state.cells[address.cell] = _with(m, peek(m, Address(address.cell)), path, value) if path else value
 

@@ -104,7 +104,7 @@ class Scenario:
         return Known(wrapped(value, *width), width, one.inputs)
 
     def value(self, value: Value) -> Value:
-        """With numbers in place of its terms. An input stays as it is, since it may be a whole object."""
+        """Returns the value with numbers in place of its terms. A bare input stays, since it may be a whole object."""
         if type(value) is Term:
             return self.evaluate(value, keep_inputs=True)
         if type(value) is Pointer:
@@ -119,7 +119,7 @@ class Scenario:
         return Pack(tuple(map(self.value, value.items))) if type(value) is Pack else value
 
     def evaluate(self, value: Value, keep_inputs: bool = False) -> Value:
-        """As an operand: an input becomes a number too."""
+        """Like `value`, but a bare input becomes a number too, as an operand must."""
         if not isinstance(value, Term):
             return value if type(value) is Known else self.value(value)
         if keep_inputs and type(value) is Input:
@@ -159,13 +159,13 @@ class Scenario:
         return number(result) != 0 and not (type(result) is Unknown and result.reason == UNDEFINED)
 
     def describe(self, inputs: Taint) -> str:
-        """For a message: `rows = 17 and columns = 17`."""
+        """Lists the values of some inputs for a message, as in `rows = 17 and columns = 17`."""
         named = sorted({f"{one.name} = {self.number(one)}" for one in inputs if one.kind in ("free", "extent")})
         return " and ".join(filter(None, (", ".join(named[:-1]), *named[-1:])))
 
 
 def bearing_on(conditions: Sequence[Value], inputs: Taint) -> list[Value]:
-    """The conditions that share an input with some, or with a part of one, directly or through one another."""
+    """Returns the conditions that depend on some inputs or on their parts, directly or through other conditions."""
     found, wanted = set[int](), set(inputs)
     while more := {at for at, c in enumerate(conditions) if at not in found and _touches(c, wanted)}:
         found |= more

@@ -43,7 +43,7 @@ class Branch(NamedTuple):
     """One side of a branch that a state has taken, and has not yet left."""
 
     fork: object
-    """The same for both sides."""
+    """An identity that the two sides of one branch share."""
     taken: bool
     certainty: Certainty
     site: Site

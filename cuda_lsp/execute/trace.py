@@ -30,9 +30,9 @@ class Access(NamedTuple):
     size: int | None
     type: Type | None
     inputs: Taint
-    """Those that the address came from."""
+    """The inputs that the address came from."""
     control: Taint
-    """Those that decided the way here."""
+    """The inputs that the access is control dependent on."""
     value: Value | None = None
     """What is written."""
     volatile: bool = False
@@ -50,7 +50,7 @@ class Sketch(Access):
 
 
 class LocalAccess(NamedTuple):
-    """Of a thread's own array, at an index that is out of range or no constant; or of a variable that was not set."""
+    """An access to a local array at an index that is out of range or no constant, or a read of an unset variable."""
 
     site: Site
     mask: Mask
@@ -79,7 +79,7 @@ class Rejoin(NamedTuple):
 
     barrier: Barrier
     mask: Mask
-    """Those that did not."""
+    """The threads that did not come to it."""
     cause: Branch
     control: Taint
 
@@ -111,7 +111,7 @@ class Unseen(NamedTuple):
     waits: bool
     """Whether it may hold a barrier."""
     buffers: tuple[Buffer, ...] | None
-    """Those that it may read and write. None if it may be any."""
+    """The buffers that it may read and write. None if it may touch any."""
     is_gap: bool = False
     """Whether it stands for rounds of a loop, which do what the rounds before them did."""
 
@@ -144,7 +144,7 @@ class Trace:
         """The lanes of a warp: 32, or 64 on some of AMD's GPUs."""
         self.block = block
         self.index = index
-        """Of the block in its grid."""
+        """The block's index in its grid."""
         self.threads = block[0] * block[1] * block[2]
         self.events: list[Event] = []
         self.rejected: Site | None = None
@@ -167,7 +167,7 @@ class Trace:
 
     @property
     def reads_block_index(self) -> bool:
-        """If it does not, every block does the same."""
+        """Whether the code read `blockIdx`. If it did not, every block does the same."""
         return any(name == "blockIdx" for name, _ in self.indices)
 
     def accesses(self) -> list[Access]:

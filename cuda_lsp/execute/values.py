@@ -59,7 +59,7 @@ class Site(NamedTuple):
 
     @property
     def code(self) -> str:
-        """With macros expanded, which is far cheaper than `text`."""
+        """The start of the node's text with macros expanded, which is far cheaper to find than `text`."""
         return " ".join(self.unit.rope.text[self.node.start : min(self.node.end, self.node.start + 80)].split())
 
     @property
@@ -120,7 +120,7 @@ class Term:
                 self.depth = operand.depth + 1
         self._inputs: Taint | None = None
         self.members: dict[str | int, Value] | None = None
-        """Of a choice between objects. Choices share their sides, so working a member out anew is exponential."""
+        """The members of a choice between objects. Choices share their sides, so uncached work is exponential."""
 
     @property
     def inputs(self) -> Taint:
@@ -221,7 +221,7 @@ class Pointer(NamedTuple):
     type: Type | None
     """What it points to."""
     size: int | None
-    """Of that type. If it is not known, arithmetic takes `ASSUMED_SIZE`."""
+    """The size of that type. If it is not known, arithmetic takes `ASSUMED_SIZE`."""
     volatile: bool = False
 
 
@@ -233,7 +233,7 @@ class Address(NamedTuple):
     """Members and subscripts. None stands for a place somewhere in what comes before it."""
     type: Type | None = None
     subscript: "Value | None" = None
-    """Of an element, in the array at `path`."""
+    """If it is the address of an element, its index in the array at `path`."""
     length: int | None = None
 
 
@@ -256,7 +256,7 @@ class FunctionValue(NamedTuple):
 
 
 class Closure(NamedTuple):
-    """It sees the variables around it as they are when it is called, but for those that it has copied."""
+    """A lambda with copies of what it captures by value. It sees the other variables as they are at the call."""
 
     op: ops.Lambda
     copies: "tuple[tuple[ops.Variable, Value], ...]" = ()
@@ -267,11 +267,11 @@ class Pack(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A group of cooperative groups."""
+    """A group of threads from the Cooperative Groups library."""
 
     kind: GroupKind
     threads: int | None = None
-    """Of a tile."""
+    """The size of a tile, if it is known."""
 
 
 Value = Known | Unknown | Term | Pointer | Address | Aggregate | FunctionValue | Closure | Pack | Group
@@ -283,7 +283,7 @@ START = Known(0, INT64)
 UNSET = Unknown("a variable that was not set")
 ASSUMED_SIZE = 4
 GUESS = Input("a guess", "assumed")
-"""In the taint of whatever rests on the size of a type that we cannot see, or on a choice between overloads."""
+"""This input taints whatever rests on the size of a type that we cannot see, or on a choice between overloads."""
 GUESS.sample = ASSUMED_SIZE
 
 
@@ -297,7 +297,7 @@ def type_of(value: Value) -> Type | None:
 
 
 def number(value: Value | None) -> int | None:
-    """The integer that all threads have."""
+    """Returns the value as an integer, if it is known and all threads agree on it."""
     return value.value if type(value) is Known and type(value.value) is int else None
 
 
@@ -315,7 +315,7 @@ def inputs_of(value: Value | None) -> Taint:
 
 
 def all_inputs(value: Value) -> Taint:
-    """Also those in its parts, and those that the size of its buffer comes from."""
+    """Returns a value's inputs, with those of its parts and of the size of the buffer that it points to."""
     if type(value) is Pointer:
         return inputs_of(value) | inputs_of(value.buffer.size) | inputs_of(value.buffer.owner)
     if type(value) is FunctionValue:

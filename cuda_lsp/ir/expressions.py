@@ -21,7 +21,7 @@ _REAL = regex(r"((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[fFlL]?")
 _STRING = regex(r'"[ ]*"')
 _OUTPUT = regex(r"[^:]*:([^:]*)")
 _MOST_CONSTANTS = 8
-"""Constants outside the function whose initializers lead to one another."""
+"""The longest chain of constants outside the function whose initializers are inlined into one another."""
 _LONGEST_CONSTANT = 1000
 """In characters. An initializer is run wherever its constant is read, so a large table is left in memory."""
 
@@ -37,7 +37,7 @@ class Expressions:
         self.changes: list[Change] = []
         """What the code so far may write."""
         self.closures: dict[Var, list[Change]] = {}
-        """The same for each lambda that a variable holds."""
+        """For each variable that holds a lambda, what a call of it may write."""
         self._variables: dict[Var | str, Variable] = {}
         self._constants = 0
 
@@ -111,7 +111,7 @@ class Expressions:
         return self.cx.unit.rope.text.startswith(".", item.start)
 
     def expression(self, expr: Expr) -> tuple[Op, bool]:
-        """The operation, and whether it is a place."""
+        """Returns the operation, and whether it is a place."""
         match expr:
             case Name():
                 return names.lower_name(self, expr)
@@ -176,7 +176,7 @@ class Expressions:
         return ops.Lambda(parameters, self.statement(expr.body), not expr.captures, expr.device, tuple(copied))
 
     def construction(self, written: nodes.TypeRef, items: Sequence[Expr], expr: Expr) -> Op:
-        """`T{}` need not be 0: an integral constant holds its value in its type."""
+        """Lowers `T(...)` and `T{...}`. For an unknown `T`, `T{}` need not be 0: it may be an integral constant."""
         of = names.written_type(self.cx, written)
         if of is None and not items:
             return ops.Opaque("an object of a type that is not known", expr)
@@ -251,7 +251,7 @@ class Expressions:
         return ops.SizeOf(ops.Opaque("a type", expr), expr)
 
     def _new(self, expr: nodes.New) -> Op:
-        """As a call of `new`, with the element's type as its template argument and the count as its argument."""
+        """Lowers `new T[n]` to the call `new<T>(n)`."""
         assert expr.type
         of = names.written_type(self.cx, expr.type)
         last = expr.type.derived[-1] if expr.type.derived else None

@@ -60,7 +60,7 @@ def lower_parts(project: Project, function: Function, bindings: Bindings, parts:
 
 
 def _class_of(project: Project, method: Function) -> Type | None:
-    """For a method that is defined outside its class. A template's parameters may have other names there."""
+    """Finds the class of a method defined outside it. A template gives None, as its parameters may be renamed."""
     found = [each for each in lookup(project, method, ("", *method.owners)) if isinstance(each, Record)]
     return Type("record", found[0].name, record=found[0]) if len(found) == 1 and not found[0].templates else None
 
@@ -77,7 +77,7 @@ def _returned_type(cx: Context, function: Function) -> Type | None:
 
 class _Statements(Expressions):
     def member_initializers(self) -> list[Op]:
-        """Those of a constructor, which the tree holds only as text."""
+        """Lowers a constructor's member initializers, which the tree holds only as text."""
         function = self.instance.function
         listed = parse_expression(f"{{{function.initializers}}}", DIALECT)
         items = listed.items if isinstance(listed, nodes.Construct) and function.body else []

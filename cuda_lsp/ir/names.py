@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def lower_name(lowering: "Expressions", name: Name) -> tuple[Op, bool]:
-    """The operation, and whether it is a place."""
+    """Returns the operation, and whether it is a place."""
     cx, var = lowering.cx, name.var
     if len(name.parts) == 1:
         if var:

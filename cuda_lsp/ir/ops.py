@@ -21,7 +21,7 @@ Space = Literal["shared", "dynamic", "constant", "global", "static"]
 
 
 class Variable:
-    """A parameter, a local or a temporary of one instance of a function. That of a reference holds an address."""
+    """A parameter, a local or a temporary of one instance of a function. A reference holds an address."""
 
     __slots__ = ("is_array", "name", "node", "reference", "type", "volatile")
 
@@ -150,7 +150,7 @@ class Argument(NamedTuple):
     spread: bool = False
     """Whether it is a pack with `...` after it."""
     field: str = ""
-    """Of a designated initializer."""
+    """The member that a designated initializer names."""
 
 
 @dataclass(slots=True, eq=False)
@@ -165,7 +165,7 @@ class Make:
 class Candidate(NamedTuple):
     function: Function
     bindings: Bindings = ()
-    """Those of the class around it."""
+    """The template arguments of the class around it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -178,7 +178,7 @@ class Overloads:
     """The explicit template arguments."""
     routine: Routine | None = None
     viewpoint: Viewpoint | None = None
-    """In place of the targets, where they are all kernels. An edit of a kernel then leaves the host's runs standing."""
+    """Where to look the targets up, if all are kernels. They are left out, so that an edit of one keeps host runs."""
 
 
 @dataclass(slots=True, eq=False)
@@ -291,7 +291,7 @@ class If:
     then: "Op"
     otherwise: "Op | None"
     node: Node
-    """The condition's."""
+    """The node of the condition."""
 
 
 @dataclass(slots=True, eq=False)
@@ -318,7 +318,7 @@ class Each:
     loop: Loop
     holder: Variable
     iterated: "Op"
-    """The same by `begin()` and `end()`, for an object of a class, whose address `holder` is given first."""
+    """The loop as written with `begin()` and `end()`, for an object whose address the run first puts in `holder`."""
 
 
 @dataclass(slots=True, eq=False)

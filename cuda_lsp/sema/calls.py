@@ -70,7 +70,7 @@ def _is_member(function: Function) -> bool:
 
 
 def uses_of(project: Project, function: Function) -> Iterator[Use | Place]:
-    """A place stands for a use outside any function, such as a registration."""
+    """Yields the uses of a function. One outside any function, such as a registration, comes as a `Place`."""
     for piece in islice(users_of(project, function.name, function), MOST_USES):
         yield from _uses_in(project, piece, function)
 
@@ -123,7 +123,7 @@ def _sees_declaration(project: Project, source: Source, function: Function) -> b
 
 
 def _is_only_named(user: Function, name: Name) -> bool:
-    """In `decltype(f)` or `sizeof(&f)`, or as a type. A template's argument stands in no tree, but may be called."""
+    """Whether a name is unevaluated, as in `decltype(f)` or a type. A template argument may still be called."""
     before = user.rope.text[max(0, name.start - 200) : name.start]
     if _UNEVALUATED.search(before):
         return True
@@ -131,7 +131,7 @@ def _is_only_named(user: Function, name: Name) -> bool:
 
 
 def _has_local_scope(callee: Expr) -> bool:
-    """`T::f`, where `T` is a template's parameter or a local alias."""
+    """Whether a callee is `T::f`, where `T` is a template's parameter or a local alias."""
     return isinstance(callee, Name) and callee.var is not None and len(callee.parts) > 1
 
 

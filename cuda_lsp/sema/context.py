@@ -1,4 +1,4 @@
-"""What types and values are worth in one declaration. Unknown is None, everywhere."""
+"""The context in which one declaration's types and constants are evaluated. Unknown is None, everywhere."""
 
 from collections.abc import Callable
 from functools import cached_property, wraps

@@ -41,7 +41,7 @@ class MemberDeclaration(NamedTuple):
 
 
 def packed(layouts: Iterable[Layout]) -> int:
-    """The bytes that things take one after another."""
+    """Returns the bytes that objects take when each is placed after the last, at its own alignment."""
     end = 0
     for item in layouts:
         end = round_up(end, item.alignment) + item.size

@@ -69,7 +69,7 @@ def _lookup(project: Project, viewpoint: Viewpoint, path: tuple[str, ...]) -> tu
 
 
 def kernels_viewpoint(project: Project, unit: Unit, path: tuple[str, ...]) -> Viewpoint | None:
-    """For `kernels_named`, if a name means kernels and nothing else. Asking this does not depend on their bodies."""
+    """Returns the viewpoint for `kernels_named` if a name means only kernels. This does not depend on their bodies."""
     viewpoint = _viewpoint(project, unit)
     return viewpoint if path[0] not in unit.shadowed and _names_kernels(project, viewpoint, path) else None
 
@@ -114,7 +114,7 @@ def owners_of(piece: Piece) -> tuple[str, ...]:
 
 
 def _opened(candidates: tuple[Piece, ...], path: tuple[str, ...], opened: frozenset[str]) -> tuple[Piece, ...]:
-    """Those that a `using` brings into scope."""
+    """Returns the candidates that a `using` brings into scope."""
     depth = len(path)
     return tuple(
         piece
@@ -199,7 +199,7 @@ def with_bodies(project: Project, declared: Sequence[Function]) -> list[Function
 
 @query
 def definitions_of(project: Project, prototype: Function) -> tuple[Function, ...]:
-    """The nearest: a repository may hold many programs that use the same names."""
+    """Returns the definitions nearest to a prototype, since a repository may hold many programs with the same names."""
     found = [
         function
         for piece in defining(project, prototype.name)

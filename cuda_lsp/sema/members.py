@@ -78,7 +78,7 @@ def _member_names(project: Project, of: Type) -> tuple[str, ...] | None:
 
 @query
 def methods(project: Project, of: Type, name: str) -> tuple[tuple[Function, Bindings], ...]:
-    """Each with what its class's template parameters stand for. The name `operator` gives the conversions."""
+    """Returns the methods of a name, each with its class's template arguments. `operator` gives the conversions."""
     home = _home(project, of)
     if home is None or not isinstance(of.record, Record):
         return ()

@@ -28,7 +28,7 @@ _STANDARD_SCOPES = ((), ("",), ("std",), ("cuda", "std"))
 
 
 def declarations(cx: Context, name: Name) -> list[Found]:
-    """Several only where `#if` arms or overloads leave a choice."""
+    """Returns what a name refers to. There are several only where `#if` arms or overloads leave a choice."""
     parts = name.parts
     if len(parts) == 1 and name.var:
         return [] if "redeclared" in name.var.qualifiers else [(cx, name.var)]
@@ -84,7 +84,7 @@ def _class_parameter(cx: Context, text: str) -> Var | None:
 
 
 def _bases_around(cx: Context) -> list[Type]:
-    """Only those that name no template parameter: C++ does not search the others either."""
+    """Returns the bases of the enclosing classes. Templates are left out, as C++ does not search dependent bases."""
     records = [record for record in records_around(cx) if record.bases and not record.templates]
     return [base for record in records for base in bases(cx, Type("record", record=record)) if base]
 
@@ -164,7 +164,7 @@ def template_argument(cx: Context, argument: Expr) -> Value:
 
 
 def written_type(cx: Context, ref: TypeRef) -> Type | None:
-    """References are seen through. None for `auto`, and for a template parameter that is not bound."""
+    """Resolves a type, without its references. It is None for `auto`, and for an unbound template parameter."""
     found = named_type(cx, ref.name)
     for step in ref.derived:
         if step == "*":

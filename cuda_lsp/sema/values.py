@@ -101,7 +101,7 @@ def _variable(cx: Context, var: Var, at: Name) -> Int | None:
 
 
 def _is_constant(cx: Context, var: Var) -> bool:
-    """Of a variable outside functions. A constructor may give a member another value than its default."""
+    """Whether a variable outside functions keeps its initializer's value. A constructor may override a member's."""
     is_field = cx.unit.piece and cx.unit.piece.record and var.kind == "variable" and "static" not in var.qualifiers
     return is_immutable(var) and not is_field and not cx.unit.partial and "__constant__" not in var.qualifiers
 
@@ -202,7 +202,7 @@ def _stored_extent(cx: Context, expr: Expr, axis: int) -> Int | None:
 
 
 def _is_plain_local(var: Var) -> bool:
-    """And no loop variable of a range, which has no initializer either."""
+    """Whether a local has no qualifiers and is not the variable of a range-for, which has no initializer either."""
     return not (var.parent and isinstance(var.parent.parent, nodes.Loop)) and not var.qualifiers
 
 
@@ -269,7 +269,7 @@ def _call(cx: Context, call: Call) -> Int | None:
 
 
 def _result(cx: Context, function: Function, bindings: Bindings, arguments: list[Int]) -> Int | None:
-    """Of a function that only declares, chooses and returns."""
+    """Evaluates a call of a function that only declares, branches and returns."""
     if function.returns is None or function.body is None or function.partial or not function.clean or function.has_this:
         return None
     bound: dict[str, Value] = dict(bindings)

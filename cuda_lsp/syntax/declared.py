@@ -1,4 +1,4 @@
-"""Tells from the characters around a name whether it may be declared there. It errs on the side of more."""
+"""Tells from the characters around a name whether it may be declared there. In doubt, it says yes."""
 
 from collections.abc import Iterator
 

@@ -14,7 +14,7 @@ class Dialect(NamedTuple):
     qualifiers: frozenset[str]
     """The macros that can be left out of a declaration."""
     qualifier_endings: tuple[str, ...]
-    """Likewise, by the ends of their names."""
+    """The suffixes that mark further macros of that kind."""
     launchers: frozenset[str]
     """The functions that launch a kernel."""
     execution_space: Callable[[list[str], set[str]], ExecutionSpace]

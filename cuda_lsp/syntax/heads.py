@@ -31,7 +31,7 @@ class Head(NamedTuple):
     template: Span | None = None
     """The innermost `template <...>`."""
     parameters: Span = (0, 0)
-    """With their parentheses."""
+    """The range of the parameters, with their parentheses."""
     qualifier: tuple[str, ...] = ()
     """`A` and `B` in `A<T>::B::f`."""
     colon: int = -1
@@ -103,7 +103,7 @@ def _head(code: str) -> Head:
 
 
 _remembered_head = lru_cache(maxsize=512)(_head)
-"""The split, the piece and its unit each ask, one soon after the other."""
+"""The splitter, the piece and its unit each read the same head, one soon after the other."""
 
 
 def _is_plain_function(head: Head) -> bool:

@@ -80,7 +80,7 @@ def common_width(a: Width, b: Width) -> Width:
 
 
 def balanced(a: Int, b: Int) -> tuple[Int, Int]:
-    """Both, after the usual arithmetic conversions."""
+    """Applies the usual arithmetic conversions to two operands."""
     if a.bits == b.bits >= 32 and a.signed == b.signed:
         return a, b
     bits, signed = common_width(a[1:], b[1:])

@@ -22,7 +22,7 @@ CHEVRONS = "<<<"
 DEFINED = "(){}"
 """After a name, this makes a word that stands for a function's definition."""
 OPENING = regex(r"<\s*<\s*<(?!<)")
-"""Of a launch's configuration."""
+"""The `<<<` that opens a launch's configuration."""
 
 
 def plain_lines(data: bytes) -> str:

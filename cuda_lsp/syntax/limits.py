@@ -8,7 +8,7 @@ MACRO_NESTING = 200
 EXPANSION_BYTES = 4_000_000
 """Text that macros produce in one declaration."""
 UNFOLDED_BYTES = 40_000
-"""The same with its dispatch macros expanded, for the executor. Past this, what they declare is unknown."""
+"""Text of one declaration with its dispatch macros expanded too. Past this, what they declare is unknown."""
 EXPANSIONS = 100_000
 """Macro uses in one declaration."""
 TEMPLATE_NESTING = 500
@@ -18,7 +18,7 @@ EVALUATION_NESTING = 64
 EVALUATIONS = 20_000
 """Such declarations and instances that one function's values may need."""
 PARSE_SECONDS = 5.0
-"""For one declaration."""
+"""Time that tree-sitter may take for one declaration."""
 
 
 class LimitExceeded(Exception):

@@ -1,4 +1,4 @@
-"""The tree that the model reads: smaller than tree-sitter's, free of its misreadings, and with local names resolved.
+"""The tree that all higher layers read: smaller than tree-sitter's, without its misreadings, and with locals resolved.
 
 Offsets are into a unit's expanded text; `Unit.place` turns them into places in files. Parentheses have no node.
 """
@@ -10,7 +10,7 @@ T = TypeVar("T", bound="Node")
 
 
 class Node:
-    """The common kinds set these four themselves: calling this constructor would double the cost of making one."""
+    """A node of the tree. Common subclasses set its fields themselves, as calling `__init__` doubles their cost."""
 
     __slots__ = ("end", "kids", "parent", "start")
 
@@ -100,7 +100,7 @@ class TypeRef(Expr):
         self.derived = derived
         """From the base type outwards: `float* a[4]` has `*` and then the extent."""
         self.const = const
-        """Whether the base type is."""
+        """Whether the base type is `const`."""
 
 
 class Constant(Expr):
@@ -292,7 +292,7 @@ _UNQUALIFIED: frozenset[str] = frozenset()
 
 
 class Var(Node):
-    """Anything with a name. Its range is the name's."""
+    """The declaration of a variable, a parameter, an enumerator or a local type. Its range is that of the name."""
 
     __slots__ = ("alignment", "fields", "init", "kind", "name", "qualifiers", "type", "uses")
 
@@ -309,7 +309,7 @@ class Var(Node):
         """Such as `static`, `constexpr` and `__shared__`; also `pack` and `bit-field`."""
         self.alignment: Expr | None = None
         self.fields: tuple[Var, ...] = ()
-        """Of a struct that is defined inside a function."""
+        """The members of a struct that is defined inside a function, or the enumerators of an enum."""
         self.uses: list[Name] = []
 
 

@@ -28,7 +28,7 @@ def parse(code: str, blank: tuple[int, int] | None = None) -> Tree:
 
 
 class Parsed:
-    """Masked text: unclosed comments take quadratic time that no deadline interrupts."""
+    """A parse that can be amended. The text must be masked: no deadline interrupts the scan of unclosed comments."""
 
     def __init__(self, code: str, blank: tuple[int, int] | None = None) -> None:
         if code.count("<") > limits.TEMPLATE_NESTING:

@@ -13,7 +13,7 @@ from cuda_lsp.syntax.patterns import WORD, regex
 from cuda_lsp.syntax.rope import Rope
 
 INLINE_BLOCK = "[&,_]"
-"""The captures of a lambda that stands for statements handed to a macro. """
+"""The captures of a lambda that stands for statements handed to a macro."""
 
 _QUALIFIERS = frozenset(
     "__shared__ __device__ __host__ __constant__ __managed__ __global__ __restrict__ __restrict "

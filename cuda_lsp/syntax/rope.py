@@ -82,12 +82,12 @@ class Origins(NamedTuple):
         return self.macros[bisect_right(self.macros, origin, key=lambda macro: macro.base) - 1]
 
     def spelled(self, origin: int) -> Place:
-        """The one character."""
+        """Returns where a character was spelled, which may be in a macro's definition."""
         macro = self.macro(origin)
         offset = origin - macro.base if macro else origin
         return Place(macro.definition if macro else self.anchor, offset, offset + 1)
 
     def used(self, origin: int) -> Place:
-        """The character, or the macro call that produced it."""
+        """Returns where a character stands in the declaration, or the macro call that produced it."""
         macro = self.macro(origin)
         return macro.use if macro else Place(self.anchor, origin, origin + 1)

@@ -9,13 +9,13 @@ _TOKEN = regex(r"\bconst\b|\.\.\.|\[\[|\(\s*[*&]|[*&\[(<=]")
 
 
 class Passing(NamedTuple):
-    """Of one parameter."""
+    """How one parameter takes its argument."""
 
     reference: bool = False
     pointers: int = 0
     """How many `*` and `[]` it has."""
     const: bool = False
-    """Whether the base type is."""
+    """Whether the base type is `const`."""
     optional: bool = False
     """It has a default, or is a pack."""
 
@@ -34,7 +34,7 @@ class Signature(NamedTuple):
 
 
 def read_signature(code: str) -> Signature:
-    """From the text between a function's parentheses."""
+    """Reads the text between a function's parentheses."""
     parts = (code[start:end].strip() for start, end in split_commas(code, 0, len(code)))
     return Signature(tuple([_passing(part) for part in parts if part not in ("", "void", "...")]), "..." in code)
 

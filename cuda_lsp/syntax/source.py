@@ -24,7 +24,7 @@ _TOKEN = regex(r"\s*##\s*|#\s*\w+|\w+")
 _WORTH_A_TABLE = 200
 """A file that is asked for more names lists all that it declares, instead of searching for each."""
 _KEYWORDS = frozenset("if for while switch return constexpr sizeof static_assert float int void bool".split())
-"""Those that often stand where a declared name could."""
+"""The keywords that often stand where a declared name could."""
 
 
 class Anchor:
@@ -225,7 +225,7 @@ class Source:
 
     @cached_property
     def words(self) -> set[str]:
-        """Those of its code. After an edit, it may still list one that has gone."""
+        """The words of its code. After an edit, the set may still hold one that has gone."""
         return set(map(sys.intern, lexer.vocabulary(lexer.without_tables(self.code.encode("latin-1")))))
 
     @cached_property
@@ -282,12 +282,12 @@ class Source:
 
 
 class Declarations:
-    """Finds the pieces of a file that may declare a name. It errs on the side of more, and parses nothing."""
+    """Finds a superset of the pieces of a file that declare a name, without parsing."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self._answers: dict[str, tuple[Piece, ...]] = {}
-        """Each file that includes this one asks the same."""
+        """The answers are kept, since each file that includes this one asks for the same names."""
         self._table: dict[str, list[Piece]] | None = None
 
     def of(self, name: str) -> tuple[Piece, ...]:

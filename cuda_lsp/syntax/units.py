@@ -54,16 +54,16 @@ class Unit(Node):
         """Whether we had to choose among `#if` arms or definitions of a macro, so that other builds differ."""
 
     def parse(self) -> None:
-        """Only a function puts that off. Its range and its kids must not be read before anything else has done it."""
+        """Parse the unit now. Only a `Function` puts that off, and its range and kids are not valid until then."""
 
     @property
     def text(self) -> str:
-        """Expanded. For searching, since its offsets need not be the nodes'."""
+        """The expanded text. It is only for searching, since its offsets need not be those of the nodes."""
         return self.rope.text
 
     @cached_property
     def opened(self) -> frozenset[str]:
-        """The last parts of what its own `using`s name."""
+        """The unqualified names and namespaces that its own `using`s bring into scope."""
         return opened_by(self.text)
 
     def code(self, node: Node) -> str:
@@ -147,7 +147,7 @@ class Function(Unit):
     """What its head says is known at once. The rest is parsed when first asked for, which for most is never."""
 
     returns: TypeRef | None
-    """Only of a function that is `evaluable`."""
+    """The return type, which is parsed only for a function that is `evaluable`."""
     bounds: Call | None
     """`__launch_bounds__(...)`, or a library's macro for it."""
     parameters: list[Var]
@@ -183,14 +183,14 @@ class Function(Unit):
         self.specifiers = f"{self.leading} {text[head.parameters[1] : head.colon if head.colon > 0 else body]}"
         """The head's text but for the template, the name and the parameters; the return type is in it."""
         self.initializers = text[head.colon + 1 : body] if head.colon > 0 else ""
-        """A constructor's, as text."""
+        """The text of a constructor's member initializers."""
         self.evaluable = "constexpr" in self.leading or _RETURNS_AT_ONCE.match(text, body) is not None
         self.unfinished = False
         """Whether the brackets of its body do not match yet. It then has its words, but an empty body."""
         self.refusal: str | None = None
         """The limit that parsing it ran into. It then counts as empty, and not clean."""
         self.facts: dict[object, object] = {}
-        """For the model to keep what depends on this tree alone."""
+        """Higher layers keep here what depends on this tree alone, such as its flow graph."""
         if not head.template:
             self.templates = []
         if not self.evaluable:

@@ -13,11 +13,11 @@ _LINE = 1000
 
 class SourceChange(NamedTuple):
     names: set[str]
-    """The pieces that went and came may declare these."""
+    """The names that the removed and the added pieces may declare."""
     words: set[str]
-    """They, and the directives that went and came, mention these."""
+    """The words of the removed and the added pieces and directives."""
     new_words: set[str]
-    """Only those that came mention these."""
+    """The words that the added ones have and the removed ones had not."""
     directives: bool
     is_macro_body: bool
     """Whether, of all its directives, only what one macro stands for has changed."""
@@ -123,7 +123,7 @@ def _masked_again(source: Source, data: bytes, restart: int, later: list[Piece],
 
 
 def _update_directives(source: Source, edit: _Edit, start: int, end: int) -> tuple[list[Directive], list[Directive]]:
-    """Returns those that went, and those that came."""
+    """Scans the directives of a range again, and returns the removed and the added ones."""
     low = first_from(source.directives, start)
     high = first_from(source.directives, end - edit.shift)
     old, fresh = source.directives[low:high], source.read_directives(start, end)

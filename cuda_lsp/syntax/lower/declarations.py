@@ -64,7 +64,7 @@ def _specifiers(cx: Lowering, declaration: Tree) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _interned(qualifiers: frozenset[str]) -> frozenset[str]:
-    """One set for all variables with the same qualifiers: a set is larger than its variable."""
+    """Returns one set for all variables with the same qualifiers, since a set is larger than its variable."""
     return qualifiers
 
 

@@ -87,7 +87,7 @@ class Declarator(NamedTuple):
     name: Tree | None
     derived: tuple[Derivation, ...]
     parameters: Tree | None = None
-    """Of a declarator that tree-sitter takes for a function's, as it does `dim3 block(N, M)`."""
+    """The parameter list, if tree-sitter takes the declarator for a function's, as it does `dim3 block(N, M)`."""
     is_pack: bool = False
 
 

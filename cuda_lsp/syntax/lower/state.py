@@ -35,11 +35,11 @@ class _PlainParts(dict[str, tuple[Part, ...]]):
 
 
 PLAIN_PARTS = _PlainParts()
-"""Of a name with no qualifier and no template arguments. Shared, since a few names make up most of any code."""
+"""Interns the parts of names with no qualifier and no template arguments, since a few make up most of any code."""
 
 
 class Lowering:
-    """`with` it, declarations stand in a scope of their own."""
+    """The state of lowering one declaration. As a context manager, it opens a scope for local names."""
 
     def __init__(self, repaired: Repaired) -> None:
         self.repaired = repaired
