@@ -223,20 +223,24 @@ def _unopened(code: str, first: int, last: int) -> int:
 
 
 def _boundary_before(code: str, at: int, skipped: int) -> int:
-    """After the last `;` but one that is in no brackets, or else after the `{`, once `skipped` blocks are left."""
+    """Returns where the statement before the one at an offset starts, or else where their block does.
+
+    The search runs backwards, and first leaves `skipped` blocks. A semicolon inside parentheses that are still open at
+    the offset, as in a macro's arguments or in the head of a `for`, ends no statement of the block.
+    """
     found: list[int] = []
     braces, parentheses = skipped, 0
-    in_parentheses = code.count("(", 0, at) > code.count(")", 0, at)
+    unclosed = code.count("(", 0, at) - code.count(")", 0, at)
     for bracket in _BRACKET.finditer(code[:at][::-1]):
         char, after = bracket[0], at - bracket.start()
         braces += (char == "}") - (char == "{")
         parentheses += (char == ")") - (char == "(")
         if braces < 0:
             return found[1] if len(found) > 1 else after
-        if parentheses < 0:  # The semicolons so far were in a macro's arguments, or in the head of a `for`.
-            found, parentheses = [], 0
+        if parentheses < 0:
+            found, parentheses, unclosed = [], 0, unclosed - 1
         elif char == ";" and braces == parentheses == 0:
             found.append(after)
-            if len(found) == 2 and not in_parentheses:
+            if len(found) == 2 and unclosed <= 0:
                 break
     return found[1] if len(found) > 1 else 0
