@@ -40,7 +40,7 @@ DECLARED_BY: dict[str, tuple[str, ...]] = {
     "AT_CUDA_CHECK": ("ATen/cuda/Exceptions.h", "ATen/cuda/CUDAContext.h"),
     STABLE_LAUNCH_CHECK: (STABLE_CHECK_HEADER,),
 }
-"""Any one of a name's headers will do."""
+"""Any one of a name's headers will do. A fix includes the first."""
 
 IMPLICIT = frozenset(
     "abort exit free malloc size_t ptrdiff_t int64_t EXIT_FAILURE NULL __half2float __bfloat162float __trap "

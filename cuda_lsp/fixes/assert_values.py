@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_lsp.api.type_names import TO_FLOAT
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import type_of
 from cuda_lsp.sema.resolve import variable
@@ -30,7 +31,6 @@ AS_NUMBER_DEFINITION = (
     "}",
 )
 _MOST_VALUES = 8
-_HALF_TO_FLOAT = {"half": "__half2float", "__half": "__half2float", "__nv_bfloat16": "__bfloat162float"}
 
 
 class Shown(NamedTuple):
@@ -152,7 +152,7 @@ def _printed(cx: Context, value: Expr, text: str) -> Shown | None:
     if of.kind == "float":
         return Shown(text, "%g", text)
     if of.kind == "half":
-        return Shown(text, "%g", f"{_HALF_TO_FLOAT.get(of.name, 'static_cast<float>')}({text})")
+        return Shown(text, "%g", f"{TO_FLOAT.get(of.name, 'static_cast<float>')}({text})")
     if of.kind != "integer":
         return None
     written = variable(cx, value) if isinstance(value, Name) else None

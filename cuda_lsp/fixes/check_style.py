@@ -14,9 +14,9 @@ from cuda_lsp.fixes.borrowing import borrowed
 from cuda_lsp.fixes.names import Support, statement_resolves, support_of
 from cuda_lsp.fixes.proposals import Replacement
 from cuda_lsp.fixes.spots import Spot
-from cuda_lsp.fixes.support import add_helper, add_include, can_take
+from cuda_lsp.fixes.support import add_helper, can_take, missing_include
 from cuda_lsp.fixes.usual_checks import judge, name_of, own_checks, unused_macros, usual_checks
-from cuda_lsp.project.included import included_anywhere, included_at
+from cuda_lsp.project.included import included_anywhere
 from cuda_lsp.project.preprocessor import macro_vocabulary
 from cuda_lsp.project.project import Project, visible_pieces, words_of
 from cuda_lsp.project.targets import is_written_in_hip
@@ -126,11 +126,8 @@ def _visible(project: Project, source: Source, text: str) -> Iterator[ErrorCheck
 
 
 def _torch_checks(project: Project, place: Place) -> Iterator[ErrorCheck]:
-    source = place.anchor.source
-    present = included_at(project, source, place.start).names
     for name in (known.TORCH_LAUNCH_CHECK, headers.STABLE_LAUNCH_CHECK):
-        header = headers.DECLARED_BY[name][0]
-        include = () if header in present else add_include(project, source, f"<{header}>")
+        include = missing_include(project, place.anchor.source, place.start, headers.DECLARED_BY[name][:1])
         yield ErrorCheck(f"{name}();", Conduct(throws=True), "", include)
         yield ErrorCheck(f"{name}();", Conduct(throws=True))
 

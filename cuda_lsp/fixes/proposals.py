@@ -43,3 +43,10 @@ def insertion(anchor: Anchor, offset: int, text: str) -> Replacement:
 def replace(title: str, safe: bool, place: Place | None, text: str) -> tuple[Proposal, ...]:
     """The fix that rewrites one place; none if `Unit.spelled` found no place that is exactly the node."""
     return (Proposal(title, safe, (Replacement(place, text),)),) if place and place.path else ()
+
+
+def swap(title: str, one: Place | None, other: Place | None) -> tuple[Proposal, ...]:
+    """The unsafe fix that exchanges two places; none unless both are spelled in one declaration or macro."""
+    if one is None or other is None or one.anchor is not other.anchor or not one.path:
+        return ()
+    return (Proposal(title, False, (Replacement(one, other.text), Replacement(other, one.text))),)

@@ -138,12 +138,11 @@ class _Site:
     def _after(self, lines: list[tuple[str, str]]) -> Replacement:
         end = line_end(self._source, self.end)
         rest = self._code[self.end : end].strip()
-        if rest.startswith(")") and self._starts_line and not self._macro:  # It ends a macro's argument.
+        ends_argument = rest.startswith(")") and not self._macro
+        if self._starts_line and (ends_argument or (self._macro and not rest)):
             return self._insert(self.end, "".join(f"{self._break}{indent}{text}" for indent, text in lines))
         if rest not in ("", "\\") or not self._starts_line:
             return self._insert(self.end, "".join(f" {text}" for _, text in lines))
-        if self._macro and not rest:
-            return self._insert(self.end, "".join(f"{self._break}{indent}{text}" for indent, text in lines))
         column = end - line_start(self._source, end) - 1
         written = [f"{indent}{text} ".ljust(column) + "\\" if rest else indent + text for indent, text in lines]
         return self._insert(end, "".join(self._style.newline + line for line in written))

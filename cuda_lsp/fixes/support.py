@@ -2,10 +2,12 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 
 from cuda_lsp.fixes.proposals import Replacement, insertion
 from cuda_lsp.fixes.style import leading_includes, newline_of, prelude
 from cuda_lsp.project.facts import fact
+from cuda_lsp.project.included import included_at
 from cuda_lsp.project.includes import spelling
 from cuda_lsp.project.memo import query, summary
 from cuda_lsp.project.project import Project, contains
@@ -67,6 +69,12 @@ def add_include(project: Project, source: Source, header: str) -> tuple[Replacem
         (written := spelling(line)) and written[0] == header[1:-1] for line in prelude(project, source).includes
     )
     return () if present else (_at_top(project, source, [f"#include {header}"]),)
+
+
+def missing_include(project: Project, source: Source, at: int, headers: Sequence[str]) -> tuple[Replacement, ...]:
+    """Includes the first of some library headers, unless any of them is already included at an offset."""
+    is_missing = included_at(project, source, at).names.isdisjoint(headers)
+    return add_include(project, source, f"<{headers[0]}>") if is_missing else ()
 
 
 @query

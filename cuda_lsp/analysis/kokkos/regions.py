@@ -8,7 +8,7 @@ from cuda_lsp.analysis.kokkos import library as kokkos
 from cuda_lsp.analysis.kokkos.captures import is_const, own_record, receivers
 from cuda_lsp.api.kokkos import DISPATCHES, FUNCTION_MARKS, FUNCTOR_METHODS
 from cuda_lsp.project.memo import query
-from cuda_lsp.project.project import Project, declaring, mentions
+from cuda_lsp.project.project import Project, declaring, functions_with, mentions
 from cuda_lsp.project.units import functions
 from cuda_lsp.sema.calls import anchors_using
 from cuda_lsp.sema.context import Context
@@ -21,6 +21,7 @@ from cuda_lsp.syntax.units import Function, Record
 
 _LEVELS = 3
 _MOST_CALLERS = 30
+_REGION_WORDS = DISPATCHES | {"operator"}
 
 
 def region_around(cx: Context, node: Node, levels: int = _LEVELS) -> Place | None:
@@ -50,9 +51,8 @@ def may_run_in_region(project: Project, function: Function) -> bool:
 
 @query
 def _called_in_regions(project: Project, source: Source) -> frozenset[str]:
-    anchors = {anchor for word in (*sorted(DISPATCHES), "operator") for anchor in mentions(project, source, word)}
-    pieces = (anchor for anchor in anchors if isinstance(anchor, Piece) and anchor.kind == "function")
-    found = fresh = frozenset[str]().union(*(_called_in(project, p) for p in sorted(pieces, key=lambda p: p.start)))
+    pieces = functions_with(project, source, _REGION_WORDS)
+    found = fresh = frozenset[str]().union(*(_called_in(project, piece) for piece in pieces))
     for _ in range(_LEVELS - 1):
         reached = (piece for name in sorted(fresh) for piece in declaring(project, source, name))
         fresh = frozenset().union(*(words(piece.code) for piece in reached if piece.kind == "function")) - found

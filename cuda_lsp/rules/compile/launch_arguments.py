@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cuda_lsp.api import pytorch, runtime
-from cuda_lsp.fixes.proposals import Proposal, Replacement
+from cuda_lsp.fixes.proposals import Proposal, replace, swap
 from cuda_lsp.project.units import functions
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.compile.elsewhere import mentions_within_reach
@@ -123,15 +123,11 @@ def _is_stream(cx: Context, expr: Expr) -> bool:
 
 def _stream_fixes(cx: Context, stream: Expr, last: Expr | None) -> tuple[Proposal, ...]:
     place = cx.unit.spelled(stream)
-    if place is None or not place.path or cx.unit.from_macro(stream):
+    if place is None or cx.unit.from_macro(stream):
         return ()
     if last is None:
-        return (Proposal("Pass 0 bytes of shared memory", False, (Replacement(place, f"0, {place.text}"),)),)
-    other = cx.unit.spelled(last)
-    if other is None or other.anchor is not place.anchor or _is_stream(cx, last):
-        return ()
-    edits = Replacement(place, other.text), Replacement(other, place.text)
-    return (Proposal("Swap the stream and the shared bytes", False, edits),)
+        return replace("Pass 0 bytes of shared memory", False, place, f"0, {place.text}")
+    return () if _is_stream(cx, last) else swap("Swap the stream and the shared bytes", place, cx.unit.spelled(last))
 
 
 def _misplaced_stream(cx: Context, launch: KernelCall) -> Iterator[Alarm]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cuda_lsp.analysis.definitions import definition
 from cuda_lsp.fixes.proposals import Proposal, Replacement
-from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK
+from cuda_lsp.gpu.limits import MAX_GRID, MAX_THREADS_PER_BLOCK
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
@@ -43,7 +43,6 @@ index that stays in 32 bits, a plain subscript, and a product that the limits of
 )
 
 _GRID = frozenset(["blockIdx", "gridDim"])
-_MOST_BLOCKS_X, _MOST_BLOCKS_YZ = 2**31 - 1, 65535
 _LIKELY_TILE = 1024
 """What a constant that we do not know is taken for."""
 _LEVELS = 12
@@ -67,7 +66,7 @@ def _largest(cx: Context, expr: Expr, levels: int = _LEVELS) -> int:
         case Member(base=Name(text="threadIdx" | "blockDim")):
             return MAX_THREADS_PER_BLOCK
         case Member(base=Name(text="blockIdx" | "gridDim")):
-            return _MOST_BLOCKS_X if expr.name == "x" else _MOST_BLOCKS_YZ
+            return MAX_GRID[0] if expr.name == "x" else MAX_GRID[1]
         case Name(var=Var() as var) if var.kind == "value-parameter" or "constexpr" in var.qualifiers:
             return _LIKELY_TILE
         case Binary(operator="+" | "*" | "/" | "%" | ">>") if levels:

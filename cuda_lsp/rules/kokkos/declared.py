@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cuda_lsp.analysis.kokkos import library as kokkos
-from cuda_lsp.project.project import Project, mentions
+from cuda_lsp.project.project import Project, mentions_of_any
 from cuda_lsp.project.units import units
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.nodes import Var
@@ -12,8 +12,7 @@ from cuda_lsp.syntax.units import Function
 
 
 def view_declarations(project: Project, source: Source) -> list[Piece]:
-    words = sorted(kokkos.view_words(project, source))
-    anchors = dict.fromkeys(anchor for word in words for anchor in mentions(project, source, word))
+    anchors = mentions_of_any(project, source, kokkos.view_words(project, source))
     return [anchor for anchor in anchors if isinstance(anchor, Piece) and anchor.kind == "other"]
 
 

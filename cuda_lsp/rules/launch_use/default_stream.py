@@ -8,9 +8,8 @@ from cuda_lsp.analysis.operators import calling_operator, is_operator, parameter
 from cuda_lsp.analysis.reach import can_run, deciding_tests
 from cuda_lsp.api import headers, known, pytorch, runtime
 from cuda_lsp.fixes.proposals import Proposal, Replacement, insertion
-from cuda_lsp.fixes.support import add_include
+from cuda_lsp.fixes.support import missing_include
 from cuda_lsp.fixes.verify import is_proved
-from cuda_lsp.project.included import included_at
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
@@ -129,9 +128,8 @@ def _move(cx: Context, launches: list[LaunchSite], stream: Var | None) -> Propos
     edits = [_stream_argument(cx, launch, text) for launch in launches]
     if None in edits or (stream and not stream.name):
         return None
-    present = included_at(cx.project, source, cx.unit.anchor.start).names
-    if stream is None and present.isdisjoint(headers.DECLARED_BY["getCurrentCUDAStream"]):
-        edits += add_include(cx.project, source, f"<{headers.TORCH_STREAM_HEADER}>")
+    if stream is None:
+        edits += missing_include(cx.project, source, cx.unit.anchor.start, headers.DECLARED_BY["getCurrentCUDAStream"])
     reads = frozenset([cx.unit.place(stream)] if stream else [])
     fix = Proposal(f"Launch on {text}", True, tuple(dict.fromkeys(filter(None, edits))), None, reads)
     return fix if is_proved(cx.project, fix) else None

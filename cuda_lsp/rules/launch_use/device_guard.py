@@ -12,10 +12,10 @@ from cuda_lsp.analysis.operators import (
     unguarded_entry,
 )
 from cuda_lsp.analysis.reach import can_run, ingredients
+from cuda_lsp.api.headers import TORCH_GUARD_HEADER
 from cuda_lsp.fixes.proposals import Proposal
 from cuda_lsp.fixes.statements import statement_fix
-from cuda_lsp.fixes.support import add_include
-from cuda_lsp.project.included import included_at
+from cuda_lsp.fixes.support import missing_include
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
@@ -37,7 +37,6 @@ void twice(torch::Tensor v) {{
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{ m.def("twice", &twice); }}
 """
 _GUARD = "const c10::cuda::CUDAGuard device_guard({}.device());"
-_HEADER = "c10/cuda/CUDAGuard.h"
 
 RULE = Rule(
     "missing-device-guard",
@@ -74,8 +73,7 @@ def _fixes(cx: Context, launch: LaunchSite) -> tuple[Proposal, ...]:
         return ()
     if function.from_macro(function.body or first):
         return ()
-    present = _HEADER in included_at(cx.project, function.source, function.anchor.start).names
-    include = () if present else add_include(cx.project, function.source, f"<{_HEADER}>")
+    include = missing_include(cx.project, function.source, function.anchor.start, [TORCH_GUARD_HEADER])
     fixes = statement_fix(
         cx, f"Switch to the device of `{tensor.name}`", False, first, _GUARD.format(tensor.name), True
     )

@@ -8,7 +8,7 @@ from cuda_lsp.analysis.host_runs import uncast
 from cuda_lsp.analysis.launches import describe_kernel, launches
 from cuda_lsp.analysis.polynomials import as_number, constant, constant_part, plus, polynomial
 from cuda_lsp.execute.values import Term, Value, number
-from cuda_lsp.fixes.proposals import Proposal, Replacement
+from cuda_lsp.fixes.proposals import swap
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.rule import Rule
@@ -109,14 +109,6 @@ def _evidence(first: _Role, second: _Role, made: Configuration) -> str | None:
     return None if misnamed or (blocks or 0) > MAX_THREADS_PER_BLOCK else "their names say the opposite"
 
 
-def _fixes(cx: Context, grid: Expr, block: Expr) -> tuple[Proposal, ...]:
-    one, other = cx.unit.spelled(grid), cx.unit.spelled(block)
-    if one is None or other is None or one.anchor is not other.anchor or not one.path:
-        return ()
-    edits = Replacement(one, other.text), Replacement(other, one.text)
-    return (Proposal("Swap the grid and the block", False, edits),)
-
-
 def _check(cx: Context) -> Iterator[Alarm]:
     for launch in launches(cx):
         grid, block = launch.grid, launch.block
@@ -129,7 +121,8 @@ def _check(cx: Context) -> Iterator[Alarm]:
                 f"`{cx.unit.show(block)}` as its block, but {signs[0]}; "
                 f"the launch is refused once that passes {MAX_THREADS_PER_BLOCK}. The grid comes first"
             )
-            yield Alarm(RULE, cx.unit.place(launch.node), message, fixes=_fixes(cx, grid, block))
+            fixes = swap("Swap the grid and the block", cx.unit.spelled(grid), cx.unit.spelled(block))
+            yield Alarm(RULE, cx.unit.place(launch.node), message, fixes=fixes)
 
 
 CHECK = Check((RULE,), LAUNCH_WORDS, _check, launcher_names, deep=True)
