@@ -1,16 +1,18 @@
 """Arguments from Python that do not fit a kernel's parameters. It reads the launchers that `embedded/` writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cuda_lsp.analysis.launches import direct_launches, kernel_of
 from cuda_lsp.api import python
+from cuda_lsp.gpu.limits import round_up
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema import inference
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.types import Type, builtin
 from cuda_lsp.syntax.nodes import Cast, Expr, Name, Var
+from cuda_lsp.syntax.units import Function
 
 _EXAMPLE = '''\
 import cupy
@@ -51,7 +53,6 @@ casts, and any argument whose type the script does not show.""",
 )
 
 _NUMBERS = ("integer", "float", "half")
-_POINTER_BYTES = 8
 
 
 class _Given(NamedTuple):
@@ -100,31 +101,25 @@ def _mismatch(given: _Given, wanted: Type, caller: python.Caller) -> str | None:
     if wanted.kind == "pointer" and not given.is_array:
         return "the kernel takes its bits for an address" if given.type.kind != "integer" else None
     if wanted.kind == "pointer":
-        element, own = wanted.element, given.type
-        if element is None or not _is_number(element) or 1 in (element.size, own.size):
-            return None
-        is_other_kind = (element.kind == "integer") != (own.kind == "integer")
-        # Code does read floats as integers, or two halves at once, on purpose.
-        is_meant = (is_other_kind and element.kind == "integer") or (own.kind == "half" and element.kind == "integer")
-        is_wrong = element.size != own.size or (is_other_kind and own.size == _POINTER_BYTES)
-        return (
-            f"the kernel misreads its bytes; make it with dtype {_dtype_for(element)}"
-            if is_wrong and not is_meant
-            else None
-        )
+        return _misread_array(given.type, wanted.element)
     if not _is_number(wanted):
         return None
     if given.is_array:
         return "the kernel gets its address instead of a value"
-    if (
-        given.type.kind == wanted.kind
-        and given.type.bits >= wanted.bits
-        and (wanted.kind == "integer" or given.type.size == wanted.size)
-    ):
-        return None
-    if given.type.kind == wanted.kind == "integer" and given.type.size == wanted.size:
+    is_wider_integer = wanted.kind == "integer" and given.type.bits >= wanted.bits
+    if given.type.kind == wanted.kind and (given.type.size == wanted.size or is_wider_integer):
         return None
     return f"the kernel gets another number; pass numpy.{_dtype_for(wanted)}(...)"
+
+
+def _misread_array(own: Type, element: Type | None) -> str | None:
+    if element is None or not _is_number(element) or 1 in (element.size, own.size):
+        return None
+    if element.kind == "integer" and own.kind != "integer":
+        return None  # Code does read floats as integers, or two halves at once, on purpose.
+    if element.size != own.size or (own.kind == "integer" and element.kind != "integer" and own.size == 8):
+        return f"the kernel misreads its bytes; make it with dtype {_dtype_for(element)}"
+    return None
 
 
 def _is_only_recast(parameter: Var) -> bool:
@@ -138,60 +133,54 @@ def _first_shift(given: list[_Given | None], wanted: list[Type | None]) -> int |
     for at, (own, parameter, following) in enumerate(zip(given, wanted, wanted[1:], strict=False)):
         if not (parameter and parameter.size and following and following.size):
             return None
-        size = own.type.size or 0 if own and not own.is_array else parameter.size
-        start, offset = _aligned(offset, size), _aligned(offset, parameter.alignment) + parameter.size
-        if size > parameter.size and _aligned(start + size, following.alignment) != _aligned(
-            offset, following.alignment
-        ):
+        size = (own.type.size or 0) if own and not own.is_array else parameter.size
+        end, offset = round_up(offset, size) + size, round_up(offset, parameter.alignment) + parameter.size
+        if size > parameter.size and round_up(end, following.alignment) != round_up(offset, following.alignment):
             return at
     return None
 
 
-def _aligned(offset: int, alignment: int) -> int:
-    return -(-offset // alignment) * alignment
+def _has_plain_parameters(kernel: Function) -> bool:
+    """Whether the parameters are the same in every build and instance, and the parser has found each of them."""
+    head = kernel.piece.code[: max(kernel.piece.body, 0)] if kernel.piece else ""
+    if any(not var.name or "pack" in var.qualifiers for var in kernel.parameters) or "#" in head or kernel.partial:
+        return False
+    return not kernel.signature.variadic and len(kernel.parameters) == len(kernel.signature.parameters)
+
+
+def _wrong_types(cx: Context, arguments: Sequence[Expr], inner: Context, caller: python.Caller) -> Iterator[Alarm]:
+    """`inner` is the context of the kernel."""
+    kernel = inner.function
+    given = [_given(argument) for argument in arguments]
+    wanted = [inference.decayed(inference.variable_type(inner, var)) for var in kernel.parameters]
+    shifted = _first_shift(given, wanted) if caller == "pycuda" else None
+    for at, (own, of, var) in enumerate(zip(given, wanted, kernel.parameters, strict=True)):
+        why = own and of and not (own.is_array and _is_only_recast(var)) and _mismatch(own, of, caller)
+        if of and not why and at == shifted:
+            why = f"the arguments after it land in the wrong places; pass numpy.{_dtype_for(of)}(...)"
+        if of and why:
+            shown = f"{of.element.name}*" if of.kind == "pointer" and of.element else of.name or "pointer"
+            passed = f"`{cx.unit.show(arguments[at])}` is {own}"
+            message = f"{passed}, but `{var.name}` of `{kernel.name}` is `{shown}`, so {why}"
+            yield Alarm(RULE, cx.unit.place(arguments[at]), message, (Note(kernel.place(var), "the parameter"),))
 
 
 def _check(cx: Context) -> Iterator[Alarm]:
     caller = next((caller for word, caller in python.CALLER_WORDS.items() if word in cx.function.words), None)
-    for launch in direct_launches(cx) if caller else ():
+    if caller is None:
+        return
+    for launch in direct_launches(cx):
         # The kernel is chosen by its name alone, and its template is not deduced.
         kernel = kernel_of(cx, launch._replace(arguments=None))
-        if caller is None or launch.arguments is None or kernel is None or not (inner := cx.enter(*kernel)):
+        inner = cx.enter(*kernel) if kernel else None
+        if launch.arguments is None or inner is None or not _has_plain_parameters(function := inner.function):
             continue
-        function, arguments = kernel.function, launch.arguments
-        parameters = function.parameters
-        is_unsure = any(not var.name or "pack" in var.qualifiers for var in parameters) or "#" in _head(inner)
-        if (
-            is_unsure
-            or function.partial
-            or function.signature.variadic
-            or len(parameters) != len(function.signature.parameters)
-        ):
-            continue
-        if len(arguments) != len(parameters):
-            passed = f"{len(arguments)} argument{'s' * (len(arguments) != 1)}"
-            message = f"this call passes {passed}, but `{function.name}` takes {len(parameters)}"
+        if (count := len(launch.arguments)) != len(function.parameters):
+            passed = f"{count} argument{'s' * (count != 1)}"
+            message = f"this call passes {passed}, but `{function.name}` takes {len(function.parameters)}"
             yield Alarm(RULE, cx.unit.place(launch.node), message, (Note(function.name_place, "the kernel"),))
         elif caller != "torch":  # How PyTorch passes numbers depends on its version.
-            given = [_given(argument) for argument in arguments]
-            wanted = [inference.decayed(inference.variable_type(inner, var)) for var in parameters]
-            shifted = _first_shift(given, wanted) if caller == "pycuda" else None
-            for at, (own, of, var) in enumerate(zip(given, wanted, parameters, strict=True)):
-                why = own and of and not (own.is_array and _is_only_recast(var)) and _mismatch(own, of, caller)
-                if of and not why and at == shifted:
-                    why = f"the arguments after it land in the wrong places; pass numpy.{_dtype_for(of)}(...)"
-                if of and why:
-                    shown = f"{of.element.name}*" if of.kind == "pointer" and of.element else of.name or "pointer"
-                    passed = f"`{cx.unit.show(arguments[at])}` is {own}"
-                    message = f"{passed}, but `{var.name}` of `{function.name}` is `{shown}`, so {why}"
-                    yield Alarm(
-                        RULE, cx.unit.place(arguments[at]), message, (Note(function.place(var), "the parameter"),)
-                    )
-
-
-def _head(cx: Context) -> str:
-    piece = cx.function.piece
-    return piece.code[: max(piece.body, 0)] if piece else ""
+            yield from _wrong_types(cx, launch.arguments, inner, caller)
 
 
 CHECKS = (Check((RULE,), frozenset(python.CALLER_WORDS), _check),)
