@@ -1,5 +1,7 @@
 """Rewrites an assert so that a failure says what was expected, and what was found."""
 
+from typing import NamedTuple
+
 from cuda_lsp.analysis.asserts import Assertion
 from cuda_lsp.api import hip, known
 from cuda_lsp.fixes.assert_values import AS_NUMBER, AS_NUMBER_DEFINITION, one_line, shown_values
@@ -45,6 +47,15 @@ _OWN_NAME = regex(r"\b(?:CUDA(?=_ASSERT_(?:VERBOSE|PRINT|NUMBER)\b)|cuda(?=_asse
 _HOST_ONLY = frozenset(["fprintf", "throw", "abort", "exit", "cerr", "cout", "snprintf"])
 _STOPS = frozenset(["assert", "__trap", "__assert_fail", "trap", "asm"])
 _PERCENT = regex(r"\s*%\s*")
+
+_Rewrite = tuple[str, list[str], str]
+"""The new text, the helpers that it needs, and the fix's title."""
+
+
+class _Printed(NamedTuple):
+    format: str
+    arguments: str
+    """Each argument comes with the comma before it."""
 
 
 def _literal(text: str) -> str:
@@ -105,22 +116,18 @@ def with_values(cx: Context, assertion: Assertion) -> Proposal | None:
     got = ", ".join(f"{_literal(value.label).replace('%', '%%')} = {value.conversion}" for value in values)
     lead = f"{said + ': ' if said else ''}Expected {_literal(one_line(written))}".replace("%", "%%")
     arguments = "".join(f", {value.argument}" for value in values)
-    form = _torch_form if call.name != "assert" else _plain_form
-    text, helpers, title = form(
-        cx, assertion._replace(message=None), whole, test, said, (f"{lead}, but got {got}", arguments)
-    )
+    printed = _Printed(f"{lead}, but got {got}", arguments)
+    if call.name == "assert":
+        text, helpers, title = _plain_form(cx, assertion, whole, test, printed)
+    else:
+        text, helpers, title = _torch_form(cx, condition, whole, test, said, printed)
     helpers += ["CUDA_ASSERT_NUMBER"] * (AS_NUMBER in arguments)
     support = (edit for name in helpers for edit in _helper(cx, name, whole))
     return Proposal(title + _on_rocm(cx, assertion), False, (Replacement(whole, _own_names(cx, text)), *support))
 
 
-_Rewrite = tuple[str, list[str], str]
-"""The new text, the helpers that it needs, and the fix's title."""
-
-
-def _plain_form(
-    cx: Context, assertion: Assertion, whole: Place, test: str, _: str, printed: tuple[str, str]
-) -> _Rewrite:
+def _plain_form(cx: Context, assertion: Assertion, whole: Place, test: str, printed: _Printed) -> _Rewrite:
+    """Rewrites an `assert` as the project's own printf-style assert if one fits, or else as ours."""
     format, arguments = printed
     statement = assertion.call.parent
     in_block = isinstance(statement, nodes.Evaluate) and isinstance(statement.parent, nodes.Block)
@@ -137,10 +144,8 @@ def _plain_form(
     return f'{known.OUR_ASSERT}({test}, "{format}"{arguments})', [known.OUR_ASSERT], "Print the values when it fails"
 
 
-def _torch_form(
-    cx: Context, assertion: Assertion, whole: Place, test: str, said: str, printed: tuple[str, str]
-) -> _Rewrite:
-    condition = assertion.condition
+def _torch_form(cx: Context, condition: nodes.Expr, whole: Place, test: str, said: str, printed: _Printed) -> _Rewrite:
+    """Rewrites one of PyTorch's asserts. `said` is the message that it had."""
     format, arguments = printed
     if cx.function.space not in ("kernel", "device"):  # PyTorch's printf forms read blockIdx, which the host lacks.
         text = f'CUDA_KERNEL_ASSERT(({test}) || {_PRINT}("{format}"{arguments}))'
@@ -152,18 +157,20 @@ def _torch_form(
         return f'{_TORCH}({kept}, "{format}"{arguments})', [_TORCH], title
     # The macro pastes the condition into its format, where a % would start a conversion.
     label = said.replace("%", " percent") or _PERCENT.sub(" mod ", _literal(one_line(cx.unit.place(condition))))
-    flag = next(
-        name
-        for name in ("holds", "assertion_holds", "assertion_holds_")
-        if name not in cx.function.words or name[-1] == "_"
-    )
+    flag = flag_name(cx) or "assertion_holds_"
     inner = f'const bool {flag} = static_cast<bool>({test}); {_TORCH}({flag} && "{label}", "{format}"{arguments});'
-    code = whole.anchor.source.code
-    return (
-        f"do {{ {inner} }} while (0){'' if code.startswith(';', skip_space(code, whole.end)) else ';'}",
-        [_TORCH],
-        title,
-    )
+    return f"do {{ {inner} }} while (0){missing_semicolon(whole)}", [_TORCH], title
+
+
+def flag_name(cx: Context) -> str | None:
+    """A name for a variable that holds an assert's condition, if the function leaves one free."""
+    return next((name for name in ("holds", "assertion_holds") if name not in cx.function.words), None)
+
+
+def missing_semicolon(call: Place) -> str:
+    """What a statement in the place of a call must end with. Some macros are used without a semicolon."""
+    code = call.anchor.source.code
+    return "" if code.startswith(";", skip_space(code, call.end)) else ";"
 
 
 def _helper(cx: Context, name: str, at: Place) -> list[Replacement]:

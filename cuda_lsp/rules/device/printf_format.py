@@ -7,6 +7,7 @@ from cuda_lsp.analysis.formats import PRINTER_WORDS, Conversion, Format, Printer
 from cuda_lsp.api import device, guesses, type_names
 from cuda_lsp.fixes.assert_values import one_line
 from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
+from cuda_lsp.fixes.verbose_assert import flag_name, missing_semicolon
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.check import Alarm, Check
@@ -16,7 +17,6 @@ from cuda_lsp.sema.inference import decayed, type_of
 from cuda_lsp.sema.resolve import members
 from cuda_lsp.sema.types import FLOAT, Type, builtin
 from cuda_lsp.syntax import nodes
-from cuda_lsp.syntax.brackets import skip_space
 from cuda_lsp.syntax.nodes import Call, Expr
 from cuda_lsp.syntax.source import Source
 
@@ -86,17 +86,15 @@ def _pasted(cx: Context, call: Call, printer: Printer) -> Iterator[Alarm]:
 
 def _hoisted(cx: Context, call: Call, condition: Expr) -> tuple[Proposal, ...]:
     whole, written = cx.unit.spelled(call), cx.unit.spelled(condition)
-    name = next((name for name in ("holds", "assertion_holds") if name not in cx.function.words), None)
+    name = flag_name(cx)
     if not (whole and written and name and isinstance(call.parent, nodes.Evaluate)) or cx.unit.from_macro(call):
         return ()
     if condition is not call.arguments[0] or written.anchor is not whole.anchor:
         return ()
-    code = whole.anchor.source.code
-    closing = f"; }} while (0){'' if code.startswith(';', skip_space(code, whole.end)) else ';'}"
     edits = (
         Replacement(whole._replace(last=whole.first), f"do {{ const bool {name} = ({one_line(written)}); "),
         Replacement(written, name),
-        Replacement(whole._replace(first=whole.last), closing),
+        Replacement(whole._replace(first=whole.last), f"; }} while (0){missing_semicolon(whole)}"),
     )
     return (Proposal("Test the condition outside the macro", False, edits),)
 
@@ -128,7 +126,9 @@ def _misfits(cx: Context, call: Call, printer: Printer) -> Iterator[Alarm]:
         for conversion in conversions:
             for width in [next(remaining) for _ in range(conversion.options.count("*"))]:
                 if (found := _passed_type(cx, width)) and not _fits(Conversion("", "", "d", 0, 0), found):
-                    yield Alarm(RULE, at, f"the `*` in `{conversion.text}` takes an `int`, but {_is(cx, width, found)}")
+                    yield Alarm(
+                        RULE, at, f"the `*` in `{conversion.text}` takes an `int`, but {_described(cx, width, found)}"
+                    )
             value = next(remaining)
             yield from [*_mismatch(cx, call, format, conversion, value)] or _unlisted(cx, call, format, conversion)
 
@@ -201,7 +201,7 @@ def _ending(found: Type, letter: str) -> str | None:
     return size + (letter if letter in tuple("ouxX") else "d" if found.signed or found.bits < 32 else "u")
 
 
-def _is(cx: Context, value: Expr, found: Type) -> str:
+def _described(cx: Context, value: Expr, found: Type) -> str:
     kinds = {"pointer": "a pointer", "integer": f"an integer of {max(found.bits, 8)} bits"}
     return f"`{cx.unit.show(value)}` is {kinds.get(found.kind, f'a `{found.name}`')}"
 
@@ -213,7 +213,9 @@ def _mismatch(cx: Context, call: Call, format: Format, conversion: Conversion, v
         message = f"device `printf` does not know the `{conversion.size}` in `{conversion.text}`, and prints no value"
         ending = ending or _SIZE_FOR_LACKING.get(conversion.size, "ll") + conversion.letter
     elif found and not _fits(conversion, found):
-        message = f"`{conversion.text}` does not fit its argument: {_is(cx, value, found)}, so it prints a wrong value"
+        message = (
+            f"`{conversion.text}` does not fit its argument: {_described(cx, value, found)}, so it prints a wrong value"
+        )
     else:
         return
     fixes: tuple[Proposal, ...] = ()
