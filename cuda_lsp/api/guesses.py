@@ -26,6 +26,7 @@ ASSERTS = regex(r"(?i)assert|check|enforce")
 """Its first argument holds afterwards."""
 COMPARES = regex(r"_(LE|LT|GE|GT|EQ|NE)$")
 """An assert that compares its first two arguments."""
+_RELATIONS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
 ABORTS = regex(
     r"(?i)^(?:(?!(?:\w*_)?(?:if|on|unless|assert|no|expect)(?:_|$))"
     r"(?:\w*_)?(?:abort|terminate|trap|unreachable|panic|fatal|throw|die|longjmp)(?:_\w*)?$"
@@ -101,6 +102,8 @@ BYTES = regex(r"(?i)byte|pitch|size_?of|(?:elem\w*|type|item|word)_?size|mem_?si
 """An integer that may count bytes."""
 ELEMENT_COUNT = regex(r"(?i)^(?:(?:n|num|number_?of|total)_?(?:el|elems?|elements)|elem(?:ent)?_?count)$")
 """An integer that counts elements."""
+OFTEN_ONE = regex(r"(?i)stride|step|dilation|(?<![a-z])inc[xy]?(?![a-z])")
+"""An input that says how far apart elements lie. The caller may well pass 1, which no sample does."""
 MESSAGE = regex(r"(?i)^(?:(?:\w*_)?(?:msg|message|reason)(?:_\w*)?$|__(?:PRETTY_)?FUNC(?:TION|SIG)?__)")
 """Text for a person to read."""
 MESSAGE_PARAMETER = regex(r"(?i)msg|message|fmt|format|text|reason|why|what|args")
@@ -118,9 +121,6 @@ QUALIFIER_ENDINGS: tuple[str, ...] = ("_RESTRICT", "_GRID_CONSTANT", "_MAYBE_UNU
 _NO_SPACE = regex(r"API|EXPORT|INLINE|EXTERN|STATIC|HOST|NODISCARD|UNUSED")
 
 
-_RELATIONS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
-
-
 def asserted_relation(name: str) -> str | None:
     """What a call that is named as an assert requires: `<=` for `CHECK_LE`, or "" for a plain condition."""
     compares = COMPARES.search(name)
@@ -136,7 +136,3 @@ def execution_space(macros: list[str], keywords: set[str]) -> ExecutionSpace:
     if "__device__" in keywords or any("DEVICE" in word for word in macros):
         return "both" if "__host__" in keywords or any("HOST" in word for word in macros) else "device"
     return "unknown" if any("_" in word and not _NO_SPACE.search(word) for word in macros) else "host"
-
-
-OFTEN_ONE = regex(r"(?i)stride|step|dilation|(?<![a-z])inc[xy]?(?![a-z])")
-"""An input that says how far apart elements lie. The caller may well pass 1, which no sample does."""

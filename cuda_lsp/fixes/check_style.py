@@ -28,7 +28,7 @@ from cuda_lsp.syntax.units import Function
 _RETURN = "if (cudaError_t launch_error = cudaGetLastError()) return launch_error;"
 _ABORTING = ("CUDA_CHECK_LAUNCH", "CUDA_CHECK_KERNEL_LAUNCH", "CUDA_LSP_CHECK_LAUNCH")
 _THROWING = ("CUDA_THROW_ON_LAUNCH_ERROR", "CUDA_LSP_THROW_ON_LAUNCH_ERROR")
-_OWN_NAMES = {name: name.replace("CUDA_", "HIP_") for name in (*_ABORTING, *_THROWING)}
+_HIP_NAMES = {name: name.replace("CUDA_", "HIP_") for name in (*_ABORTING, *_THROWING)}
 """Each of our macros, with its name in HIP."""
 _ABORT = (
     '::fprintf(stderr, "%s:%d: kernel launch failed: %s\\n",',
@@ -106,7 +106,7 @@ def _may_start_throwing(project: Project, spot: Spot) -> bool:
         return False
     own = (name_of(text) for text, _ in usual_checks(project, source))
     is_bound_here = included_anywhere(project, source).any_of(headers.CATCHING_HOSTS)
-    visible = project.includes(source).macro_names(source) - {*_OWN_NAMES, *_OWN_NAMES.values()}
+    visible = project.includes(source).macro_names(source) - {*_HIP_NAMES, *_HIP_NAMES.values()}
     return is_bound_here or not any(name in visible and conduct_of(project, source, name).ends for name in own)
 
 
@@ -141,7 +141,7 @@ def _helper(
     conduct: Conduct,
     in_hip: bool,
 ) -> Iterator[ErrorCheck]:
-    names = tuple(_OWN_NAMES[name] for name in names) if in_hip else names
+    names = tuple(_HIP_NAMES[name] for name in names) if in_hip else names
     for name in [name for name in names if _is_free(project, source, name)][:1]:
         body = [
             f"#define {name}()",
@@ -191,7 +191,7 @@ def _is_habit_of_callers(project: Project, function: Function, check: ErrorCheck
     """If they stop at a failed call already, it is not CUDA's errors that they return."""
     name = name_of(check.statement)
     callers = (use.function for use in chains_to(project, function).uses if use.function.name != "main")
-    return name not in (*_ABORTING, *map(_OWN_NAMES.get, _ABORTING)) and any(
+    return name not in (*_ABORTING, *map(_HIP_NAMES.get, _ABORTING)) and any(
         name in words_of(project, caller.anchor) for caller in callers
     )
 

@@ -27,7 +27,7 @@ _ON_DEVICE = ChosenCheck(ErrorCheck("if (cudaGetLastError() != cudaSuccess) __tr
 _MOST_LEVELS = 3
 
 
-class _Target(NamedTuple):
+class _Position(NamedTuple):
     """A statement, as it is spelled, after which the check may go."""
 
     place: Place
@@ -48,32 +48,32 @@ def launch_check_fix(cx: Context, launch: LaunchSite, place: Place, peers: set[N
     is_null = isinstance(stream, (nodes.Number, nodes.Name)) and stream.text in standard.NULLS
     on_stream = not launch.complete or (stream is not None and not is_null)
     fallback = None
-    for target in _targets(cx.function, launch.node, place, peers):
-        fix = _fix_at(cx.project, target, on_stream)
+    for position in _positions(cx.function, launch.node, place, peers):
+        fix = _fix_at(cx.project, position, on_stream)
         if fix and fix.safe:
             return fix
         fallback = fallback or fix
     return fallback
 
 
-def _targets(function: Function, node: Node, place: Place, peers: set[Node]) -> Iterator[_Target]:
+def _positions(function: Function, node: Node, place: Place, peers: set[Node]) -> Iterator[_Position]:
     """After a choice among launches; else in the macro that spells the launch; else where that macro is used."""
     mark = (
         function.origins.spelled(function.rope.origins[node.chevrons]) if isinstance(node, nodes.KernelCall) else place
     )
     if isinstance(place.anchor, Directive):
-        yield _Target(place, mark)
+        yield _Position(place, mark)
     elif shared := _shared_statement(function, node, peers):
-        yield _Target(function.place(shared), function.place(shared))
+        yield _Position(function.place(shared), function.place(shared))
     if function.piece is None:
         return
     if isinstance(node.parent, nodes.Jump) and isinstance(node, nodes.KernelCall):
-        yield _Target(function.place(node.parent), mark, returned=function.place(node))
+        yield _Position(function.place(node.parent), mark, returned=function.place(node))
     # Of the statements that one use of a macro stands for, the outermost counts.
     by_place = groupby(_statements_around(function, node), function.place)
     nearest = [(at, list(alike)[-1]) for at, alike in islice(by_place, _MOST_LEVELS)]
-    yield from (_Target(at, mark, may_enclose=not isinstance(up, nodes.Declare)) for at, up in nearest)
-    yield from (_Target(at, at, False, not isinstance(up, nodes.Declare)) for at, up in nearest)
+    yield from (_Position(at, mark, may_enclose=not isinstance(up, nodes.Declare)) for at, up in nearest)
+    yield from (_Position(at, at, False, not isinstance(up, nodes.Declare)) for at, up in nearest)
 
 
 def _statements_around(function: Function, node: Node) -> Iterator[Node]:
@@ -85,21 +85,21 @@ def _statements_around(function: Function, node: Node) -> Iterator[Node]:
 
 
 @query
-def _fix_at(project: Project, target: _Target, on_stream: bool) -> Proposal | None:
+def _fix_at(project: Project, position: _Position, on_stream: bool) -> Proposal | None:
     """A query, since all the uses of a macro and all the arms of a choice ask for the same fix."""
-    last = target.place.last - 1
-    found = spots(project, target.place._replace(first=last, last=last))
-    choice = _choice(project, target.place, found, on_stream) if found else None
+    last = position.place.last - 1
+    found = spots(project, position.place._replace(first=last, last=last))
+    choice = _choice(project, position.place, found, on_stream) if found else None
     if not found or choice is None:
         return None
     check = choice.check
-    addition = Addition(check.statement, target.subject)
-    edits = _edits(project, target, addition)
+    addition = Addition(check.statement, position.subject)
+    edits = _edits(project, position, addition)
     fix = Proposal(f"Check the launch with {check.statement}", True, (*edits, *check.support), addition)
     if not edits or not is_proved(project, fix):
         return None
     blames = (check.conduct.stops or check.returns) and any(_may_be_blamed(project, spot) for spot in found)
-    return fix._replace(safe=target.exact and choice.suits and not blames)
+    return fix._replace(safe=position.exact and choice.suits and not blames)
 
 
 def _choice(project: Project, place: Place, found: list[Spot], on_stream: bool) -> ChosenCheck | None:
@@ -109,11 +109,11 @@ def _choice(project: Project, place: Place, found: list[Spot], on_stream: bool) 
     return _ON_DEVICE if True in sides else choose_check(project, place, found, on_stream)
 
 
-def _edits(project: Project, target: _Target, addition: Addition) -> tuple[Replacement, ...]:
-    whole = target.place
-    if target.returned is None:
-        return place_statement(project, whole, addition, target.may_enclose)
-    opening = Replacement(whole._replace(last=target.returned.first), "{ ")
+def _edits(project: Project, position: _Position, addition: Addition) -> tuple[Replacement, ...]:
+    whole = position.place
+    if position.returned is None:
+        return place_statement(project, whole, addition, position.may_enclose)
+    opening = Replacement(whole._replace(last=position.returned.first), "{ ")
     return opening, insertion(whole.anchor, whole.end, f" {addition.statement} return; }}")
 
 
@@ -169,8 +169,8 @@ def _launches_before_a_jump(statements: Sequence[Node], peers: set[Node]) -> boo
 
 def _runs_to_its_end(statement: Node) -> bool:
     for jump in statement.find(nodes.Jump):
-        owners = (nodes.Loop, nodes.Switch) if jump.keyword == "break" else (nodes.Loop,)
-        target = next((up for up in jump.ancestors() if isinstance(up, owners)), None)
-        if jump.keyword in ("return", "goto") or target is None or not target.is_within(statement):
+        kinds = (nodes.Loop, nodes.Switch) if jump.keyword == "break" else (nodes.Loop,)
+        owner = next((up for up in jump.ancestors() if isinstance(up, kinds)), None)
+        if jump.keyword in ("return", "goto") or owner is None or not owner.is_within(statement):
             return False
     return True

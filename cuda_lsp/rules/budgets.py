@@ -58,7 +58,7 @@ def _vector_accesses(cx: Context) -> Iterator[Alarm]:
             yield Alarm(VECTOR_WIDTH, cx.unit.place(node), message)
 
 
-def _trips(cx: Context, loop: nodes.Loop) -> int | None:
+def _trip_count(cx: Context, loop: nodes.Loop) -> int | None:
     """Of `for (int i = a; i < b; i += c)`."""
     counter, test, step = next(loop.init.find(nodes.Var), None) if loop.init else None, loop.condition, loop.step
     if not (counter and counter.init and isinstance(test, nodes.Binary) and test.left in counter.uses):
@@ -80,7 +80,7 @@ def _unrolled_loops(cx: Context) -> Iterator[Alarm]:
         return
     for loop in cx.function.find(nodes.Loop):
         if pragma := loop.unroll:
-            count = number(cx, pragma.items[0]) if pragma.items else _trips(cx, loop)
+            count = number(cx, pragma.items[0]) if pragma.items else _trip_count(cx, loop)
             if count and count > budget and can_run(cx, loop.body):
                 message = f"the loop is unrolled {count} times; the budget is {budget} (max-unroll)"
                 yield Alarm(UNROLL, cx.unit.place(pragma), message)

@@ -18,7 +18,7 @@ from cuda_lsp.project.project import Project, declaring
 from cuda_lsp.project.targets import failure
 from cuda_lsp.project.units import functions
 from cuda_lsp.rules.check import Alarm, Check
-from cuda_lsp.rules.launch_wording import launch_notes
+from cuda_lsp.rules.launch_wording import REFUSED, launch_notes
 from cuda_lsp.rules.memory_limits import part_notes
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.calls import anchors_using
@@ -77,22 +77,19 @@ def _too_much(cx: Context, made: Configuration) -> Iterator[Alarm]:
     kernel, routine = made.kernel(), made.launch.routine
 
     def over(_: Target, limits: Limits) -> tuple[Memory, int] | None:
-        static = _static(cx, kernel)
-        return (
-            (static, limits.shared_per_block_optin) if static.size + dynamic > limits.shared_per_block_optin else None
-        )
+        static, limit = _static(cx, kernel), limits.shared_per_block_optin
+        return (static, limit) if static.size + dynamic > limit else None
 
     place, static = made.place, _static(cx, kernel)
     if static.size and made.certain.is_tested(dynamic, dynamic + static.size):
         return
-    # A launch under a condition may be meant for some of the targets only.
-    conditional = made.is_conditional
     budget = cx.project.settings(cx.unit.source.path).limits.get(_BUDGET)
-    if found := failure(cx.project, cx.unit.source, over, everywhere=conditional):
+    # A launch under a condition may be meant for some of the targets only.
+    if found := failure(cx.project, cx.unit.source, over, everywhere=made.is_conditional):
         (static, limit), failed = found
         message = f"{_used(static, dynamic)}; the limit is {limit} {failed.where}"
         message += "" if failed.target.is_amd else ", even with the opt-in"
-        yield Alarm(RULE, place, f"{message}, so this launch is refused", part_notes(static))
+        yield Alarm(RULE, place, f"{message}, {REFUSED}", part_notes(static))
     elif budget is not None and static.size + dynamic > budget:
         yield Alarm(RULE, place, f"{_used(static, dynamic)}; the budget is {budget} ({_BUDGET})", part_notes(static))
     elif kernel and static.size <= DEFAULT_SHARED < static.size + dynamic and _needs_opt_in(cx, routine):
@@ -101,10 +98,10 @@ def _too_much(cx: Context, made: Configuration) -> Iterator[Alarm]:
             message = f"{_used(static, dynamic)}; the limit is {DEFAULT_SHARED} without cudaFuncSetAttribute"
             own = (launch for launch in direct_launches(cx) if is_at(made.launch.site, launch.node))
             fixes = tuple(fix for launch in own for fix in opt_in(cx, launch, dynamic))
-            yield Alarm(RULE, place, f"{message}, so this launch is refused", part_notes(static), fixes)
+            yield Alarm(RULE, place, f"{message}, {REFUSED}", part_notes(static), fixes)
         elif granted is not None and granted < dynamic:
             message = f"{dynamic} bytes of dynamic shared memory; cudaFuncSetAttribute allows {granted}"
-            yield Alarm(RULE, place, f"{message}, so this launch is refused")
+            yield Alarm(RULE, place, f"{message}, {REFUSED}")
 
 
 def _needs_opt_in(cx: Context, routine: Routine | None) -> bool:

@@ -1,7 +1,7 @@
 """Launch bounds that no SM can meet."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cuda_lsp.analysis.bounds import Bounds, bounds_of
 from cuda_lsp.analysis.launches import Kernel, kernel_of, launches
@@ -42,7 +42,8 @@ The fix lowers the bound to what fits. It is unsafe, since it changes the regist
 
 class _Fault(NamedTuple):
     bounds: Bounds
-    problem: str
+    problem: Literal["block", "waves", "threads", "blocks"]
+    """What is too large: one block, the waves of a SIMD, or the threads or the blocks of an SM."""
     allowed: int
 
 

@@ -12,7 +12,7 @@ from cuda_lsp.gpu.limits import MAX_AMD_BLOCK, MAX_AMD_WORK_ITEMS, MAX_BLOCK, MA
 from cuda_lsp.gpu.targets import Target
 from cuda_lsp.project.targets import failure
 from cuda_lsp.rules.check import Alarm, Check, Note
-from cuda_lsp.rules.launch_wording import launch_notes
+from cuda_lsp.rules.launch_wording import REFUSED, launch_notes
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, indirect_launcher_names
@@ -69,7 +69,6 @@ another file, and a template's bounds are worked out from the arguments of the l
 )
 
 _RULES = BLOCK_SIZE, GRID_SIZE, EXCEEDS_BOUNDS
-_REFUSED = "so this launch is refused"
 
 
 def _shown(extents: Dim3) -> str:
@@ -90,7 +89,7 @@ def _threads(block: Dim3) -> str:
 
 def _over(hardware: int, budget: int | None, name: str, used: int) -> str | None:
     if used > hardware:
-        return f"the limit is {hardware} on any GPU, {_REFUSED}"
+        return f"the limit is {hardware} on any GPU, {REFUSED}"
     return f"the budget is {budget} ({name})" if budget is not None and used > budget else None
 
 
@@ -103,7 +102,7 @@ def _block_faults(cx: Context, block: Dim3) -> Iterator[str]:
     for axis, extent, most in zip(AXES, block, MAX_AMD_BLOCK if cx.project.platform.is_amd else MAX_BLOCK, strict=True):
         name = f"max-thread-{axis}"
         if extent == 0:
-            yield f"the block's {axis} is 0 ({_shown(block)}); the least is 1, {_REFUSED}"
+            yield f"the block's {axis} is 0 ({_shown(block)}); the least is 1, {REFUSED}"
         elif extent and (over := _over(most, budgets.get(name), name, extent)) and over != total:
             yield f"{extent} threads along the block's {axis}; {over}"
 
@@ -111,13 +110,13 @@ def _block_faults(cx: Context, block: Dim3) -> Iterator[str]:
 def _grid_faults(cx: Context, grid: Dim3, block: Dim3) -> Iterator[str]:
     for axis, extent, threads, most in zip(AXES, grid, block, MAX_GRID, strict=True):
         if extent == 0:
-            yield f"the grid's {axis} is 0 ({_shown(grid)}); the least is 1, {_REFUSED}"
+            yield f"the grid's {axis} is 0 ({_shown(grid)}); the least is 1, {REFUSED}"
         elif extent and cx.project.platform.is_amd:
             if (total := extent * (threads or 1)) > MAX_AMD_WORK_ITEMS:
                 used = f"{'at least ' * (not threads)}{total} threads along the launch's {axis}, in {extent} blocks"
                 yield f"{used}; the limit is {MAX_AMD_WORK_ITEMS} on any AMD GPU, so it is refused or cut short"
         elif extent and extent > most:
-            yield f"{extent} blocks along the grid's {axis}; the limit is {most} on any GPU, {_REFUSED}"
+            yield f"{extent} blocks along the grid's {axis}; the limit is {most} on any GPU, {REFUSED}"
 
 
 def _exceeded_bounds(cx: Context, made: Configuration, kernel: Kernel) -> Iterator[tuple[str, Note]]:
@@ -133,13 +132,13 @@ def _exceeded_bounds(cx: Context, made: Configuration, kernel: Kernel) -> Iterat
     conditional = function.partial or made.is_conditional
     if found := failure(cx.project, cx.unit.source, too_small, everywhere=conditional):
         message = (
-            f"{_threads(block)}; the launch bounds of `{function.name}` allow {found[0]} {found[1].where}, {_REFUSED}"
+            f"{_threads(block)}; the launch bounds of `{function.name}` allow {found[0]} {found[1].where}, {REFUSED}"
         )
         yield message, Note(function.place(function.bounds), "the bounds")
 
 
-def _stands(made: Configuration, extents: Dim3) -> bool:
-    """Whether the code leaves these extents to the GPU to judge."""
+def _is_left_to_the_gpu(made: Configuration, extents: Dim3) -> bool:
+    """Whether the launcher passes these extents on without testing them itself."""
     if 0 in extents:
         return not made.is_chosen_in_a_loop
     numbers = {_least_threads(extents), *extents}
@@ -147,15 +146,14 @@ def _stands(made: Configuration, extents: Dim3) -> bool:
 
 
 def _faults(cx: Context, rule: Rule, made: Configuration) -> list[tuple[str, tuple[Note, ...]]]:
-    role: Role = "grid" if rule is GRID_SIZE else "block"
-    extents = made.grid if rule is GRID_SIZE else made.block
     found: list[tuple[str, tuple[Note, ...]]] = []
-    if rule is GRID_SIZE or rule is BLOCK_SIZE:
-        messages = _grid_faults(cx, extents, made.block) if rule is GRID_SIZE else _block_faults(cx, extents)
-        found = [(message, _declarations(made, role)) for message in messages]
-    elif _least_threads(extents) > 1 and (kernel := made.kernel()):
+    if rule is GRID_SIZE:
+        found = [(message, _declarations(made, "grid")) for message in _grid_faults(cx, made.grid, made.block)]
+    elif rule is BLOCK_SIZE:
+        found = [(message, _declarations(made, "block")) for message in _block_faults(cx, made.block)]
+    elif _least_threads(made.block) > 1 and (kernel := made.kernel()):
         found = [(message, (note,)) for message, note in _exceeded_bounds(cx, made, kernel)]
-    return found if found and _stands(made, extents) else []
+    return found if found and _is_left_to_the_gpu(made, made.grid if rule is GRID_SIZE else made.block) else []
 
 
 def _declarations(made: Configuration, role: Role) -> tuple[Note, ...]:

@@ -3,6 +3,8 @@
 from cuda_lsp.analysis.configurations import Configuration
 from cuda_lsp.rules.check import Note
 
+REFUSED = "so this launch is refused"
+
 
 def launch_notes(made: Configuration) -> tuple[Note, ...]:
     """For a finding at a caller's call: the further calls on the way, and the launch."""

@@ -209,12 +209,12 @@ def _merged(request: Request, stretch: list[Access], at: int) -> Request | None:
     for width in (WIDEST, 8) if request.is_shared else range(WIDEST, size, -size):
         starts = set((offsets[active] % width).tolist())
         covered = sum(distance in distances for start in starts for distance in range(-start, width - start, size))
-        if len(starts) == 1 and width > size and covered * size >= _share_needed(request, width):
+        if len(starts) == 1 and width > size and covered * size >= _bytes_needed(request, width):
             return _request(offsets - starts.pop(), active, width, request.is_shared)
     return None
 
 
-def _share_needed(request: Request, width: int) -> int:
+def _bytes_needed(request: Request, width: int) -> int:
     """The compiler loads a whole vector for three of its four members."""
     return width - request.size if width == 4 * request.size else width
 

@@ -170,8 +170,9 @@ class _Reader:
                 inner = self.operand(expr.operand)
                 return inner._replace(value=-inner.value) if inner.value and expr.operator == "-" else inner
             case nodes.Binary() if expr.operator in _OPERATORS or expr.operator in COMPARISONS:
-                is_operand = expr.operator in COMPARISONS and not self._has_doubles(expr.left, expr.right)
-                return _Operand("integer") if is_operand else self._operation(expr.operator, expr.left, expr.right)
+                if expr.operator in COMPARISONS and not self._has_doubles(expr.left, expr.right):
+                    return _Operand("integer")
+                return self._operation(expr.operator, expr.left, expr.right)
             case nodes.Assign() if expr.operator[:-1] in _OPERATORS:
                 return self._operation(expr.operator[:-1], expr.target, expr.value)
             case nodes.Choice():
@@ -227,10 +228,11 @@ class _Reader:
             return joined
         if joined.is_constant:
             return _constant(_folded(operator, a.value, b.value), joined.causes)
-        for one, other in ((a, b), (b, a))[: 2 if operator == "*" else operator == "/"]:
+        # The compiler drops a factor or a divisor of 1 or -1.
+        for one, other in [(a, b), (b, a)] if operator == "*" else [(a, b)] if operator == "/" else []:
             if other.is_constant and other.value in (1, -1) and one.kind != "integer":
                 return joined._replace(kind="widened" if one.kind == "float" else one.kind)
-        if not (_holds_a_float(a) and _holds_a_float(b)):
+        if not (_fits_a_float(a) and _fits_a_float(b)):
             return joined._replace(kind="wide")
         return joined._replace(kind="widened" if operator in COMPARISONS else "narrowable")
 
@@ -261,14 +263,11 @@ def _joined(*parts: _Operand) -> _Operand:
     kind = next(kind for kind in order if kind in kinds)
     causes = tuple(cause for part in parts for cause in part.causes)
     is_constant = all(part.is_constant for part in parts)
-    return _Operand(kind, causes, is_constant, None, any(part.has_float for part in parts) or _is_live(kind, parts))
+    has_float = any(part.has_float for part in parts) or (kind == "float" and not is_constant)
+    return _Operand(kind, causes, is_constant, None, has_float)
 
 
-def _is_live(kind: _Kind, parts: tuple[_Operand, ...]) -> bool:
-    return kind == "float" and not all(part.is_constant for part in parts)
-
-
-def _holds_a_float(operand: _Operand) -> bool:
+def _fits_a_float(operand: _Operand) -> bool:
     return operand.kind in ("float", "widened") or (operand.kind == "integer" and operand.is_constant)
 
 

@@ -89,11 +89,10 @@ def _cut(cx: Context, mask: Node, followed: set[Var]) -> Node | None:
     """The first place at which a mask loses its upper half, also by way of wider variables."""
     whole = carrier(cx, mask)
     parent, var = whole.parent, lanes.assigned_variable(whole)
-    if var and not (_is_deduced(var) or is_narrow(variable_type(cx, var))):
-        of = variable_type(cx, var)
-        return _cut_later(cx, var, followed) if of and of.bits == 2 * HALF else None
     if var and _is_deduced(var):
         return _cut_later(cx, var, followed)
+    if var and not is_narrow(of := variable_type(cx, var)):
+        return _cut_later(cx, var, followed) if of and of.bits == 2 * HALF else None
     match parent:
         case Var():
             is_cut = True

@@ -63,11 +63,13 @@ def _alarm(cx: Context, var: Var, held: Event, advice: str, notes: tuple[Note, .
 def _always_allocates(cx: Context, of: Type) -> bool:
     """Whether every constructor of a class gives one of its views a label."""
     piece = of.record.piece if isinstance(of.record, Record) else None
+    if piece is None:
+        return False
     fields = [
         (home, var) for home, var in kokkos.fields_of(cx, of) if kokkos.is_view(home, kokkos.variable_type(home, var))
     ]
-    if piece is None or any(kokkos.allocates_view(home, var) for home, var in fields):
-        return piece is not None
+    if any(kokkos.allocates_view(home, var) for home, var in fields):
+        return True
     names = {var.name for _, var in fields}
     heads = [member.code[: max(member.body, 0)] for member in piece.members if member.head.name == of.name]
     return bool(heads) and all(names.intersection(_LABELLED_MEMBER.findall(head)) for head in heads)

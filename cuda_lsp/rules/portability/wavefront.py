@@ -107,7 +107,7 @@ def _has_only_small_blocks(cx: Context, levels: int = _LEVELS) -> bool:
     )
 
 
-def _loser(cx: Context, cut: Node | None) -> str:
+def _what_cuts(cx: Context, cut: Node | None) -> str:
     if isinstance(cut, Var):
         return f"`{cut.name}` keeps"
     if isinstance(cut, nodes.Assign):
@@ -123,7 +123,7 @@ def _message(cx: Context, found: Assumption, where: str) -> str:
     lanes = f"a wavefront has 64 lanes {where}"
     match found.kind:
         case "cut":
-            return f"{_loser(cx, other)} only 32 bits of {name}; {lanes}, so lanes 32 to 63 are lost"
+            return f"{_what_cuts(cx, other)} only 32 bits of {name}; {lanes}, so lanes 32 to 63 are lost"
         case "shift":
             return f"{name} is shifted in 32 bits; {lanes}, so the count goes past 31 and the result is undefined"
         case "mask":

@@ -67,12 +67,12 @@ def _passed_on(cx: Context, user: Node) -> _Edits:
 
 
 def _retyped(cx: Context, var: Var) -> Replacement | None:
-    written = var.type and _rewritten(cx, var.type, _WIDE)
-    is_all_of_it = written and cx.unit.source.code[written.place.end : cx.unit.place(var).start].split() in (
-        [],
-        ["const"],
-    )
-    return written if is_all_of_it and written and "const" not in written.place.text else None
+    """Replaces a variable's type, if nothing but `const` stands between the type and the name."""
+    edit = _rewritten(cx, var.type, _WIDE) if var.type else None
+    if edit is None or "const" in edit.place.text:
+        return None
+    between = cx.unit.source.code[edit.place.end : cx.unit.place(var).start]
+    return edit if between.strip() in ("", "const") else None
 
 
 def _rewritten(cx: Context, node: Node, text: str) -> Replacement | None:
