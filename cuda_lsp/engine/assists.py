@@ -10,7 +10,7 @@ from cuda_lsp.syntax.limits import LimitExceeded
 
 
 def assists(project: Project, path: str, start: int, end: int) -> list[Fix]:
-    """For a selection: an assert that has a message already may still print its values."""
+    """Returns the rewrites for a selection. An assert that has a message is offered one that prints its values."""
     source = project.source(path)
     try:
         piece = source.piece_at(start) if source else None

@@ -23,7 +23,7 @@ _MOST_RANGES = 3
 class AccessCost(NamedTuple):
     place: Place
     entry: Place
-    """In the kernel: the access itself, or the call that leads to it."""
+    """Its place in the kernel's own text: the access itself, or the call that leads to it."""
     kernel: str
     text: str
     noun: str
@@ -45,7 +45,7 @@ class AccessCost(NamedTuple):
 
 
 class Row(NamedTuple):
-    """Of a picture: one sector, or one pass over the banks."""
+    """One row of a request's picture: a sector, or a pass over the banks."""
 
     label: str
     cells: frozenset[int]
@@ -54,7 +54,7 @@ class Row(NamedTuple):
 
 @query
 def access_costs(project: Project, kernel: Function) -> tuple[AccessCost, ...]:
-    """Those whose addresses are known, the worst first. Of the calls that lead to one access, the worst stands."""
+    """Measures the accesses whose addresses are known, worst first. Each is listed for its worst call chain only."""
     if kernel.unfinished or not kernel.defined:
         return ()
     found = (_cost(kernel, each) for each in measures(Context(project, kernel), only_costly=False))
@@ -110,7 +110,7 @@ def kernels_reaching(project: Project, function: Function) -> list[Function]:
 
 
 def picture(request: Request) -> list[Row]:
-    """A sector goes by its distance in bytes from the first."""
+    """Draws a request with one row for each transaction. A sector is labelled with its offset from the first."""
     transactions = request.transactions()
     first = transactions[0].number
     return [
@@ -120,7 +120,7 @@ def picture(request: Request) -> list[Row]:
 
 
 def _ranges(lanes: Sequence[int]) -> str:
-    """`0-7, 16`."""
+    """Spells sorted lanes as ranges, such as `0-7, 16`."""
     runs = [[lane for _, lane in run] for _, run in groupby(enumerate(lanes), lambda pair: pair[1] - pair[0])]
     spelled = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
     return ", ".join(spelled if len(spelled) <= _MOST_RANGES + 1 else [*spelled[:2], "...", spelled[-1]])

@@ -24,13 +24,13 @@ class Compiled(NamedTuple):
     registers: int
     spilled_bytes: int
     arguments: tuple[str, ...] = ()
-    """Those of its template, as a demangler spells them."""
+    """Its template arguments, as a demangler spells them."""
     local_bytes: int | None = None
     shared_bytes: int | None = None
-    """The static ones."""
+    """Its static shared memory."""
     spill_load_bytes: int = 0
     parameters: tuple[str, ...] | None = None
-    """Their types, which tell overloads apart. None if the symbol does not show them."""
+    """The parameters' types, which tell overloads apart. None if the symbol does not show them."""
 
     @property
     def instance(self) -> str:
@@ -39,7 +39,7 @@ class Compiled(NamedTuple):
 
 
 def instances_of(project: Project, kernel: Function, compiled: Sequence[Compiled]) -> list[Compiled]:
-    """Those that are this kernel's, and not an overload's."""
+    """Picks the compiled instances that belong to this kernel, and not to an overload of it."""
     named = [each for each in compiled if each.kernel == kernel.qualified]
     if len({each.parameters for each in named}) < 2:
         return named
@@ -62,7 +62,7 @@ def may_be(instance: Compiled, kernel: Kernel) -> bool:
 
 
 def instance_name(kernel: Kernel) -> str:
-    """As far as a launch fixes it: `<T, 128>`."""
+    """Spells the template arguments as far as a launch fixes them, as in `<T, 128>`."""
     bound = dict(kernel.bindings)
     names = [_name(bound.get(var.name)) or var.name for var in kernel.function.templates]
     return f"<{', '.join(names)}>" if any(value is not None for value in bound.values()) else ""
@@ -79,7 +79,7 @@ def _agree(types: Sequence[Type | None], spellings: Sequence[str]) -> bool:
 
 
 def _may_be_spelled(value: Value, spelling: str) -> bool:
-    """False only where the two surely differ."""
+    """Whether a demangled spelling may stand for a type or a constant. It is false only if they surely differ."""
     if isinstance(value, Int):
         written = {"true": "1", "false": "0"}.get(spelling, spelling)
         return not written.lstrip("-").isdigit() or int(written) == value.value

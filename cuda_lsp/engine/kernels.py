@@ -40,13 +40,13 @@ class LaunchShape(NamedTuple):
 
 class KernelReport(NamedTuple):
     name: str
-    """Qualified."""
+    """The kernel's qualified name."""
     place: Place
-    """Of the name."""
+    """The place of the kernel's name."""
     function: Function
     bounds: Bounds | None
     footprint: MemoryFootprint | None
-    """These two hold for every target; what differs by target is unknown here."""
+    """The bounds and the footprint hold for every target. What differs by target is unknown in them."""
     launches: tuple[LaunchShape, ...]
     sizes: tuple[LaunchShape, ...]
     """The same launches, once for each block and instance that a dispatch or a caller gives them."""
@@ -92,7 +92,7 @@ def shapes_in(project: Project, function: Function) -> tuple[LaunchShape, ...]:
 
 
 def launches_of(project: Project, kernel: Function) -> Iterator[LaunchShape]:
-    """Anywhere in the project."""
+    """Yields a kernel's launches in the whole project."""
     return (shape for _, shape in _launchers(project, kernel))
 
 
@@ -105,7 +105,7 @@ def _launchers(project: Project, kernel: Function) -> Iterator[tuple[Function, L
 
 
 def _sizes(project: Project, function: Function, shape: LaunchShape, levels: int) -> list[LaunchShape]:
-    """Each time that a function's run comes to a launch. What it leaves open, its callers may fix."""
+    """Returns a shape for each time that a function's run reaches a launch. Callers may fix what is left open."""
     assert shape.kernel
     found = [
         shape._replace(grid=each.grid, block=each.block, dynamic_shared=each.shared, kernel=kernel)

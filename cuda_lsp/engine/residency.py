@@ -21,15 +21,15 @@ class Residency(NamedTuple):
     bounds: Bounds | None
     footprint: MemoryFootprint | None
     threads: int | None
-    """Of the launch, else the launch bound."""
+    """The threads of a block: those of the launch, or else the launch bound."""
     is_launched: bool
-    """Whether a launch has just so many threads."""
+    """Whether `threads` comes from a launch."""
     dynamic_shared: int | None
     compiled: Compiled | None
 
     @property
     def static_shared(self) -> tuple[int, bool]:
-        """The bytes, and whether they are all."""
+        """The bytes of static shared memory, and whether the figure is exact rather than a lower bound."""
         if self.compiled and self.compiled.shared_bytes is not None:
             return self.compiled.shared_bytes, True
         return (self.footprint.shared.size, self.footprint.shared.exact) if self.footprint else (0, False)
@@ -41,7 +41,7 @@ class Residency(NamedTuple):
 
     @property
     def local(self) -> tuple[int, bool]:
-        """Without a compiler, the bytes of the arrays that are declared."""
+        """The bytes of local memory, and whether that is exact. Without ptxas, the declared arrays are counted."""
         if self.compiled and self.compiled.local_bytes is not None:
             return self.compiled.local_bytes, True
         return (self.footprint.local.size, self.footprint.local.exact) if self.footprint else (0, False)
@@ -52,13 +52,13 @@ class Residency(NamedTuple):
 
     @property
     def occupancy(self) -> Occupancy | None:
-        """With no launch to give the block, that of the launch bound; else the best that the registers allow."""
+        """The occupancy at `threads`. If that is unknown, it is the best that a compiled kernel can reach."""
         if self.threads:
             return self._at(self.threads)
         return max((found for _, found in self.curve() if self.compiled), key=lambda each: each.fraction, default=None)
 
     def curve(self) -> list[tuple[int, Occupancy]]:
-        """For each size of a block that the launch bound allows, with the same registers and shared memory."""
+        """The occupancy at each block size that the launch bound allows, with all else unchanged."""
         warp, most = warp_size(self.target), (self.bounds and self.bounds.threads) or MAX_THREADS_PER_BLOCK
         sizes = range(warp, min(most + warp - 1, MAX_THREADS_PER_BLOCK) + 1, warp)
         return [(threads, found) for threads in sizes if (found := self._at(threads))]
@@ -68,7 +68,7 @@ class Residency(NamedTuple):
 
 
 def residencies(project: Project, report: KernelReport, compiled: Sequence[Compiled]) -> list[Residency]:
-    """Each target has one at least."""
+    """Returns a row for each target, launched size and compiled instance. Each target has at least one."""
     own, found = instances_of(project, report.function, compiled), list[Residency]()
     for target in targets_of(project, report.function.source.path):
         with project.for_arch(target.number):
@@ -95,7 +95,7 @@ def _on_target(project: Project, report: KernelReport, target: Target, own: list
 
 
 def headline(rows: Sequence[Residency]) -> Residency:
-    """The one that stands for a target: the largest known launch, of the heaviest instance."""
+    """Picks the row that represents a target: its largest known launch, of the instance with most registers."""
     return max(
         rows,
         key=lambda row: (row.is_launched, row.threads or 0, row.compiled.registers if row.compiled else 0, row.shared),
@@ -107,5 +107,5 @@ def percentage(fraction: float, is_upper_bound: bool) -> str:
 
 
 def target_names(names: Sequence[str]) -> str:
-    """`sm_80,86,90`."""
+    """Joins the names of targets briefly, as in `sm_80,86,90`."""
     return ",".join(name.removeprefix("sm_") if at else name for at, name in enumerate(dict.fromkeys(names)))

@@ -35,7 +35,7 @@ class StagedCheck:
         self._pieces_done = 0
 
     def restart(self) -> None:
-        """Something has changed. The old findings stay, but their fixes may no longer fit the text."""
+        """Starts a new pass. The findings of a completed one stay, and lose their fixes, which may no longer fit."""
         if self.is_complete:
             self.deep = self.deep._replace(findings=tuple(each._replace(fixes=()) for each in self.deep.findings))
         self.is_complete = False

@@ -127,7 +127,7 @@ def _filter(
 def _unused(
     path: str, text: "_Text", each: _Suppression, used: set[tuple[_Suppression, str]], active: frozenset[str]
 ) -> Finding | None:
-    """A rule that did not run may yet match, so its comment is left alone."""
+    """Reports a comment of ours that silences nothing. One for a rule that did not run is left alone."""
     if not each.kind.startswith("ignore"):
         return None
     unknown = [rule for rule in each.rules if rule not in RULES]
@@ -184,7 +184,7 @@ class _Text:
         return _CODE.search(self._code, start, end) is not None
 
     def scope(self, each: _Suppression, everyone: list[_Suppression]) -> tuple[int, int]:
-        """Where a finding must start to be silenced."""
+        """Returns the range in which a finding must start for a comment to silence it."""
         start, end = each.comment
         if each.kind == "ignore-file":
             return 0, len(self.lines)
@@ -200,7 +200,7 @@ class _Text:
         return end, self._statement_end(end)
 
     def _statement_start(self, offset: int) -> int:
-        """Of the statement that ends at `offset`, or goes on past it."""
+        """Returns the start of the statement that ends at `offset`, or goes on past it."""
         index = bisect_left(self._directives, (offset, 0))
         begin, finish = self._directives[index - 1] if index else (0, 0)
         floor = max(begin if offset <= finish else finish, offset - _MAX_STATEMENT)
@@ -214,7 +214,7 @@ class _Text:
         return floor
 
     def _statement_end(self, offset: int) -> int:
-        """Of the next statement. For one with a block, such as a function or a loop, only its head counts."""
+        """Returns the end of the next statement. Of a function or a loop with a block, only the head counts."""
         first = _CODE.search(self._code, offset)
         if first is None:
             return offset

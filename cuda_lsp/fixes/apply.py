@@ -89,7 +89,7 @@ def merge(fixes: Iterable[Fix]) -> dict[str, list[Edit]]:
 
 
 def _is_support(edit: Edit) -> bool:
-    """Whole lines that are put between others depend on no other edit."""
+    """Whether an edit inserts whole lines, as an include or a helper does. It then depends on no other edit."""
     return edit.start == edit.end and edit.text.endswith(("\n", "\r"))
 
 

@@ -74,7 +74,7 @@ def shown_values(cx: Context, condition: Expr) -> list[Shown]:
 
 
 def _is_constant(cx: Context, value: Expr) -> bool:
-    """A template's parameter is none, as it differs from one instance to the next."""
+    """Whether a name is a constant, and so not worth printing. A template parameter is worth it, since it varies."""
     if not isinstance(value, Name):
         return False
     found = variable(cx, value)
@@ -89,7 +89,7 @@ def _is_constant(cx: Context, value: Expr) -> bool:
 
 
 def _is_surely_a_number(cx: Context, value: Expr) -> bool:
-    """For a value of a type that we do not know: it is ordered or reckoned with, or compared with a number."""
+    """Whether the use of a value of unknown type shows it to be a number, as an index or an ordering does."""
     parent, of = value.parent, type_of(cx, value)
     if (of and of.arguments) or not isinstance(parent, (nodes.Binary, nodes.Index)):
         return False
@@ -108,7 +108,10 @@ def _is_write(node: Node) -> bool:
 
 
 def _operands(cx: Context, expr: Node, guarded: bool) -> Iterator[Expr]:
-    """`guarded` code may not have run when the condition fails, so it may go through no pointer."""
+    """Yields the subexpressions that can be printed.
+
+    A `guarded` one may have been skipped by `&&`, `||` or `?:`, so it must not dereference a pointer.
+    """
     if isinstance(expr, Expr) and not isinstance(expr, nodes.Constant) and _is_plain_read(cx, expr, guarded, top=True):
         yield expr
     elif isinstance(expr, nodes.Call):

@@ -21,7 +21,10 @@ _MOST_BROUGHT = 6
 
 @query
 def borrowed(project: Project, source: Source, name: str, voter: Source) -> tuple[Replacement, ...]:
-    """The include, if this file's build is sure to find the header and the header changes nothing else here."""
+    """Returns the include that brings a check which the file `voter` uses.
+
+    It is empty unless this file's build is sure to find the header, and the header changes nothing else here.
+    """
     graph = project.includes(source)
     project.includes(voter)
     pieces = [piece for piece in visible_pieces(project, voter, name) if piece.head.name == name]

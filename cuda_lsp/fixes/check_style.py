@@ -51,11 +51,14 @@ class ErrorCheck(NamedTuple):
 class ChosenCheck(NamedTuple):
     check: ErrorCheck
     suits: bool
-    """If not, it only compiles."""
+    """Whether what the check does on a failure is acceptable in its place. If not, it merely compiles there."""
 
 
 def choose_check(project: Project, place: Place, spots: Sequence[Spot], on_stream: bool) -> ChosenCheck | None:
-    """For a check that is written at a place and compiled at some spots. `on_stream` is not the default one."""
+    """Chooses a check that is written at a place and compiled at some spots.
+
+    `on_stream` says that the launch may be on another stream than the default one.
+    """
     fallback = None
     for check in _candidates(project, place, spots):
         if all(_compiles(project, spot, check) for spot in spots):
@@ -100,7 +103,10 @@ def _candidates(project: Project, place: Place, spots: Sequence[Spot]) -> Iterat
 
 
 def _may_start_throwing(project: Project, spot: Spot) -> bool:
-    """A library that merely has Python bindings, and has a check of its own, has decided how it fails."""
+    """Whether our macro may throw here, which needs an interpreter that catches the exception.
+
+    A library that is bound elsewhere, and whose own check ends the process, has already decided how it fails.
+    """
     source = spot.function.source
     if demands_of(project, spot.function).hosted != "catching":
         return False
@@ -111,7 +117,7 @@ def _may_start_throwing(project: Project, spot: Spot) -> bool:
 
 
 def _visible(project: Project, source: Source, text: str) -> Iterator[ErrorCheck]:
-    """As it is, and then with the namespace of its function."""
+    """Yields a check that the file can see: first as it is written, and then qualified with its namespace."""
     verdict, name = judge(project, source, text), name_of(text)
     if verdict is None or verdict.needs_context:
         return
@@ -157,7 +163,7 @@ def _helper(
 
 
 def _is_free(project: Project, source: Source, name: str) -> bool:
-    """A definition of ours may stand twice, as it is guarded."""
+    """Whether our macro can take a name. An earlier definition of ours does no harm, since each is guarded."""
     if name in project.includes(source).macro_names(source):
         return "launch_error_" in macro_vocabulary(project, source, name)
     return not visible_pieces(project, source, name)
@@ -188,7 +194,7 @@ def _is_habit(project: Project, spot: Spot, check: ErrorCheck) -> bool:
 
 
 def _is_habit_of_callers(project: Project, function: Function, check: ErrorCheck) -> bool:
-    """If they stop at a failed call already, it is not CUDA's errors that they return."""
+    """Whether a caller uses the check already. The errors that such a caller returns are not CUDA's."""
     name = name_of(check.statement)
     callers = (use.function for use in chains_to(project, function).uses if use.function.name != "main")
     return name not in (*_ABORTING, *map(_HIP_NAMES.get, _ABORTING)) and any(

@@ -10,7 +10,7 @@ from cuda_lsp.syntax.source import Place
 
 
 def respelled(project: Project, place: Place, text: str) -> str:
-    """Text about a place, or for it. A name that the file holds itself stays, since it may be the user's own."""
+    """Respells text for a place that is written in HIP. A name that the file uses stays, as it may be the user's."""
     source = place.anchor.source
     if not hip.CUDA_NAME.search(text) or not is_written_in_hip(project, source, place.start):
         return text
@@ -26,7 +26,7 @@ def respelled(project: Project, place: Place, text: str) -> str:
 
 
 def respelled_fix(project: Project, place: Place, fix: Proposal) -> Proposal:
-    """`place` is that of the finding."""
+    """Respells the title and the edits of a fix for the finding at `place`."""
     edits = tuple([Replacement(at, respelled(project, place, text)) for at, text in fix.replacements])
     adds = fix.adds and fix.adds._replace(statement=respelled(project, place, fix.adds.statement))
     return fix._replace(title=respelled(project, place, fix.title), replacements=edits, adds=adds)

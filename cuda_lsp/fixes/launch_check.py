@@ -34,7 +34,7 @@ class _Position(NamedTuple):
     subject: Place
     """What the check must run together with."""
     exact: bool = True
-    """If not, the check also runs when the launch does not, or once for several rounds of it."""
+    """Whether the check runs exactly when the launch does, and not also without it or once after a loop."""
     may_enclose: bool = True
     returned: Place | None = None
     """The launch, if the statement is `return kernel<<<...>>>();`."""
@@ -57,7 +57,10 @@ def launch_check_fix(cx: Context, launch: LaunchSite, place: Place, peers: set[N
 
 
 def _positions(function: Function, node: Node, place: Place, peers: set[Node]) -> Iterator[_Position]:
-    """After a choice among launches; else in the macro that spells the launch; else where that macro is used."""
+    """Yields where the check may go, best first.
+
+    That is after a choice among launches, or in the macro that spells the launch, or else where that macro is used.
+    """
     mark = (
         function.origins.spelled(function.rope.origins[node.chevrons]) if isinstance(node, nodes.KernelCall) else place
     )
@@ -126,7 +129,7 @@ def _may_be_blamed(project: Project, spot: Spot) -> bool:
 
 @query
 def _launches_in_order(project: Project, function: Function) -> tuple[list[int], list[Node]]:
-    """With the offset of each in the function's own text."""
+    """Returns the offsets of a function's launches in its own text, sorted, and the launches in that order."""
     found = [(function.place(each.node).first, each.node) for each in direct_launches(Context(project, function))]
     found.sort(key=lambda entry: entry[0])
     return [start for start, _ in found], [node for _, node in found]
@@ -146,7 +149,7 @@ def _shared_statement(function: Function, launch: Node, peers: set[Node]) -> Nod
 
 
 def _always_launches(node: Node | None, peers: set[Node]) -> bool:
-    """A path that aborts or throws never gets to the check, and so counts as well."""
+    """Whether every path through a statement launches. One that aborts or throws never reaches the check."""
     if isinstance(node, nodes.Evaluate):
         return node.value in peers or ending_of(node.value) is not None
     if isinstance(node, nodes.If):

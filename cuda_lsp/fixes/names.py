@@ -65,7 +65,7 @@ def paths_in(text: str) -> set[Path]:
 def statement_resolves(
     project: Project, spot: Spot, statement: str, support: Support, reads: frozenset[Place] = frozenset()
 ) -> bool:
-    """For its own names, and for those that its macros expand to."""
+    """Whether the names in a statement resolve at a spot, including those that its macros expand to."""
     source = spot.function.source
     project.includes(source)
     written, hidden = _statement_names(project, source, source.directive_before(spot.place.start), statement)
@@ -173,7 +173,7 @@ def _is_hidden(project: Project, spot: Spot, path: Path) -> bool:
 
 
 def _may_be_declared(function: Function, name: str) -> bool:
-    """For code that did not parse, whose variables the tree lacks."""
+    """Whether the text looks like it declares a name. This is for code that did not parse, whose tree has holes."""
     text = function.text
     starts = () if name.startswith("__") else word_offsets(text, name)
     return any(
@@ -197,7 +197,7 @@ def _has_nearer_namespace(project: Project, function: Function, path: Path) -> b
 
 
 def _may_be_member_of(project: Project, member: Piece, function: Function) -> bool:
-    """Of the function's class, or of any class if that one has bases."""
+    """Whether a member may belong to the function's class. If that class has bases, any member may."""
     if _is_around(member.owners, function):
         return True
     records = [p for owner in function.owners for p in visible_pieces(project, function.source, owner)]
@@ -211,7 +211,7 @@ def _declarations(project: Project, source: Source, name: str) -> tuple[Piece, .
 
 
 def _is_implicit(name: str) -> bool:
-    """A name that merely starts with `cuda` may be a check of the project's."""
+    """Whether a name needs no include. The prefix `cuda` does not show that, as a project's own check may have it."""
     row = table.named(name)
     return (
         name in headers.IMPLICIT or bool(_PREDEFINED.fullmatch(name)) or (row is not None and row.library == "runtime")
@@ -229,7 +229,7 @@ def _is_library_name(project: Project, spot: Spot, path: Path, support: Support)
 
 
 def _can_include(project: Project, source: Source, header: str) -> bool:
-    """At the top of the file, in every build."""
+    """Whether a library's header can be included at the top of a file, in every build of it."""
     included = included_at(project, source, max(0, prelude(project, source).end - 1))
     if header.startswith(headers.TORCH_FOR_CUDA) and is_written_in_hip(project, source):
         return False
@@ -274,7 +274,7 @@ def _comes_first(project: Project, piece: Piece, function: Function, included: I
 
 
 def _serves_a_macro(project: Project, spot: Spot, path: Path, support: Support) -> bool:
-    """Of a name that we know nothing about, the macro's own header is trusted to bring the declaration."""
+    """Whether a name in a macro's expansion resolves. For an unknown name, the macro's own header is trusted."""
     source, name = spot.function.source, path[-1]
     if name in project.includes(source).macro_names(source) and _is_macro(project, spot, name):
         return True

@@ -12,7 +12,7 @@ from cuda_lsp.syntax.units import Function
 
 
 def opt_in(cx: Context, launch: LaunchSite, dynamic: int) -> tuple[Proposal, ...]:
-    """`dynamic` is the launch's number of bytes."""
+    """The fix that calls `cudaFuncSetAttribute` before a launch with `dynamic` bytes of dynamic shared memory."""
     function, node = cx.function, launch.node
     parts = [function.spelled(part) if part else None for part in (launch.kernel, launch.shared)]
     kernel, size = (place if place and place.anchor is function.anchor else None for place in parts)
@@ -32,7 +32,7 @@ def opt_in(cx: Context, launch: LaunchSite, dynamic: int) -> tuple[Proposal, ...
 
 
 def _names_one_function(cx: Context, launch: LaunchSite) -> bool:
-    """Only a launch has arguments from which to choose among overloads, or to deduce a template's parameters."""
+    """Whether the kernel's name stands alone, without arguments to resolve overloads or deduce a template from."""
     name, kernel = kernel_name(cx, launch.kernel), kernel_of(cx, launch)
     if name is None or kernel is None:
         return False

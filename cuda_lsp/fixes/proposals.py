@@ -15,7 +15,7 @@ class Addition(NamedTuple):
     """What a fix that adds a statement intends. Any other text that it writes may only be braces."""
 
     statement: str
-    """With its semicolon."""
+    """The text of the statement, with its semicolon."""
     subject: Place
     """It starts at the statement that the new one goes with, or anywhere inside that statement's own expression."""
     before: bool = False
@@ -36,7 +36,7 @@ class Proposal(NamedTuple):
 
 
 def insertion(anchor: Anchor, offset: int, text: str) -> Replacement:
-    """`offset` counts from the start of the file."""
+    """An edit that inserts text at an offset, which counts from the start of the file."""
     return Replacement(Place(anchor, offset - anchor.start, offset - anchor.start), text)
 
 

@@ -37,7 +37,7 @@ class _Version(NamedTuple):
     edits: tuple[Replacement, ...]
 
     def of(self, anchor: Anchor, data: bytes, first: int) -> bytes:
-        """`data` is a part of the anchor's text that starts at `first`."""
+        """Applies the edits to `data`, which is the part of an anchor's text that starts at `first`."""
         parts, done = [], 0
         for place, text in sorted(self.edits, key=lambda edit: edit.place.first):
             if place.anchor is anchor and first <= place.first <= first + len(data):

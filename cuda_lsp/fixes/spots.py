@@ -33,7 +33,7 @@ class Spot(NamedTuple):
 
 
 def spots(project: Project, place: Place) -> list[Spot] | None:
-    """None if they are not all known."""
+    """Returns the spots at which a place is compiled, or None if they are not all known."""
     if not isinstance(place.anchor, Directive):
         return _in_functions(project, [place])
     uses = macro_uses(project, place.anchor)

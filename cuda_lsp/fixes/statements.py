@@ -16,7 +16,7 @@ from cuda_lsp.syntax.source import Directive, Place
 def statement_fix(
     cx: Context, title: str, safe: bool, node: nodes.Node, statement: str, before: bool = False
 ) -> tuple[Proposal, ...]:
-    """The fix that adds a statement next to the one that is or holds a node. None if no edit is proved to do that."""
+    """The fix that adds a statement next to the one that is or holds a node, if an edit is proved to do that."""
     holder = node if isinstance(node, nodes.Statement) else node.enclosing(nodes.Statement)
     if holder is None:
         return ()
@@ -62,7 +62,7 @@ class _Site:
         return at
 
     def _previous_token_end(self, at: int) -> int:
-        """In a function, directives are no tokens, nor are the arms before an `#else`."""
+        """Skips white space backwards. In a function it also skips directives, and the arms before an `#else`."""
         while True:
             while at > self._floor and self._code[at - 1] in " \t\n\\":
                 at -= 1
@@ -86,7 +86,7 @@ class _Site:
 
     @property
     def is_statement(self) -> bool:
-        """Rather than an operand, or an argument of a macro that has no semicolon of its own."""
+        """Whether the text is a statement, and not an operand or a macro's argument without its own semicolon."""
         starts = self._before <= self._floor or self._code[self._before - 1] in ";{}:)" or self._keyword != ""
         starts = starts or (self._code[self._before - 1] in "(," and self._code[self.end - 1] == ";")
         at = self._next_token(self.end)

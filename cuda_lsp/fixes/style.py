@@ -21,13 +21,13 @@ _BLANK_LINE = regex(r"(?<=\n)[ \t\r]*\n")
 class Formatting(NamedTuple):
     newline: str
     indent: str
-    """One level."""
+    """The white space of one level of indentation."""
     brace_on_own_line: bool
 
 
 @query
 def style_of(project: Project, anchor: Anchor) -> Formatting:
-    """As one declaration shows it."""
+    """Infers the formatting from the text of one declaration."""
     code = anchor.code
     steps = Counter(inner[len(outer) :] for outer, inner in _OPENING_LINES.findall(code) if inner.startswith(outer))
     lines = [line[: len(line) - len(line.lstrip())] for line in code.split("\n") if line.strip()]
@@ -50,7 +50,7 @@ def line_start(source: Source, offset: int) -> int:
 
 
 def line_end(source: Source, offset: int) -> int:
-    """After any comment that starts on the line, and before its line break."""
+    """Returns the end of a line, after any comment that starts on it and before its line break."""
     end = source.code.find("\n", offset)
     return len(source.code) if end < 0 else end - (source.data[end - 1 : end + 1] == b"\r\n")
 
@@ -64,7 +64,7 @@ class Prelude(NamedTuple):
     end: int
     """The start of a line, before all code and in no `#if` but the include guard, where an include may go."""
     includes: tuple[Directive, ...]
-    """Those before it."""
+    """The unconditional includes before `end`."""
 
 
 @summary

@@ -36,12 +36,12 @@ def can_take(project: Project, edit: Replacement) -> bool:
     """Whether a file may gain the includes in an edit: not if it is itself included in a namespace or a function."""
     source = edit.place.anchor.source
     is_plain_c = all(name in ("stdio.h", "stdlib.h") for name in INCLUDE.findall(edit.text))
-    return source.path.endswith((".cu", ".hip")) or _nesting(project, source) <= is_plain_c
+    return source.path.endswith((".cu", ".hip")) or _nesting(project, source) <= (1 if is_plain_c else 0)
 
 
 @fact
 def _nesting(project: Project, header: Source) -> int:
-    """0 if it is included only outside braces, 1 if in `extern "C"` at most, and otherwise 2."""
+    """How deep a header is included: 0 if only outside braces, 1 if at most in `extern "C"`, and otherwise 2."""
     stem = max(words(os.path.basename(header.path).partition(".")[0].encode()), key=len, default="")
     includers = project.search(stem, _MOST_INCLUDERS) if stem else ()
     lines = [line for file in includers for line, to in project.includes(file).direct(file).items() if to is header]
@@ -57,14 +57,14 @@ def _nesting_at(project: Project, line: Directive) -> int:
 
 
 def is_ours(project: Project, file: Source) -> bool:
-    """Rather than outside the project, or a copy of another project in it."""
+    """Whether a file is the project's own: under its root, and not in a vendored library."""
     root = project.host.root.rstrip(os.sep)
     return file.path.startswith(root + os.sep) and not _VENDORED.search(file.path, len(root))
 
 
 @query
 def add_include(project: Project, source: Source, header: str) -> tuple[Replacement, ...]:
-    """`header` comes with its quotes or angle brackets. Nothing if the file starts by including it."""
+    """Includes a header, given with its quotes or angle brackets, unless the file's prelude already does."""
     present = any(
         (written := spelling(line)) and written[0] == header[1:-1] for line in prelude(project, source).includes
     )
@@ -122,7 +122,7 @@ def _is_fit_home(header: Source) -> bool:
 
 @query
 def _sure_headers(project: Project, source: Source) -> tuple[Source, ...]:
-    """Those that every build includes before the file's first line of code."""
+    """The headers that every build includes before the file's first line of code."""
     found = [source]
     for file in found:
         direct = project.includes(file).direct(file)

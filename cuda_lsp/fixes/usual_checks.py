@@ -43,7 +43,7 @@ def name_of(text: str) -> str:
 
 
 def usual_checks(project: Project, source: Source) -> Iterator[tuple[str, Source]]:
-    """Best first and without their semicolons, each with a file that uses it."""
+    """Yields the project's checks, best first and without their semicolons, each with a file that uses it."""
     yield from own_checks(project, source)
     in_hip = is_written_in_hip(project, source)
     yield from _project_checks(project, in_hip)
@@ -52,7 +52,7 @@ def usual_checks(project: Project, source: Source) -> Iterator[tuple[str, Source
 
 
 def own_checks(project: Project, source: Source) -> Iterator[tuple[str, Source]]:
-    """The first of those: the ones that the settings name, and the file's own."""
+    """Yields the checks that need no search of the project: those that the settings name, and the file's own."""
     for name in project.settings(source.path).check_macros:
         yield (name if "(" in name else _called(project, source, name)), source
     yield from ((text, source) for text in _file_checks(project, source))
@@ -78,7 +78,7 @@ def _called(project: Project, source: Source, name: str) -> str:
 
 @summary
 def _votes(_: Project, anchor: Anchor) -> Counter[str]:
-    """Statements that need nothing local. Which of them check is decided later."""
+    """Counts the calls in a declaration that take no local value. One right after a launch weighs most."""
     code = anchor.code.replace("\\", " ")
     starts = [launch.after for launch in chevrons(code)]
     starts += [at + len(hip.LAUNCH_MACRO) for at in word_offsets(code, hip.LAUNCH_MACRO)]
@@ -172,7 +172,7 @@ class Suitability(NamedTuple):
 
 @query
 def judge(project: Project, source: Source, text: str) -> Suitability | None:
-    """None if the statement is no check, or cannot stand twice in one block."""
+    """Tells how a check behaves. None if the statement checks nothing, or cannot stand twice in one block."""
     function = snippet(project, text.replace(_MESSAGE, '" "') + ";", source, len(source.data))
     body = function.body
     if body is None or not paths(Context(project, function)).checks(body) or function.kernel_calls:
@@ -197,7 +197,7 @@ def judge(project: Project, source: Source, text: str) -> Suitability | None:
 
 
 def _leaves_in_some_build(project: Project, source: Source, text: str, leaves: str) -> bool:
-    """The tree shows one definition of each macro, and none of a macro that has several."""
+    """Whether any definition of a check's macros jumps away. The parsed tree does not show all definitions."""
     is_macro = name_of(text) in project.includes(source).macro_names(source)
     every = macro_vocabulary(project, source, name_of(text)) if is_macro else frozenset()
     return "goto" in every or ("return" in every and not leaves)

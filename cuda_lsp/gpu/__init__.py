@@ -1,1 +1,1 @@
-"""Facts about NVIDIA's GPUs: targets, limits and occupancy."""
+"""Facts about NVIDIA's and AMD's GPUs: targets, limits and occupancy."""

@@ -26,7 +26,7 @@ REGISTERS_PER_SM = 64 * KIB
 
 
 class Limits(NamedTuple):
-    """On AMD an SM is a compute unit, or from gfx1010 on the pair of them that shares a block."""
+    """One target's limits. On AMD an SM is a compute unit, or from gfx1010 on the pair that shares a block."""
 
     threads_per_sm: int
     blocks_per_sm: int
@@ -68,7 +68,7 @@ _TABLE = {
 }
 
 KNOWN_TARGETS: tuple[Target, ...] = tuple(map(Target, _TABLE))
-"""NVIDIA's."""
+"""The targets of NVIDIA's whose limits are known."""
 
 # From each target on: waves per SIMD, KiB of shared memory per block and per SM, and a thread's bytes of stack.
 _AMD_FAMILIES = {

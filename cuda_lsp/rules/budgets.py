@@ -59,7 +59,7 @@ def _vector_accesses(cx: Context) -> Iterator[Alarm]:
 
 
 def _trip_count(cx: Context, loop: nodes.Loop) -> int | None:
-    """Of `for (int i = a; i < b; i += c)`."""
+    """Returns the rounds of a loop of the form `for (int i = a; i < b; i += c)`, if they are constant."""
     counter, test, step = next(loop.init.find(nodes.Var), None) if loop.init else None, loop.condition, loop.step
     if not (counter and counter.init and isinstance(test, nodes.Binary) and test.left in counter.uses):
         return None

@@ -43,7 +43,7 @@ class Check(NamedTuple):
     kernel, and so run after each edit of it; one that seldom does is better in another group.
     """
     deep: bool = False
-    """Whether it runs kernels, which takes too long to do between two keys. An editor gets its alarms after the others.
+    """Whether it runs kernels, which takes too long between two keystrokes. An editor gets its alarms after the rest.
     Its alarms with the same rule and place are one finding, whatever their messages.
     """
     slow: bool = False
@@ -51,7 +51,7 @@ class Check(NamedTuple):
 
 
 class FileCheck(NamedTuple):
-    """For what no single function shows."""
+    """Looks at a whole file, for what no single function shows."""
 
     rules: tuple[Rule, ...]
     run: Callable[[Project, Source], Iterable[Alarm]]

@@ -157,7 +157,7 @@ def _faults(cx: Context, rule: Rule, made: Configuration) -> list[tuple[str, tup
 
 
 def _declarations(made: Configuration, role: Role) -> tuple[Note, ...]:
-    """Of the variables that the function's own launch takes its grid or its block from."""
+    """Notes the declarations of the variables that the function's own launch takes its grid or its block from."""
     node = made.chain[0].node
     if isinstance(node, KernelCall):
         written = [node.configuration[role == "block"]]

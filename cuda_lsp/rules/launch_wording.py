@@ -1,4 +1,4 @@
-"""What the rules on a launch's numbers say alike."""
+"""The wording that the rules on a launch's grid, block and shared memory have in common."""
 
 from cuda_lsp.analysis.configurations import Configuration
 from cuda_lsp.rules.check import Note

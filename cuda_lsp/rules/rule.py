@@ -21,7 +21,7 @@ class Rule(NamedTuple):
     status: Literal["on", "off", "preview", "advice"] = "on"
     """Whether it runs by default, only when selected, also with the `preview` switch, or also in an editor."""
     language: Literal["cpp", "python"] = "cpp"
-    """Of the examples."""
+    """The language of the examples."""
 
     def is_default(self, preview: bool) -> bool:
         return self.status == "on" or (preview and self.status == "preview")

@@ -24,9 +24,9 @@ from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.nodes import Node
 
 _MOST_ROUNDS = 8
-"""So many executions of one access are measured, spread over all that the run made."""
+"""The most executions of one access that are measured. They are spread evenly over those of the run."""
 _WASTEFUL = {False: 1.9, True: 1.5}
-"""How many times the least an access must cost over all its warps: in global memory, and in shared memory."""
+"""The ratio of cost to least cost from which an access is wasteful, by whether it is to shared memory."""
 _FEW_LANES, _FEWEST_SECTORS = 16, 4
 _MOST_VARIED = 4
 _NEIGHBOURS = 24
@@ -43,7 +43,7 @@ class Measure(NamedTuple):
     access: Access
     """The execution that `request` is from."""
     request: Request
-    """That of the first of the costliest warps."""
+    """The request of the warp that is shown: the costliest if the access is wasteful, and otherwise the fullest."""
     warp: int
     total: int
     """The cost over the warps of the block, and the executions that the run made."""
@@ -76,7 +76,7 @@ def severity(measure: Measure) -> tuple[bool, float]:
 
 
 def _with_no_launch(cx: Context, only_costly: bool) -> list[Measure]:
-    """An access is costly only if it is in every plausible shape of the block."""
+    """Measures a kernel under guessed launches. An access counts as costly only if it is so under each of them."""
     plausible = (subject for subject in guessed(cx) if _is_plausible(subject))
     first = next(plausible, None)
     found = _of_launch(first, only_costly) if first else {}
@@ -110,7 +110,10 @@ def _of_launch(subject: Subject, only_costly: bool) -> dict[Key, Measure]:
 
 
 def _chance_costs(subject: Subject, run: Run, found: dict[Key, Measure]) -> set[Key]:
-    """Equal samples make a quotient such as `channels / heads` come out as 1. Its cost goes when one of them grows."""
+    """Returns the accesses that are costly only because two sample inputs happen to be equal.
+
+    Equal samples make a quotient such as `channels / heads` come out as 1, so each input is enlarged in turn.
+    """
     doubtful = {key: each for key, each in found.items() if each.is_costly and len(each.access.inputs) > 1}
     inputs = sorted({one for each in doubtful.values() for one in each.access.inputs}, key=lambda one: one.name)
     cleared: set[Key] = set()
@@ -184,7 +187,7 @@ def _request(offsets: Lanes, active: Lanes, size: int, is_shared: bool) -> Reque
 
 
 def _is_worth_coalescing(access: Access, request: Request, executions: int) -> bool:
-    """Not if few threads make it, and only once."""
+    """An access is not worth a finding if it takes few sectors, or if few threads make it just once."""
     threads = lanes.count(access.mask)
     are_few = len(request.active) < _FEW_LANES or (threads <= len(request.offsets) and threads * 4 <= len(access.mask))
     return request.cost >= _FEWEST_SECTORS and not (are_few and executions == 1)
@@ -215,7 +218,7 @@ def _merged(request: Request, stretch: list[Access], at: int) -> Request | None:
 
 
 def _bytes_needed(request: Request, width: int) -> int:
-    """The compiler loads a whole vector for three of its four members."""
+    """The bytes of a vector that must be used for the compiler to load it whole. Three of four members suffice."""
     return width - request.size if width == 4 * request.size else width
 
 

@@ -33,7 +33,7 @@ _CHOSEN = "a value that a branch on data chooses"
 class LocalArray(NamedTuple):
     var: Var
     size: int | None
-    """In bytes."""
+    """The array's size in bytes."""
     site: Site
     """The first access whose index is no constant."""
 
@@ -113,7 +113,10 @@ def _is_minimum(node: Node) -> bool:
 
 
 def _weighed(uses: list[_Use]) -> Iterator[tuple[Site, int]]:
-    """The accesses whose index the compiler cannot tell. A loop's counter is one that changes with its rounds."""
+    """Yields the accesses whose index is unknown at compile time, each with its weight.
+
+    An index that the run knows is such a one too, if it changes between the rounds of a loop with a run-time bound.
+    """
     by_round: dict[tuple[object, ...], tuple[_Use, set[int | None]]] = {}
     for use in uses:
         if _is_run_time(use.subscript, bool(use.rounds)):

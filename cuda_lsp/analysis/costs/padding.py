@@ -20,15 +20,15 @@ from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Extent, Node, Var
 
 _MOST_BYTES = 32
-"""Of the padding of one row."""
+"""The most padding that one row is given."""
 
 
 class Padding(NamedTuple):
     extent: Expr
-    """The array's last."""
+    """The array's last extent, which the padding is added to."""
     elements: int
     ends: frozenset[Key]
-    """The accesses that have no conflict with it."""
+    """The accesses whose conflicts the padding ends."""
 
 
 class _Padded(Device):
@@ -78,7 +78,7 @@ def padding_for(var: Var, conflicts: Sequence[Measure], subjects: Sequence[Subje
 
 
 def _names_an_element(use: Node, dimensions: int) -> bool:
-    """Code that takes the array's address, or a row's, may count on the rows being next to one another."""
+    """Whether a use reaches one element only. Code that keeps an address may count on contiguous rows."""
     for _ in range(dimensions):
         if not isinstance(use.parent, nodes.Index) or use.parent.base is not use:
             return False

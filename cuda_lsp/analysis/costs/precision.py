@@ -35,7 +35,7 @@ _OPERATORS = ("+", "-", "*", "/")
 class Promotion(NamedTuple):
     expr: Expr
     causes: tuple[Expr, ...]
-    """The literals, the constants of `math.h`, and the calls that have a `float` twin."""
+    """What brings in the doubles: literals, constants of `math.h`, and calls that have a `float` twin."""
 
 
 class _Operand(NamedTuple):
@@ -44,7 +44,7 @@ class _Operand(NamedTuple):
     is_constant: bool = False
     value: float | None = None
     has_float: bool = False
-    """Whether a float that is no constant has a part in it."""
+    """Whether it is computed from a `float` that is not a constant."""
 
 
 _OTHER = _Operand("other")
@@ -185,7 +185,7 @@ class _Reader:
         return any(self.operand(side).kind in _DOUBLES for side in sides)
 
     def _inner(self, expr: Expr) -> _Operand:
-        """A comparison and an assignment keep their doubles to themselves."""
+        """Classifies a subexpression. The doubles inside a comparison or an assignment do not reach its result."""
         if isinstance(expr, nodes.Binary) and expr.operator in COMPARISONS:
             return _Operand("integer")
         return self._leaf(expr.target) if isinstance(expr, nodes.Assign) else self.operand(expr)

@@ -20,7 +20,7 @@ _IDLE = 2**62
 
 
 class Transaction(NamedTuple):
-    """A sector, or a pass over the banks."""
+    """One unit of a request's cost: a sector of global memory, or a pass over the banks of shared memory."""
 
     number: int
     cells: frozenset[int]
@@ -34,7 +34,7 @@ class Request(NamedTuple):
     size: int
     is_shared: bool
     cost: int
-    """In sectors, or in passes."""
+    """The sectors that it takes in global memory, or the passes in shared memory."""
     least: int
     """What the same lanes would cost if their addresses were next to one another."""
 
@@ -55,7 +55,7 @@ class Request(NamedTuple):
 
     @property
     def rivals(self) -> tuple[int, int]:
-        """Two lanes that conflict. There must be such."""
+        """Two lanes that want different words of one bank. The request must have a conflict."""
         first, second, *_ = max(self._phases(), key=len)
         word, lanes = next(iter(second.items()))
         return next(users[0] for other, users in first.items() if other % BANKS == word % BANKS), lanes[0]

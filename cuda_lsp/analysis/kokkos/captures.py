@@ -1,4 +1,4 @@
-"""Where a lambda is handed, and what it reaches through `this`."""
+"""The calls that a lambda is passed to, and the members that it reaches through `this`."""
 
 import re
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ def is_const(method: Function) -> bool:
 class Reached(NamedTuple):
     node: Expr
     name: str
-    """The member's, or `this`."""
+    """The member's name, or `this` where the object is used as a whole."""
     meanings: tuple[Entity, ...]
 
 
@@ -72,7 +72,7 @@ def through_this(cx: Context, body: Node) -> Iterator[Reached]:
 
 
 def _may_name_member(cx: Context, name: Name) -> bool:
-    """As `x` and `Base::x` may, and `&Base::x` does not."""
+    """Whether a name may be an implicit member access. `x` and `Base::x` may be, and `&Base::x` is not."""
     if len(name.parts) == 1:
         return name.var is None
     if isinstance(name.parent, Unary) and name.parent.operator == "&":
@@ -83,7 +83,7 @@ def _may_name_member(cx: Context, name: Name) -> bool:
 
 
 def _is_unevaluated(cx: Context, node: Node) -> bool:
-    """In `static_assert`, `typeid`, or code that did not parse."""
+    """Whether a node stands in `static_assert`, in `typeid`, or in code that did not parse."""
     return isinstance(node.parent, Opaque) and not cx.unit.code(node.parent).startswith(("for", "asm"))
 
 

@@ -26,11 +26,11 @@ _APPENDS = frozenset(["push_back", "emplace_back"])
 class Event(NamedTuple):
     kind: Literal["set", "clear", "unknown"]
     node: Node
-    """In the function that was asked about: for what a callee does, the call."""
+    """Where it happens in the function that was asked about. An effect of a callee is placed at the call."""
     members: tuple[str, ...] = ()
-    """The way from the variable, or from the element, to the view."""
+    """The member names that lead from the variable, or from the element, to the view."""
     indices: tuple[Expr, ...] | None = None
-    """The element's, if they are in sight."""
+    """The indices of the element, if this function spells them."""
     label: str | None = None
 
 
@@ -193,7 +193,7 @@ def _parameters(cx: Context, call: Call, argument: Node) -> list[tuple[Context |
 
 
 def _at_call(call: Call, inside: list[Event]) -> Iterator[Event]:
-    """The order of a callee's events is not followed."""
+    """Moves a callee's events to its call. Their order is not followed, so the effect is known only if all set."""
     if any(event.kind != "set" for event in inside):
         yield Event("unknown", call)
     else:
@@ -228,11 +228,11 @@ class Mention(NamedTuple):
     cx: Context
     node: Expr
     sure: bool
-    """Otherwise it may mean another variable of that name."""
+    """Whether lookup shows that it names the variable. Otherwise it may mean another of that name."""
 
 
 def mentions_anywhere(cx: Context, var: Var) -> list[Mention] | None:
-    """Of a member or a global, in every function. None if some cannot be read."""
+    """Returns the mentions of a member or a global in all functions, or None if some of those cannot be read."""
     pieces = list(islice(anchors_using(cx.project, var.name, cx.unit.source), _MOST_USERS))
     users = [function for piece in pieces if piece.kind == "function" for function in functions(cx.project, piece)]
     if len(pieces) == _MOST_USERS or not all(function.clean for function in users):

@@ -26,13 +26,13 @@ class _Range(NamedTuple):
 
 
 def step_of(cx: Context, node: Node) -> Step | None:
-    """What is in a lambda that runs on the device happens at the statement around it."""
+    """Returns a node's step in the flow graph. A stored or device lambda is part of the statement that holds it."""
     outermost = [up for up in node.ancestors() if isinstance(up, Lambda) and is_stored(up)]
     return graph(cx).step_of(outermost[-1] if outermost else node)
 
 
 def steps_after(cx: Context, node: Node, var: Var) -> set[Step]:
-    """Until the variable is declared anew."""
+    """Returns the steps that are reachable from a node, without going past the variable's declaration."""
     start, declared = step_of(cx, node), step_of(cx, var)
     return set(reachable(start.next if start else (), lambda step: () if step is declared else step.next))
 
@@ -56,7 +56,7 @@ def left_set(cx: Context, var: Var, events: list[Event]) -> list[Event]:
 
 
 def is_deferred(node: Node) -> bool:
-    """In a lambda that is kept, and may be called at any time."""
+    """Whether a node is in a lambda that is stored, and so may run at any time."""
     return any(
         isinstance(up, Lambda) and isinstance(up.parent, (Var, Expr)) and _is_kept(up) for up in node.ancestors()
     )
@@ -111,7 +111,7 @@ def _position(cx: Context, expr: Expr) -> _Position:
 
 
 def _range(cx: Context, index: Expr) -> _Range | None:
-    """Of a constant, or of the `i` in `for (int i = a; i < b; ++i)`."""
+    """Returns the range of an index that is a constant, or the `i` in `for (int i = a; i < b; ++i)`."""
     if (value := number(cx, index)) is not None:
         return _Range(_Position("", value), _Position("", value))
     var = index.var if isinstance(index, Name) else None

@@ -58,7 +58,7 @@ def openings(project: Project, source: Source) -> frozenset[str]:
 
 @summary
 def view_words(project: Project, source: Source) -> frozenset[str]:
-    """The words by which a file may name the type of a view. None, if it has nothing to do with Kokkos."""
+    """The words by which a file may name the type of a view. It is empty for a file that does not use Kokkos."""
     if not any(mentions(project, file, NAMESPACE) for file in _files_with(project, source, NAMESPACE)):
         return frozenset()
     found = sorted(VIEWS)
@@ -109,7 +109,7 @@ def is_view(cx: Context, of: Type | None) -> bool:
 
 
 def named_type(cx: Context, name: Name) -> Type | None:
-    """Also the mirror of a view whose own type is not known."""
+    """As `resolve.named_type`, but it also knows `T::HostMirror` for a view where `T` is unknown."""
     if name.text in MIRROR_TYPES and len(name.parts) > 1:
         return Type("foreign", name.qualified)
     return resolve.named_type(cx, name)
@@ -170,7 +170,7 @@ def _owns_nothing(property_: Type) -> bool:
 
 
 def space_named(of: object) -> ViewSpace | None:
-    """Of a memory space or an execution space, in a build for a GPU."""
+    """Returns the side that a memory space or an execution space is on, in a build for a GPU."""
     if not isinstance(of, Type):
         return None
     if of.simple_name == "Device" and of.arguments:
@@ -231,14 +231,14 @@ def _is_label(cx: Context, expr: Expr, depth: int = 4) -> bool:
 
 
 def is_c_string(cx: Context, expr: Expr) -> bool:
-    """A pointer, rather than a literal or an array."""
+    """Whether an expression is a pointer to `char`. A string literal or an array does not count."""
     if isinstance(expr, Call) and expr.name == "c_str":
         return True
     return not isinstance(expr, Text) and inference.type_of(cx, expr) == pointer_to(_CHAR)
 
 
 def arguments_of(node: Node) -> list[Expr]:
-    """Of a constructor, however it is called."""
+    """Returns a constructor's arguments, whether a declaration, a cast, a call or braces invoke it."""
     if isinstance(node, Var):
         return node.init.items if type(node.init) is Construct and node.init.type is None else []
     if isinstance(node, Cast):

@@ -85,7 +85,7 @@ def _region_calling(project: Project, function: Function, levels: int) -> Place 
 
 
 def _may_be_dispatched(method: Function) -> bool:
-    """Kokkos calls a constant functor. An unmarked overload beside a marked one is for the host."""
+    """Whether Kokkos may call a functor's method. It calls only `const` ones, and prefers a marked overload."""
     if method.name not in FUNCTOR_METHODS or not method.parameters or not is_const(method):
         return False
     record = method.piece.record if method.piece else None
@@ -96,7 +96,7 @@ def _may_be_dispatched(method: Function) -> bool:
 
 
 def _calls(project: Project, function: Function) -> Iterator[tuple[Function, Call]]:
-    """Those that surely go to this function. One that is for the host alone is looked for in its own file."""
+    """Yields the calls that resolve to this function alone. For a host function, only its own file is searched."""
     pieces = anchors_using(project, function.name, function.source, local=function.space not in ("both", "device"))
     for piece in islice(pieces, _MOST_CALLERS):
         for caller in functions(project, piece) if piece.kind == "function" else ():

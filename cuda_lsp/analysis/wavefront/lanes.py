@@ -10,7 +10,7 @@ from cuda_lsp.sema.values import number
 from cuda_lsp.syntax.nodes import Assign, Binary, Call, Expr, Member, Name, Node, Var, without_casts
 
 HALF = 32
-"""The lanes that code for NVIDIA provides for."""
+"""Half of a wavefront, which is the warp size that code written for NVIDIA assumes."""
 _DEPTH = 6
 _ORDERINGS = ("<", "<=", ">", ">=")
 
@@ -21,12 +21,12 @@ def is_narrow(of: Type | None) -> bool:
 
 
 def is_built_in(cx: Context, call: Call) -> bool:
-    """Projects that serve both vendors define some of CUDA's built-ins themselves."""
+    """Whether a call goes to the compiler's own function. Portable projects define some built-ins themselves."""
     return isinstance(call.callee, Name) and not call.callee.var and not callees(cx.project, cx.unit, call)
 
 
 def source_of(cx: Context, expr: Expr) -> Expr:
-    """Through casts, and through local variables that keep their first value."""
+    """Follows an expression back through casts, and through local variables that keep their first value."""
     for _ in range(_DEPTH):
         expr = without_casts(expr)
         var = expr.var if isinstance(expr, Name) else None
@@ -91,7 +91,7 @@ def is_lane_mask(cx: Context, node: Node) -> bool:
 
 
 def asks_for_the_width(cx: Context) -> bool:
-    """Whether a function tests the size of a warp, and so may have a way for each."""
+    """Whether a function tests the size of a warp, and so may have a path for each size."""
     tests = (node for node in cx.function.find(Binary) if node.operator in ("==", "!=", *_ORDERINGS))
     sides = (pair for test in tests for pair in ((test.left, test.right), (test.right, test.left)))
     return any(
@@ -127,7 +127,7 @@ def _bounds_the_lane(cx: Context, test: Binary) -> bool:
 
 
 def _is_at_most_half(cx: Context, bound: Expr) -> bool:
-    """The warps of a block count too, as `blockDim.x / warpSize` has at most 16."""
+    """Whether a bound is at most 32. A block's number of warps, as in `blockDim.x / warpSize`, always is."""
     bound = source_of(cx, bound)
     if (value := number(cx, bound)) is not None:
         return 0 < value <= HALF

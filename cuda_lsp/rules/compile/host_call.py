@@ -128,7 +128,7 @@ def _may_default_to_device(project: Project) -> bool:
 
 
 def _fixes(cx: Context, declared: list[Function]) -> tuple[Proposal, ...]:
-    """Only where the one declaration is the definition, in this file."""
+    """Marks the function for the device, if its only declaration is a definition in this file."""
     function, piece = declared[0], declared[0].piece
     if len(declared) > 1 or piece is None or not function.defined or function.source is not cx.unit.source:
         return ()

@@ -112,7 +112,7 @@ def _widened_to(cx: Context, product: Expr) -> Type | None:
 
 
 def _products(cx: Context) -> Iterator[Binary]:
-    """The outermost ones of 32 bits."""
+    """Yields the outermost 32-bit products that grow with the grid and can wrap."""
     pending: list[Node] = [cx.function]
     while pending:
         node = pending.pop()

@@ -152,7 +152,7 @@ def _stray(cx: Context, call: Call, format: Format, stray: Conversion) -> Alarm:
 
 
 def _rewritten(cx: Context, format: Format, start: int, end: int, text: str, safe: bool) -> tuple[Proposal, ...]:
-    """Not in a macro's definition, whose other uses may pass other types."""
+    """Rewrites a part of a format, unless it is in a macro's definition, whose other uses may pass other types."""
     place = format.place(start, end)
     return replace(f"Write {text}", safe, place, text) if place and place.anchor is cx.unit.anchor else ()
 

@@ -59,7 +59,7 @@ class _Given(NamedTuple):
     """What Python passes."""
 
     name: str
-    """Of the dtype, or of Python's own type."""
+    """The name of the dtype, or of Python's own type."""
     type: Type
     is_numpy: bool
     is_array: bool

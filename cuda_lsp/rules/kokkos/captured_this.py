@@ -55,7 +55,7 @@ _THIS = regex(r"(?<![*\w=])this(?=\s*[,\]])")
 
 
 def _class_text(cx: Context, owner: Type | None, depth: int = 3) -> str:
-    """With that of its bases."""
+    """Returns the text of a class, followed by that of its bases."""
     if owner is None or not isinstance(owner.record, Record) or not depth:
         return ""
     return owner.record.anchor.code + "".join(_class_text(cx, base, depth - 1) for base in resolve.bases(cx, owner))

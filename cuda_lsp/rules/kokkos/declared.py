@@ -24,6 +24,6 @@ def variables_in(project: Project, piece: Piece) -> Iterator[tuple[Context, Var]
 
 
 def is_object(var: Var) -> bool:
-    """Rather than a reference, a pointer or an alias."""
+    """Whether a declaration defines an object, and not a reference, a pointer or an alias."""
     plain = var.type is not None and not {"&", "*"} & set(var.type.derived)
     return plain and var.kind == "variable" and var.qualifiers.isdisjoint(("extern", "redeclared"))

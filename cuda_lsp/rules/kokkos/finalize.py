@@ -83,7 +83,7 @@ def _first_event(cx: Context, var: Var, of: Type) -> Event:
 
 
 def _history(cx: Context, var: Var) -> list[Event]:
-    """Empty for a variable that holds no views, and for one that may be emptied where we cannot see."""
+    """Returns a variable's events. It is empty if the variable holds no views, or may be emptied out of sight."""
     of = kokkos.variable_type(cx, var) if is_object(var) else None
     if of is None or not kokkos.holds_views(cx, of):
         return []

@@ -67,7 +67,7 @@ class _First(NamedTuple):
 
     place: Place
     is_pointer: bool = False
-    """`view_alloc` takes a `const char*` for memory, not for a label."""
+    """Whether it is a `const char*`, which `view_alloc` would take for memory and not for a label."""
 
 
 def _spelled(cx: Context, first: Expr | None) -> _First | None:
@@ -134,14 +134,14 @@ def _nested_type(cx: Context, var: Var) -> Type | None:
 
 
 def _first_argument(cx: Context, value: Node) -> Expr | None:
-    """Of the constructor that allocates a view, if it stands right there."""
+    """Returns the first argument of a value that is itself a call of a view's allocating constructor."""
     if isinstance(value, Var) and value.init and not kokkos.arguments_of(value):
         value = value.init
     return kokkos.arguments_of(value)[0] if kokkos.allocates_view(cx, value) else None
 
 
 def _assigned(use: Node) -> Expr | None:
-    """The value, unless it is an empty view."""
+    """Returns the value that is assigned to a use, unless it is an empty view."""
     value = use.parent.value if isinstance(use.parent, Assign) and use.parent.target is use else None
     return None if isinstance(value, (Call, Construct)) and not kokkos.arguments_of(value) else value
 

@@ -69,7 +69,7 @@ _AMD_AXES = (*(Axis(3 + axis, most) for axis, most in enumerate(MAX_AMD_BLOCK)),
 
 
 def _alarm(cx: Context, made: Configuration) -> tuple[Hashable, Alarm] | None:
-    """For the first extent that needs a cap, or else for empty input. It comes with its cause."""
+    """Reports the first extent that needs a cap, or else empty input. Launches with one cause share a finding."""
     modest = not cx.project.settings(cx.unit.source.path).wants_all_of(RULE.name)
     for axis in _AMD_AXES if cx.project.platform.is_amd else _AXES:
         if modest and not axis.limit:

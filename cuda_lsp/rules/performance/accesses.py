@@ -1,4 +1,4 @@
-"""Words the accesses that waste sectors or conflict in banks, and pads the arrays of the latter."""
+"""Reports uncoalesced accesses and bank conflicts, and offers the padding that ends a conflict."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Words the local arrays that live in memory."""
+"""Reports the local arrays that a run-time index keeps out of registers."""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -1,4 +1,4 @@
-"""Words the arithmetic that slips into FP64, and writes it in `float`."""
+"""Reports arithmetic that slips into FP64, and offers to write it in `float`."""
 
 from collections.abc import Iterator
 

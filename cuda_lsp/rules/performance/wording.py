@@ -33,7 +33,7 @@ def premises(measure: Measure) -> str:
 
 
 def cost(request: Request) -> str:
-    """`32 sectors where 4 would do`, or `32-way bank conflict`."""
+    """Words a request's cost, as in `32 sectors where 4 would do` or `32-way bank conflict`."""
     if not request.is_shared:
         taken = plural(request.cost, "sector")
         return f"{taken} where {request.least} would do" if request.cost > request.least else taken

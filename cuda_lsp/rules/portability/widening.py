@@ -44,7 +44,7 @@ def _planned(cx: Context, found: Assumption) -> tuple[str, _Edits]:
 
 
 def _widened(cx: Context, user: Node) -> _Edits:
-    """What lets a user of a mask take 64 bits, and then the users of that."""
+    """Returns the edits that let a user of a mask take 64 bits, and then the users of its result."""
     if isinstance(user, Var) and user.type:
         later = [edit for use in user.uses if (up := carrier(cx, use).parent) for edit in _passed_on(cx, up)]
         if user.type.name.text == "auto" or not is_narrow(variable_type(cx, user)):
