@@ -139,7 +139,7 @@ def _cell_programs(script: str, sources: list[cells.SourceCell]) -> Iterator[Pro
         texts.append(text)
     for text in texts:
         if _SIGNS.search(text.plain):
-            yield Program(script, text, Names(), is_nvrtc=False, is_whole=True)
+            yield Program(script, text, Names(), is_nvrtc=False)
 
 
 def _program(script: str, text: Text, module: Module | None, calls: list[Launch]) -> Program:
@@ -154,8 +154,7 @@ def _program(script: str, text: Text, module: Module | None, calls: list[Launch]
         name = names.new(launch.function or "the script")
         fragments += launchers.launcher(launch, name, names, script, may_opt_in)
     is_nvrtc = module.compiler.is_nvrtc if module else "<<<" not in text.plain
-    is_whole = module is not None and text.is_known and module.options is not None
-    return Program(script, Text(fragments), names, is_nvrtc=is_nvrtc, is_whole=is_whole)
+    return Program(script, Text(fragments), names, is_nvrtc=is_nvrtc)
 
 
 def _prelude(module: Module, names: Names) -> Iterator[str]:

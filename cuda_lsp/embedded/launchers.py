@@ -52,7 +52,7 @@ class _Writer:
             attribute = "cudaFuncAttributeMaxDynamicSharedMemorySize"
             self._statements.append(code(f"  cudaFuncSetAttribute({kernel}, {attribute}, {_UNSEEN}());\n"))
         if launch.arguments is None:
-            call[0], call[2] = code(f"  cudaLaunchKernel((void*){kernel}, "), code(", ")
+            call[0] = code(f"  cudaLaunchKernel((void*){kernel}, ")
             call[4:] = [code(f", {_UNSEEN}(), "), *(call[5:] or [code("0")]), code(", 0")]
         else:
             # What is used as a number is declared as one, before it is passed as it is.

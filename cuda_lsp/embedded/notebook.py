@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from cuda_lsp.embedded.cells import cells_of, script_of
 from cuda_lsp.embedded.text import as_characters
@@ -16,14 +15,6 @@ _LINE = regex(r"[^\n]*\n|[^\n]+")
 
 class NotANotebook(ValueError):
     """The message says why, in words that follow a file's name."""
-
-
-class _Source(NamedTuple):
-    """A code cell's `source`, which is a string or a list of lines."""
-
-    start: int
-    end: int
-    text: str
 
 
 def notebook_script(data: bytes) -> bytes:
@@ -45,10 +36,10 @@ def with_script(data: bytes, script: bytes) -> bytes:
         if old[before.start : before.end] != new[after.start : after.end]
     }
     document = data.decode()
-    for number, source in reversed(list(_sources(document))):
+    for number, start, end in reversed(list(_sources(document))):
         if number in changed:
-            spelled = _respelled(document[source.start : source.end], changed[number], document.isascii())
-            document = document[: source.start] + spelled + document[source.end :]
+            spelled = _respelled(document[start:end], changed[number], document.isascii())
+            document = document[:start] + spelled + document[end:]
     return document.encode()
 
 
@@ -69,11 +60,12 @@ def _member(document: str, start: int, key: str) -> tuple[object, int, int] | No
     return {name[0]: value for name, value in zip(members[::2], members[1::2], strict=True)}.get(key)
 
 
-def _sources(document: str) -> Iterator[tuple[int, _Source]]:
+def _sources(document: str) -> Iterator[tuple[int, int, int]]:
+    """Yields each cell's number and the range of its `source`, which is a string or a list of lines."""
     cells = _member(document, document.index("{"), "cells")
     for number, (cell, start, _) in enumerate(_members(document, cells[1]) if cells else (), 1):
         if isinstance(cell, dict) and (source := _member(document, start, "source")):
-            yield number, _Source(*source[1:], "".join(cell["source"]))
+            yield number, source[1], source[2]
 
 
 def _respelled(old: str, text: str, is_ascii: bool) -> str:

@@ -15,13 +15,11 @@ _STANDARD_INCLUDE = regex(r"#\s*include\s*<(?!cuda|cooperative_groups)")
 class Program:
     """The string's text with its holes filled, between what the compiler puts first and the script's launches."""
 
-    def __init__(self, script: str, text: Text, names: Names, *, is_nvrtc: bool, is_whole: bool) -> None:
+    def __init__(self, script: str, text: Text, names: Names, *, is_nvrtc: bool) -> None:
         self.script = script
         self.text = text
         self.names = names
         self.is_nvrtc = is_nvrtc
-        self.is_whole = is_whole
-        """Whether we have seen all of it reach a compiler. Any other text may be only a part of what is compiled."""
         self.data = text.plain.encode("latin-1")
 
     @cached_property
@@ -46,15 +44,13 @@ class Program:
         return low, high
 
     def offset(self, place: int) -> int | None:
-        """Where a place in the script stands in the program, if it is in one of its strings or launches."""
+        """Where a place in the script stands in the program, if it is in one of its strings."""
         found = None
         for start, fragment in zip(self.text.starts, self.text.fragments, strict=False):
             if fragment.kind == "written" and fragment.start <= place <= fragment.end:
                 found = start + (place - fragment.start if fragment.is_verbatim else 0)
                 if place < fragment.end:
                     break
-            elif fragment.label and fragment.kind == "launcher" and fragment.start <= place < fragment.end:
-                return start
         return found
 
     def edit(self, start: int, end: int, text: str) -> tuple[int, int, str] | None:

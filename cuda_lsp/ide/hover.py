@@ -21,8 +21,6 @@ from cuda_lsp.sema.values import Dim3, volume
 from cuda_lsp.syntax.source import Place, Source
 from cuda_lsp.syntax.units import Function
 
-__all__ = ["Compiled", "Hover", "hover", "name_hover"]
-
 _MOST_PICTURES = 2
 
 

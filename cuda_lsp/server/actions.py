@@ -158,7 +158,7 @@ def _quick_fixes(session: Session, document: Document, findings: Sequence[Findin
     """All fixes first, then the ways to live with a finding."""
     fixes: list[types.CodeAction] = []
     others, explained = [], set()
-    for finding, encoded in zip(findings, session.publisher.encoder.findings(document, findings), strict=True):
+    for finding, encoded in zip(findings, session.publisher.encoder.findings(document.text, findings), strict=True):
         diagnostics = [session.client.protocol.structure(json.loads(encoded), types.Diagnostic, "diagnostic")]
         fixes += _fixes(session, finding, diagnostics)
         edit = workspace_edit(session, [_suppression(session, document, finding)])

@@ -25,12 +25,9 @@ class Encoder:
     def report(self, document: Document, report: Report) -> str:
         """A JSON array. What kept the file from being checked in full stands at its top."""
         problems = (f'{{"range":{_TOP},{_details(None, "warning", problem)}}}' for problem in report.problems)
-        return f"[{','.join([*problems, *self.findings(document, report.findings)])}]"
+        return f"[{','.join([*problems, *self.findings(document.text, report.findings)])}]"
 
-    def findings(self, document: Document, findings: Iterable[Finding]) -> list[str]:
-        return self.in_text(document.text, findings)
-
-    def in_text(self, text: DocumentText, findings: Iterable[Finding]) -> list[str]:
+    def findings(self, text: DocumentText, findings: Iterable[Finding]) -> list[str]:
         return [
             f'{{"range":{_range(text, start, end)},{_details(rule, severity, message)}{self._link(rule)}'
             f"{self._related(related) if related else ''}}}"

@@ -39,7 +39,7 @@ class SetupProblems:
             if path:
                 text = self._documents.text(path)
                 findings = [Finding(path, *span_of(each, text.data), "", "error", each.brief) for each in mistakes]
-                self._closed_files.show(path, self._encoder.in_text(text, findings))
+                self._closed_files.show(path, self._encoder.findings(text, findings))
         self._shown = found
 
     def _mistakes(self) -> dict[str, tuple[Mistake, ...]]:

@@ -124,4 +124,4 @@ class Survey:
             Finding(*span(*place), rule, severity, message, tuple(Related(*span(*at), note) for at, note in related))
             for place, rule, severity, message, related in rows
         ]
-        return self._encoder.in_text(self._documents.text(path), findings)
+        return self._encoder.findings(self._documents.text(path), findings)

@@ -84,13 +84,12 @@ class Scripts:
             found = own | found
 
         def is_needed_elsewhere(key: tuple[int, int, str]) -> bool:
+            """Whether this is a suppression comment that one program leaves unused, and another uses."""
             holders = (sheet.programs[name].offset(key[0]) is not None for name in reports)
             return key[2] == UNUSED and counts[key] < sum(holders)
 
-        kept = (
-            each for key in sorted(found) if not (key[2] == UNUSED and is_needed_elsewhere(key)) for each in found[key]
-        )
-        return list({(*each[:4], each.message): each for each in reversed(list(kept))}.values())[::-1]
+        kept = [each for key in sorted(found) if not is_needed_elsewhere(key) for each in found[key]]
+        return list({(*each[:4], each.message): each for each in reversed(kept)}.values())[::-1]
 
     def _certain(self, sheet: Sheet, name: str, report: Report) -> Iterator[Finding]:
         program, source = sheet.programs[name], self._project(name).source(name)

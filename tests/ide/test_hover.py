@@ -3,8 +3,9 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from cuda_lsp.engine.instances import Compiled
 from cuda_lsp.gpu.targets import Target
-from cuda_lsp.ide.hover import Compiled, hover
+from cuda_lsp.ide.hover import hover
 
 KERNEL = """\
 __global__ void __launch_bounds__(256, 2) $blur(float* v, int n) {

@@ -35,7 +35,6 @@ class Scope(NamedTuple):
     locals: dict[str, Var]
     """In the order of their declarations."""
     side: Side = "outside"
-    is_draft: bool = False
 
     def parse(self, text: str) -> Expr | None:
         """An expression or a type's name as if it stood here, with its macros expanded and its locals bound."""
@@ -108,8 +107,8 @@ def _drafted(project: Project, anchor: Anchor, start: int, end: int, typed: str)
         if isinstance(unit, Function) and unit.body:
             origins = unit.rope.origins
             at = origins.index(origin) if origin in origins else unit.body.end - 1
-            return _in_function(project, unit, start, at)._replace(is_draft=True)
-    return Scope(Context(project, _bare(anchor)), start, {}, "both", True)
+            return _in_function(project, unit, start, at)
+    return Scope(Context(project, _bare(anchor)), start, {}, "both")
 
 
 def _in_function(project: Project, function: Function, offset: int, at: int) -> Scope:
