@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import count
 
 from cuda_lsp.embedded.text import Fragment, Text, as_bytes, hole
-from cuda_lsp.embedded.values import Arguments, Item, Items, Scalar, Value
+from cuda_lsp.embedded.values import UNKNOWN_ARGUMENTS, Arguments, Item, Items, Scalar, Value
 from cuda_lsp.syntax.lexer import mask
 from cuda_lsp.syntax.patterns import regex
 
@@ -17,7 +17,6 @@ _JINJA = regex(r"\{\{ *[A-Za-z_][^{};\n]*\}\}|\{%.*?%\}")
 _BARE_PERCENT = regex(r"%\(\w+\)[sdif]|(?<![\w)\] ]) *%[sd]\b|\b(?:void|define +\w+) +%[sd]|%s\b")
 _NAMED_FIELD = regex(r"\{\{|\}\}|\{[\w.\[\]]*(?:![rsa])?(?::[^{};\s]*)?\}")
 _WIDE = regex(r"\d{3}")
-_NOTHING = Arguments((), {}, False)
 
 
 def shown(value: Value | None, start: int, end: int, label: str, spell: Callable[[float], str] | None = str) -> Text:
@@ -39,7 +38,7 @@ def field(value: Value | None, start: int, end: int, label: str, conversion: str
 
 
 def with_percent(text: Text, given: Value) -> Text:
-    named = given if isinstance(given, Arguments) else _NOTHING
+    named = given if isinstance(given, Arguments) else UNKNOWN_ARGUMENTS
     values = iter(given.items if isinstance(given, Items) else [Item(given, 0, 0)])
 
     def value_of(found: re.Match[str], start: int, end: int) -> Text:
@@ -79,9 +78,9 @@ def finished(text: Text) -> Text:
     """A template that is filled in out of our sight, with every field unknown. Its own text tells what kind it is."""
     code = mask(text.plain.encode("latin-1"))
     if "{{" in code and not {"{", "}"} & set(_NAMED_FIELD.sub("", code)):
-        return with_format(text, _NOTHING)
+        return with_format(text, UNKNOWN_ARGUMENTS)
     if "{%" in code or "{{ " in code:
         text = text.rewritten(_JINJA, lambda found, start, end: hole(start, end, found[0]))
     if _DOLLAR.search(code):
-        return with_dollars(text, _NOTHING)
-    return with_percent(text, _NOTHING) if _BARE_PERCENT.search(code) else text
+        return with_dollars(text, UNKNOWN_ARGUMENTS)
+    return with_percent(text, UNKNOWN_ARGUMENTS) if _BARE_PERCENT.search(code) else text

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cuda_lsp.api import python
 from cuda_lsp.embedded.evaluate import Evaluator, Frame
 from cuda_lsp.embedded.script import Node, ancestors, contains, parts
-from cuda_lsp.embedded.values import Arguments, Item, Items, Kernel, Unknown, Value
+from cuda_lsp.embedded.values import UNKNOWN_ARGUMENTS, Arguments, Item, Items, Kernel, Unknown, Value
 
 _MOST_CALLERS = 3
 _MOST_GUARDS = 24
@@ -65,7 +65,7 @@ def _launch(e: Evaluator, call: Node, frame: Frame | None) -> Launch | None:
     own = given.positional
     if not isinstance(kernel, Kernel):
         config, kernel, own = given.value(1), given.value(2), own[3:]
-        shape = config if isinstance(config, Arguments) else Arguments((), {}, False)
+        shape = config if isinstance(config, Arguments) else UNKNOWN_ARGUMENTS
     if not isinstance(kernel, Kernel) or (caller := kernel.module.compiler.caller) is None:
         return None
     convention = python.CONVENTIONS[caller]

@@ -98,6 +98,9 @@ class Arguments:
         return found.value if (found := self.get(position, name)) else None
 
 
+UNKNOWN_ARGUMENTS = Arguments((), {}, is_complete=False)
+
+
 @dataclass(frozen=True)
 class Imported:
     """A module, something in one, or a built-in."""

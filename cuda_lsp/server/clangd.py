@@ -1,9 +1,9 @@
 """The command that writes a project's `.clangd`."""
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
 from cuda_lsp.server.documents import file_path
+from cuda_lsp.server.protocol import request_failed
 from cuda_lsp.server.session import Session
 from cuda_lsp.workspace.clangd import ClangdError, write_clangd
 
@@ -16,6 +16,6 @@ def register(session: Session) -> None:
         try:
             done = write_clangd(session.workspace, file_path(uri) or session.default_folder)
         except ClangdError as error:
-            raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+            raise request_failed(error) from None
         session.client.show(done, types.MessageType.Info)
         return done

@@ -19,9 +19,7 @@ from cuda_lsp.server.transport import Inbox
 from cuda_lsp.workspace import compiling
 from cuda_lsp.workspace.compile_findings import message_findings
 from cuda_lsp.workspace.compiling import CompilePlan, CompileResult
-from cuda_lsp.workspace.disk import FileError, read_bytes
-from cuda_lsp.workspace.encodings import NotText, decode
-from cuda_lsp.workspace.measurements import Measurement, as_compiled, usages_in
+from cuda_lsp.workspace.measurements import Measurement, as_compiled, saved_text, usages_in
 from cuda_lsp.workspace.nvcc import NvccError, compile_file, find_nvcc
 from cuda_lsp.workspace.register_findings import with_register_findings
 from cuda_lsp.workspace.workspace import Workspace
@@ -225,7 +223,5 @@ def _line(data: bytes, finding: Finding) -> bytes:
 
 def _is_saved(document: Document) -> bool:
     """An editor may have changed the line ends on loading."""
-    try:
-        return decode(read_bytes(document.path)).data.splitlines() == document.text.data.splitlines()
-    except (FileError, NotText):
-        return False
+    saved = saved_text(document.path)
+    return saved is not None and saved.splitlines() == document.text.data.splitlines()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException, JsonRpcRequestCancelled
+from pygls.exceptions import JsonRpcRequestCancelled
 
 from cuda_lsp.ide import navigation
 from cuda_lsp.ide.names import jumps
@@ -15,6 +15,7 @@ from cuda_lsp.ide.names.outline import Heading, outline
 from cuda_lsp.ide.names.references import TooCommon
 from cuda_lsp.ide.wording import counted
 from cuda_lsp.server.documents import file_path
+from cuda_lsp.server.protocol import request_failed
 from cuda_lsp.server.session import Session, ViewAt
 from cuda_lsp.syntax.source import Place
 
@@ -87,7 +88,7 @@ def references(session: Session, params: types.ReferenceParams) -> list[types.Lo
         try:
             places = jumps.references_to(view.project, meaning, params.context.include_declaration)
         except TooCommon as error:
-            raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+            raise request_failed(error) from None
     else:
         return None
     return [session.documents.location(place) for place in dict.fromkeys(places)]

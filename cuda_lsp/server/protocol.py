@@ -34,6 +34,11 @@ class Encoded(str):
     """A value that is JSON already."""
 
 
+def request_failed(reason: object) -> JsonRpcException:
+    """Returns the error for a valid request that cannot be carried out. Editors show its reason to the user."""
+    return JsonRpcException(str(reason), types.LSPErrorCodes.RequestFailed)
+
+
 class Protocol(LanguageServerProtocol):
     """Every handler runs to its end on the server's one thread."""
 

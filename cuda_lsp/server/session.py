@@ -23,7 +23,7 @@ from cuda_lsp.server.neighbours import Neighbours, OtherDiagnostics
 from cuda_lsp.server.options import Feature, Options, read_options
 from cuda_lsp.server.pacing import Pacer
 from cuda_lsp.server.publisher import Publisher
-from cuda_lsp.server.setup_problems import EDITOR_SETTINGS, SetupProblems
+from cuda_lsp.server.setup_problems import SetupProblems
 from cuda_lsp.server.survey import Survey
 from cuda_lsp.server.transport import Inbox
 from cuda_lsp.syntax.limits import LimitExceeded
@@ -31,7 +31,7 @@ from cuda_lsp.syntax.source import Source
 from cuda_lsp.workspace import settings_files
 from cuda_lsp.workspace.baseline import BaselineError
 from cuda_lsp.workspace.languages import is_python
-from cuda_lsp.workspace.options import Mistake
+from cuda_lsp.workspace.options import EDITOR_SETTINGS, Mistake
 from cuda_lsp.workspace.roots import is_inside
 from cuda_lsp.workspace.workspace import Workspace
 

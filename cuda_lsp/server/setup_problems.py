@@ -8,11 +8,9 @@ from cuda_lsp.server.closed_files import ClosedFiles
 from cuda_lsp.server.diagnostics import Encoder
 from cuda_lsp.server.documents import Documents
 from cuda_lsp.workspace.baseline import BaselineError
-from cuda_lsp.workspace.options import Mistake
+from cuda_lsp.workspace.options import EDITOR_SETTINGS, Mistake
 from cuda_lsp.workspace.toml_places import span_of
 from cuda_lsp.workspace.workspace import Workspace
-
-EDITOR_SETTINGS = "the editor's settings"
 
 
 class SetupProblems:

@@ -8,7 +8,7 @@ from pygls.exceptions import JsonRpcException
 from cuda_lsp.api.manual import Entry
 from cuda_lsp.ide.names import completion, rename, signatures, snippets
 from cuda_lsp.server.edits import workspace_edit
-from cuda_lsp.server.protocol import Encoded
+from cuda_lsp.server.protocol import Encoded, request_failed
 from cuda_lsp.server.session import Session
 
 _Kind = types.CompletionItemKind
@@ -116,4 +116,4 @@ def rename_all(session: Session, params: types.RenameParams) -> types.WorkspaceE
 
 
 def _refused(refusal: rename.Refusal) -> JsonRpcException:
-    return JsonRpcException(f"cannot rename: {refusal}", types.LSPErrorCodes.RequestFailed)
+    return request_failed(f"cannot rename: {refusal}")

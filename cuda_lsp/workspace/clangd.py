@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from cuda_lsp.api.gate import CUDA_SUFFIXES
 from cuda_lsp.workspace.disk import FileError, read_bytes, write_bytes
 from cuda_lsp.workspace.nvcc import CompileRequest, NvccError, request_for, run_nvcc, scratch_folder
 from cuda_lsp.workspace.workspace import Workspace
@@ -34,7 +35,7 @@ def write_clangd(workspace: Workspace, place: str) -> str:
     """For the project of a file or a folder. Returns what was done, as a sentence."""
     root = workspace.layout.root(os.path.join(place, "any.cu") if os.path.isdir(place) else place)
     path = os.path.join(root, FILE_NAME)
-    sources = [file for file in workspace.layout.project_tree(root).files if file.lower().endswith((".cu", ".cuh"))]
+    sources = [file for file in workspace.layout.project_tree(root).files if file.lower().endswith(CUDA_SUFFIXES)]
     if not sources:
         raise ClangdError(f"there is no .cu or .cuh file under {root}")
     try:

@@ -1,7 +1,7 @@
 """Puts nvcc's messages on the code that they are about."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from cuda_lsp.engine.kernels import kernels_in
 from cuda_lsp.engine.suppression import apply_suppressions
@@ -9,6 +9,7 @@ from cuda_lsp.findings import Finding, Related
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.compile.from_nvcc import MISSING_HEADER, NVCC_ERROR, NVCC_WARNING
 from cuda_lsp.rules.rule import Rule
+from cuda_lsp.settings import Settings
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Source
 from cuda_lsp.syntax.text import LineIndex
@@ -26,7 +27,7 @@ _Span = tuple[int, int]
 
 def message_findings(workspace: Workspace, path: str, messages: Sequence[Message]) -> list[Finding]:
     """The findings in a file, whose text must be what was compiled. A header's errors stand on the way to it."""
-    project, settings = workspace.project(path), workspace.settings(path)
+    project = workspace.project(path)
     if not messages or (source := project.source(path)) is None:
         return []
     placer = _Placer(project, source)
@@ -37,12 +38,21 @@ def message_findings(workspace: Workspace, path: str, messages: Sequence[Message
         if not is_echo and (finding := placer.finding(message)):
             # Of the errors elsewhere that one line leads to, the first will do.
             found.setdefault((finding.start, finding.rule, "" if finding.related else finding.message), finding)
+    return as_configured(sorted(found.values(), key=lambda each: each.start), source, workspace.settings(path))
+
+
+def as_configured(findings: Iterable[Finding], source: Source, settings: Settings) -> list[Finding]:
+    """Applies the selection of rules, their severities and the suppression comments, as the engine does to its own."""
     wanted = [
         each._replace(severity=settings.severity.get(each.rule, each.severity))
-        for each in found.values()
+        for each in findings
         if settings.rules is None or each.rule in settings.rules
     ]
-    return apply_suppressions(path, source.data, sorted(wanted, key=lambda each: each.start), frozenset())
+    return apply_suppressions(source.path, source.data, wanted, frozenset())
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: (finding.start, finding.rule, finding.message)))
 
 
 class _Placer:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from cuda_lsp.api.gate import CUDA_SUFFIXES
 from cuda_lsp.engine.kernels import kernels_in
 from cuda_lsp.findings import Finding
 from cuda_lsp.project.includes import nearness
@@ -17,11 +18,11 @@ from cuda_lsp.project.project import Project
 from cuda_lsp.project.targets import views_of
 from cuda_lsp.rules.compile import CERTAIN_RULES
 from cuda_lsp.rules.compile.from_nvcc import NVCC_WARNING
-from cuda_lsp.syntax.lexer import vocabulary
 from cuda_lsp.syntax.source import Source
-from cuda_lsp.workspace.compile_findings import message_findings
+from cuda_lsp.workspace.compile_findings import in_order, message_findings
 from cuda_lsp.workspace.languages import is_other_language
 from cuda_lsp.workspace.measurements import Headers, Measurement, headers_of, units_for, usages_in
+from cuda_lsp.workspace.missing_headers import may_include
 from cuda_lsp.workspace.nvcc import Compilation, CompileRequest, NvccError, compile_file, find_nvcc, request_for
 from cuda_lsp.workspace.nvcc_messages import Message
 from cuda_lsp.workspace.register_findings import with_register_findings
@@ -96,7 +97,7 @@ def is_for_nvcc(project: Project, path: str, headers_too: bool) -> bool:
     source = project.source(path)
     if source is None or is_other_language(path) or views_of(project, path).projects[0].platform.has_hip:
         return False
-    if path.lower().endswith((".cu", ".cuh") if headers_too else ".cu"):
+    if path.lower().endswith(CUDA_SUFFIXES if headers_too else ".cu"):
         return True
     return b"<<<" in source.data or bool(kernels_in(project, source))
 
@@ -109,7 +110,7 @@ def merged(findings: Sequence[Finding], from_nvcc: Sequence[Finding], data: byte
         if from_nvcc and each.rule in CERTAIN_RULES
     ]
     news = (each for each in from_nvcc if not any(first < each.start <= last for first, last in lines))
-    return tuple(sorted((*findings, *news), key=lambda finding: (finding.start, finding.rule, finding.message)))
+    return in_order((*findings, *news))
 
 
 def check_with_nvcc(
@@ -155,8 +156,7 @@ def _includers(project: Project, header: Source) -> list[Source]:
     """The files that include one directly. Its namesake comes first, and then the nearest."""
     name = os.path.basename(header.path)
     stem = os.path.splitext(name)[0]
-    word = max(sorted(vocabulary(stem)), key=len, default="")
-    paths = (p for p in project.search_paths(word) if os.fsencode(name) in (project.host.read(p) or b""))
+    paths = (p for p in may_include(project, name) if os.fsencode(name) in (project.host.read(p) or b""))
     sources = filter(None, map(project.source, paths))
     found = [each for each in sources if each is not header and header in project.includes(each).direct(each).values()]
     return sorted(

@@ -11,7 +11,7 @@ from cuda_lsp.settings import Settings
 from cuda_lsp.workspace.builds.build import Build, Found
 from cuda_lsp.workspace.builds.flags import Flags, parse_define
 from cuda_lsp.workspace.layout import DiskView
-from cuda_lsp.workspace.options import ADVICE, ALL_RULES, Options
+from cuda_lsp.workspace.options import ADVICE, ALL_RULES, EDITOR_SETTINGS, Options
 from cuda_lsp.workspace.settings_files import SettingsFile, SettingsFiles
 
 Layers = Sequence[SettingsFile]
@@ -27,8 +27,6 @@ class Resolved(NamedTuple):
 
 
 class SettingsResolver:
-    """Works out each file's settings from the overrides, the settings files and the build files."""
-
     def __init__(
         self, layout: DiskView, last_good: dict[str, Options], report: Callable[[str], None], *, from_flags: bool
     ) -> None:
@@ -130,7 +128,7 @@ class SettingsResolver:
         if layer.source:
             return os.path.basename(layer.source)
         if not self._from_flags:
-            return "the editor's settings"
+            return EDITOR_SETTINGS
         return "--arch" if key == "targets" else "the command line"
 
 

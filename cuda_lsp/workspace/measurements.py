@@ -72,7 +72,7 @@ def headers_of(workspace: Workspace, unit: str) -> Headers:
     project = workspace.project(unit)
     source = project.source(unit)
     paths = [header.path for header in project.includes(source).closure(source)] if source else []
-    return {path: _saved_text(path) if path in workspace.texts.buffers else _text(workspace, path) for path in paths}
+    return {path: saved_text(path) if path in workspace.texts.buffers else _text(workspace, path) for path in paths}
 
 
 def usages_in(workspace: Workspace, path: str, measurements: Iterable[Measurement]) -> list[Usage]:
@@ -94,7 +94,8 @@ def _text(workspace: Workspace, path: str) -> bytes | None:
         return None
 
 
-def _saved_text(path: str) -> bytes | None:
+def saved_text(path: str) -> bytes | None:
+    """Returns what nvcc will read from the disk, whatever the editor holds."""
     try:
         return decode(read_bytes(path)).data
     except (FileError, NotText):

@@ -29,8 +29,13 @@ def mistake_in_include(project: Project, includer: str, name: str) -> str | None
     return None
 
 
+def may_include(project: Project, header: str) -> list[str]:
+    """Returns the files that hold the longest word of a header's name, as all that include it do."""
+    stem = os.path.splitext(os.path.basename(header))[0]
+    return project.search_paths(max(sorted(vocabulary(stem)), key=len, default=""))
+
+
 def _is_included_elsewhere(project: Project, includer: str, name: str) -> bool:
     """A slip is made once. A header that several files include was there for whoever wrote them."""
-    word = max(sorted(vocabulary(os.path.splitext(os.path.basename(name))[0])), key=len, default="")
-    others = (project.host.read(path) or b"" for path in project.search_paths(word) if path != includer)
+    others = (project.host.read(path) or b"" for path in may_include(project, name) if path != includer)
     return any(os.fsencode(f"{opening}{name}") in text for text in others for opening in '"<')

@@ -10,6 +10,7 @@ Schema = dict[str, Any]
 
 _LONGEST_BRIEF = 160
 
+EDITOR_SETTINGS = "the editor's settings"
 ALL_RULES = "ALL"
 ADVICE = "performance"
 """Stands for the rules whose status is `advice`."""

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cuda_lsp.engine.kernels import kernels_in, shapes_in
-from cuda_lsp.engine.suppression import apply_suppressions
 from cuda_lsp.findings import Finding
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, limits_for
 from cuda_lsp.gpu.occupancy import block_registers
@@ -14,6 +13,7 @@ from cuda_lsp.rules.external import REGISTER_LIMIT, REGISTER_SPILL
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.values import volume
 from cuda_lsp.syntax.source import Place, Source
+from cuda_lsp.workspace.compile_findings import as_configured, in_order
 from cuda_lsp.workspace.ptxas import Usage
 from cuda_lsp.workspace.workspace import Workspace
 
@@ -22,16 +22,12 @@ def with_register_findings(
     workspace: Workspace, path: str, findings: Sequence[Finding], usages: Sequence[Usage]
 ) -> tuple[Finding, ...]:
     """`findings`, and among them those that follow from compiling the file as it is now."""
-    project, settings = workspace.project(path), workspace.settings(path)
+    project = workspace.project(path)
     if (source := project.source(path)) is None:
         return tuple(findings)
-    more = [
-        each._replace(severity=settings.severity.get(each.rule, each.severity))
-        for each in dict.fromkeys((*_spills(project, source, usages), *_refused_launches(project, source, usages)))
-        if each.path == path and (settings.rules is None or each.rule in settings.rules)
-    ]
-    kept = apply_suppressions(path, source.data, more, frozenset())
-    return tuple(sorted((*findings, *kept), key=lambda finding: (finding.start, finding.rule, finding.message)))
+    found = dict.fromkeys((*_spills(project, source, usages), *_refused_launches(project, source, usages)))
+    own = (each for each in found if each.path == path)
+    return in_order((*findings, *as_configured(own, source, workspace.settings(path))))
 
 
 def _spills(project: Project, source: Source, usages: Sequence[Usage]) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cuda_lsp.api import manual
 from cuda_lsp.api.manual.language import KEYWORDS
 from cuda_lsp.ide.names import cursor, heuristics
-from cuda_lsp.ide.names.declared import FUNCTIONS, Declared, declared_by, macro_name, namespaces_of
+from cuda_lsp.ide.names.declared import FUNCTIONS, Declared, declared_by, defined_macros, macro_name, namespaces_of
 from cuda_lsp.ide.names.meaning import owner_before
 from cuda_lsp.ide.names.scope import Scope, Side, scope_for_typing
 from cuda_lsp.ide.names.spelling import declaration_of, side_of
@@ -170,11 +170,11 @@ def _visible(typing: Typing) -> Iterator[tuple[tuple[str, ...], Declared]]:
 def _by_initial(project: Project, source: Source) -> dict[str, list[tuple[tuple[str, ...], Declared]]]:
     project.read_input("text", source)
     pieces = (piece for piece in source.walk() if piece.record is None and not piece.head.qualifier)
-    macros = (macro for alike in project.includes(source).macros(source).values() for macro in alike)
+    macros = defined_macros(project, source)
     found: dict[str, list[tuple[tuple[str, ...], Declared]]] = {}
     for owners, each in (
         *((owners_of(piece), each) for piece in pieces for each in _declared_in(project, piece)),
-        *(((), macro_name(macro)) for macro in macros if macro.directive.kind == "define"),
+        *(((), macro_name(macro)) for macro in macros),
         *(((), each) for each, _ in namespaces_of(source)),
     ):
         found.setdefault(each.name.lstrip("_")[:1].lower(), []).append((owners, each))

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from cuda_lsp.api.manual.language import KEYWORDS
 from cuda_lsp.ide.names.cursor import blanked, without_directives
+from cuda_lsp.project.project import Project
 from cuda_lsp.syntax.brackets import closing, closing_angle, skip_space, split_commas
 from cuda_lsp.syntax.heads import ATTRIBUTES, is_macro_name
 from cuda_lsp.syntax.patterns import regex
@@ -158,6 +159,12 @@ def template_parameters(piece: Piece) -> list[Declared]:
 def macro_name(macro: Macro) -> Declared:
     at = macro.directive.code.find(macro.name, macro.directive.rest)
     return Declared(macro.name, "macro", Place(macro.directive, at, at + len(macro.name)))
+
+
+def defined_macros(project: Project, source: Source) -> Iterator[Macro]:
+    """Yields a file's own `#define`s, without its `#undef`s."""
+    macros = (macro for alike in project.includes(source).macros(source).values() for macro in alike)
+    return (macro for macro in macros if macro.directive.kind == "define")
 
 
 def namespaces_of(source: Source) -> list[tuple[Declared, int]]:

@@ -241,13 +241,9 @@ def _type_of(cx: Context, expr: Expr) -> Type | None:
             return _element(cx, type_of(cx, expr.base), "[]")
         case nodes.Unary():
             operand = type_of(cx, expr.operand)
-            return (
-                pointer_to(operand)
-                if expr.operator == "&"
-                else _element(cx, operand, "*")
-                if expr.operator == "*"
-                else operand
-            )
+            if expr.operator == "*":
+                return _element(cx, operand, "*")
+            return pointer_to(operand) if expr.operator == "&" else operand
         case nodes.Cast() | nodes.Construct() if expr.type:
             made = written_type(cx, expr.type)
             return pointer_to(made) if isinstance(expr, nodes.New) else made
@@ -269,11 +265,8 @@ def receiver(cx: Context, base: Expr, arrow: bool) -> Type | None:
 
 def _element(cx: Context, of: Type | None, operator: str) -> Type | None:
     if of and of.record:
-        return (
-            _member_type(cx, of, Part(f"operator{operator}"), None)
-            if operator != "->"
-            else (inference.element_of(_member_type(cx, of, Part("operator->"), None)))
-        )
+        result = _member_type(cx, of, Part(f"operator{operator}"), None)
+        return inference.element_of(result) if operator == "->" else result
     if of and of.kind == "foreign" and of.simple_name in manual.HOLDERS:
         return next((argument for argument in of.arguments[:1] if isinstance(argument, Type)), None)
     return inference.element_of(of)

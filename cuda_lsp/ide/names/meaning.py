@@ -84,12 +84,8 @@ def _macros(project: Project, source: Source, place: Place, directive: str | Non
     name, graph = place.text, project.includes(source)
     if name not in graph.macro_names(source):
         return [], False
-    possible, defined = definitions(
-        project,
-        source,
-        name,
-        place.start - 1 if directive != "undef" else cursor.line_start(source.code, place.start) - 1,
-    )
+    start = cursor.line_start(source.code, place.start) if directive == "undef" else place.start
+    possible, defined = definitions(project, source, name, start - 1)
     if not possible and directive is not None:  # A macro's body and a condition may name one that is defined later.
         files = (source, *graph.defining_headers(source, name))
         possible = tuple(m for file in files for m in graph.macros(file).get(name, ()) if m.directive.kind == "define")
@@ -196,13 +192,8 @@ def name_at(scope: Scope, start: int, first: int, last: int) -> Name | None:
 def _name(scope: Scope, found: Meaning, access: cursor.Access) -> Meaning:
     place, cx = found.place, scope.cx
     code = cx.unit.source.code
-    start = (
-        place.start
-        if not access.joint
-        else access.start
-        if access.start < access.end
-        else code.rfind("::", 0, place.start)
-    )
+    is_global = access.joint and access.start >= access.end  # As in `::x`.
+    start = code.rfind("::", 0, place.start) if is_global else access.start
     name = name_at(scope, start, place.start, place.end)
     symbols = heuristics.named(cx, name) if name else []
     is_qualifier = code.startswith("::", skip_space(code, cursor.after_template_arguments(code, place.end)))

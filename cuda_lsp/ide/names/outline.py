@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cuda_lsp.ide.names.declared import Declared, declared_by, macro_name
+from cuda_lsp.ide.names.declared import Declared, declared_by, defined_macros, macro_name
 from cuda_lsp.project.project import Project
 from cuda_lsp.syntax.source import Piece, Place, Source
 
@@ -16,8 +16,7 @@ class Heading(NamedTuple):
 
 
 def outline(project: Project, source: Source) -> list[Heading]:
-    macros = (macro for alike in project.includes(source).macros(source).values() for macro in alike)
-    defined = (macro for macro in macros if macro.directive.kind == "define" and macro.directive.source is source)
+    defined = (macro for macro in defined_macros(project, source) if macro.directive.source is source)
     headings = [
         Heading(macro_name(macro), "", Place(macro.directive, 0, macro.directive.size), []) for macro in defined
     ]

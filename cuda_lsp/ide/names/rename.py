@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from cuda_lsp.api import manual, table
 from cuda_lsp.api.manual.language import KEYWORDS
@@ -58,21 +59,21 @@ def rename(project: Project, source: Source, offset: int, new: str) -> list[Edit
         raise Refusal(f"`{new}` is {'a keyword' if new in KEYWORDS else 'not an identifier'}")
     family = family_of(project, symbol)
     files = files_for(project, family)
-    for reason in (*_fixed_names(project, family), *_hidden_uses(project, family, files)):
-        raise Refusal(reason)
+    _refuse_for_any(_fixed_names(project, family), _hidden_uses(project, family, files))
     try:
         found = list(occurrences(project, family, files))
     except TooCommon as error:
         raise Refusal(str(error)) from None
     places = [each.meaning.place for each in found]
-    for reasons in (
-        _doubts(project, family, found),
-        _pasted(project, symbol, places),
-        _clashes(project, symbol, found, new),
-    ):
-        for reason in reasons:
-            raise Refusal(reason)
+    _refuse_for_any(
+        _doubts(project, family, found), _pasted(project, symbol, places), _clashes(project, symbol, found, new)
+    )
     return [Edit(place.path, place.start, place.end, new) for place in places]
+
+
+def _refuse_for_any(*reasons: Iterator[str]) -> None:
+    if reason := next(chain(*reasons), None):
+        raise Refusal(reason)
 
 
 def _fixed_names(project: Project, family: list[Symbol]) -> Iterator[str]:
@@ -88,7 +89,9 @@ def _fixed_names(project: Project, family: list[Symbol]) -> Iterator[str]:
             yield f"`{name}` is declared outside the project, at {location(place)}"
         elif member.kind == "macro" and _is_default(place.anchor, name):
             yield f"`{name}` has only a default at {location(place)}, so a build may define it by this name"
-        elif member.kind == "method" and (_head_words(member) & {"virtual", "override", "final"} or _has_bases(member)):
+        elif member.kind == "method" and (
+            _head_words(member) & {"virtual", "override", "final"} or _may_override(member)
+        ):
             yield f"`{name}` may override or be overridden, see {location(place)}"
         elif member.kind in (*FUNCTIONS, "variable") and not member.is_local and _has_c_linkage(member, source):
             yield f'`{name}` is `extern "C"` at {location(place)}, so other languages may look it up by name'
@@ -105,17 +108,12 @@ def _head_words(symbol: Symbol) -> set[str]:
     return words(piece.code[: piece.body] if piece.body > 0 else piece.code) if piece else set()
 
 
-def _has_bases(method: Symbol) -> bool:
+def _may_override(method: Symbol) -> bool:
     """Whether a base may declare the method too: one that we cannot see, or one that has the name."""
-    cx = method.cx
-    bases = (
-        [base for owner in list(heuristics.classes_around(cx))[:1] for base in heuristics.bases(cx, owner)]
-        if cx
-        else []
-    )
-    return cx is not None and any(
-        not base or not base.record or heuristics.members(cx, base, Part(method.name)) for base in bases
-    )
+    if (cx := method.cx) is None:
+        return False
+    bases = [base for owner in list(heuristics.classes_around(cx))[:1] for base in heuristics.bases(cx, owner)]
+    return any(not base or not base.record or heuristics.members(cx, base, Part(method.name)) for base in bases)
 
 
 def _has_c_linkage(symbol: Symbol, source: Source) -> bool:
@@ -313,10 +311,10 @@ def _clashes(project: Project, symbol: Symbol, found: list[Occurrence], new: str
 def _may_meet(symbol: Symbol, other: Piece) -> bool:
     """Whether a declaration is in the symbol's class, or in one that may be related to it by inheritance."""
     own = symbol.piece.record if symbol.piece else None
-    if other.record is None or (own is None and symbol.kind != "method"):
-        return other.record is not None or (
-            symbol.kind in ("field", "method") and own is not None and _is_written_plainly(own.code, other.head.name)
-        )
+    if other.record is None:
+        return symbol.kind in ("field", "method") and own is not None and _is_written_plainly(own.code, other.head.name)
+    if own is None and symbol.kind != "method":
+        return True
     return (
         other.owners[-1:] == symbol.owners[-1:]
         or other.record.head.colon > 0

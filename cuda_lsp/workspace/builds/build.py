@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
+from cuda_lsp.api.gate import CUDA_SUFFIXES
 from cuda_lsp.gpu.targets import Target
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.workspace.builds.cmake import HIP_SOURCES, CMakeScope, Inheritance
@@ -90,7 +91,7 @@ class Build:
 
     def _is_built_as_hip(self, path: str, has_nvidia_targets: bool) -> bool:
         """For a file whose name does not tell. A build that only may do so must not displace the check for CUDA."""
-        if not path.lower().endswith((".cu", ".cuh")) and not self._has_cuda_files:
+        if not path.lower().endswith(CUDA_SUFFIXES) and not self._has_cuda_files:
             return True
         named = words_of(self._scope(os.path.dirname(path)).variables, HIP_SOURCES)
         named = tuple(word for word in named if has_nvidia_targets or DOUBT not in word)
