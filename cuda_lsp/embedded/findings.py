@@ -9,12 +9,12 @@ from cuda_lsp.findings import Edit, Finding, Fix, Related
 Extent = Callable[[int], tuple[int, int] | None]
 """Gives the range of the declaration around an offset of the program."""
 
-_OF_LAUNCHES = frozenset(
+_LAUNCH_RULES = frozenset(
     "block-size-limit grid-size-limit launch-exceeds-bounds dynamic-shared-memory block-shape-mismatch incomplete-grid"
     " swapped-launch-arguments unbounded-launch-extent partial-warp kernel-argument".split()
 )
 """The rules that apply to a call from Python. The library checks its result, and picks its stream and device."""
-_WHATEVER_IS_ADDED = frozenset(
+_RULES_DESPITE_HOLES = frozenset(
     "missing-barrier missing-warp-sync printf-format assert-side-effect assert-without-message block-size-limit"
     " grid-size-limit launch-bounds-limit launch-exceeds-bounds shared-memory-limit local-memory-limit kernel-argument"
     " parameter-size-limit launch-on-default-stream double-precision unused-suppression".split()
@@ -25,13 +25,13 @@ _UNCHECKED = "unchecked-launch"
 
 def is_certain(program: Program, finding: Finding, extent: Extent) -> bool:
     first = program.fragment_at(finding.start)
-    if first.kind == "launcher" and finding.rule not in _OF_LAUNCHES:
+    if first.kind == "launcher" and finding.rule not in _LAUNCH_RULES:
         return False
     if first.kind in ("prelude", "statements") or (
         first.kind == "unknown" and first is program.fragment_at(finding.end - 1)
     ):
         return False
-    if finding.rule in _WHATEVER_IS_ADDED or not (holes := program.unknown_statements):
+    if finding.rule in _RULES_DESPITE_HOLES or not (holes := program.unknown_statements):
         return True
     places = [finding.start, *(each.start for each in finding.related if each.path == finding.path)]
     ranges = [(at if finding.rule == _UNCHECKED else found[0], found[1]) for at in places if (found := extent(at))]

@@ -16,7 +16,7 @@ from cuda_lsp.syntax.source import Piece, Place, Source
 from cuda_lsp.syntax.units import Function
 
 
-class Symbol(NamedTuple):
+class KernelSymbol(NamedTuple):
     name: str
     container: str
     place: Place
@@ -59,7 +59,7 @@ def launch_places(project: Project, kernel: Function) -> tuple[Place, ...]:
     return tuple(dict.fromkeys(shape.place for shape in launches_of(project, kernel)))
 
 
-def file_symbols(project: Project, source: Source) -> list[Symbol]:
+def file_symbols(project: Project, source: Source) -> list[KernelSymbol]:
     return [_symbol(kernel) for kernel in project.keep(_kernels, source)]
 
 
@@ -67,7 +67,7 @@ def lenses(project: Project, source: Source) -> tuple[Lens, ...]:
     return project.keep(_lenses, source)
 
 
-def project_symbols(project: Project, wanted: str) -> Iterator[Symbol | None]:
+def project_symbols(project: Project, wanted: str) -> Iterator[KernelSymbol | None]:
     """The kernels whose names have the letters of `wanted` in order. None marks progress, so that a caller can stop."""
     last = wanted.rpartition(":")[2]
     for home in project.search("__global__")[:1]:
@@ -78,12 +78,12 @@ def project_symbols(project: Project, wanted: str) -> Iterator[Symbol | None]:
                 yield from (symbol for symbol in symbols if _matches(f"{symbol.container}::{symbol.name}", wanted))
 
 
-def _symbols_of(project: Project, piece: Piece) -> list[Symbol]:
+def _symbols_of(project: Project, piece: Piece) -> list[KernelSymbol]:
     """Parsing every kernel of a project takes too long, and only those that a macro hides need it."""
     head = piece.head
     if piece.kind == "function" and "__global__" in piece.code[head.start : head.at] and not is_macro_name(head.name):
         name, whole = Place(piece, head.at, head.at + len(head.name)), Place(piece, 0, piece.size)
-        return [Symbol(head.name, "::".join(owners_of(piece)), name, whole)] if piece.body > 0 else []
+        return [KernelSymbol(head.name, "::".join(owners_of(piece)), name, whole)] if piece.body > 0 else []
     return [_symbol(found) for found in functions(project, piece) if found.space == "kernel" and found.defined]
 
 
@@ -98,9 +98,9 @@ def _lenses(project: Project, source: Source) -> tuple[Lens, ...]:
     return tuple(Lens(kernel.name_place, launch_places(project, kernel)) for kernel in _kernels(project, source))
 
 
-def _symbol(kernel: Function) -> Symbol:
+def _symbol(kernel: Function) -> KernelSymbol:
     whole = Place(kernel.anchor, 0, kernel.anchor.size)
-    return Symbol(kernel.name, "::".join(kernel.owners), kernel.name_place, whole)
+    return KernelSymbol(kernel.name, "::".join(kernel.owners), kernel.name_place, whole)
 
 
 def _matches(name: str, wanted: str) -> bool:

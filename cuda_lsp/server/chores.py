@@ -13,7 +13,7 @@ from cuda_lsp.server.watching import Poller
 
 _QUIET_SECONDS = 0.1
 """After an edit, all but its own diagnostics waits this long, so that the next keystroke finds the server free."""
-_BREATH_SECONDS = 0.02
+_SHORT_QUIET_SECONDS = 0.02
 """The deep checks of the edited function wait only this long."""
 
 _REFRESHES = {
@@ -83,7 +83,7 @@ class Chores:
             return
         running = session.running_where_typed if session.indexer.is_done else None
         if running and running.staged.edited_at is not None:
-            yield session.last_edit + _BREATH_SECONDS, partial(self._check_the_edited_function, running)
+            yield session.last_edit + _SHORT_QUIET_SECONDS, partial(self._check_the_edited_function, running)
         if garbage.is_held_back():
             yield quiet, garbage.catch_up
         if running:

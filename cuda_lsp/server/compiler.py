@@ -77,7 +77,7 @@ class Compiler:
             return report
         data, findings = self._workspace.texts.buffers[path], report.findings
         if path in self._shown:
-            findings = compiling.merged(findings, self._moved(path, data), data)
+            findings = compiling.merged(findings, self._shifted_findings(path, data), data)
         is_edited = path in self._finished and self._finished[path].data != data
         if not is_edited and (usages := usages_in(self._workspace, path, self._measurements.values())):
             findings = with_register_findings(self._workspace, path, findings, usages)
@@ -107,12 +107,12 @@ class Compiler:
             find_nvcc()
         except NvccError as error:
             self._complain(str(error))
-            self._tell(document, "failed", str(error))
+            self._send_status(document, "failed", str(error))
             return
         plan = compiling.plan_for(self._workspace, path)
         progress = None if self._takes_status else Progress(self._client, f"nvcc {os.path.basename(path)}")
         job = self._running[path] = _Job(document, document.text.data, plan, threading.Event(), progress)
-        self._tell(document, "running")
+        self._send_status(document, "running")
         self._thread.submit(self._compile, job)
 
     def header_changed(self, header: str) -> None:
@@ -127,7 +127,7 @@ class Compiler:
         self._shown.pop(path, None)
         self._drop_measurements(path)
         if job:
-            self._tell(job.document, "none")
+            self._send_status(job.document, "none")
 
     def stop(self) -> None:
         for path in [*self._running, *self._finished]:
@@ -150,7 +150,7 @@ class Compiler:
                 if unit.request.path not in self._finished:
                     self._measurements.pop(unit.request.path, None)
 
-    def _moved(self, path: str, data: bytes) -> tuple[Finding, ...]:
+    def _shifted_findings(self, path: str, data: bytes) -> tuple[Finding, ...]:
         old, findings = self._shown[path]
         if findings and old != data:
             splice = Splice(path, 0, old, data).narrowed()
@@ -191,7 +191,7 @@ class Compiler:
             self._complain(result.failure)
         if job.progress:
             job.progress.end(reason)
-        self._tell(job.document, state, reason)
+        self._send_status(job.document, state, reason)
         self._on_result()
 
     def _findings(self, job: _Job, result: CompileResult) -> tuple[Finding, ...]:
@@ -210,7 +210,7 @@ class Compiler:
             self._complaints.add(message)
             self._client.show(message)
 
-    def _tell(self, document: Document, state: State, reason: str = "") -> None:
+    def _send_status(self, document: Document, state: State, reason: str = "") -> None:
         if self._takes_status:
             params = json.dumps({"uri": document.uri, "state": state, "reason": reason})
             self._client.protocol.notify_encoded("cuda-lsp/compileStatus", params)

@@ -135,7 +135,7 @@ def workspace_symbols(session: Session, params: types.WorkspaceSymbolParams) -> 
     return [_information(session, symbol) for symbol in islice(_matching(session, params.query), _MOST_SYMBOLS)]
 
 
-def _matching(session: Session, query: str) -> Iterator[navigation.Symbol]:
+def _matching(session: Session, query: str) -> Iterator[navigation.KernelSymbol]:
     seen = set()  # One project may lie inside another.
     for member in session.indexer.members.values():
         for symbol in navigation.project_symbols(session.workspace.project(member), query):
@@ -146,7 +146,7 @@ def _matching(session: Session, query: str) -> Iterator[navigation.Symbol]:
                 yield symbol
 
 
-def _information(session: Session, symbol: navigation.Symbol) -> types.SymbolInformation:
+def _information(session: Session, symbol: navigation.KernelSymbol) -> types.SymbolInformation:
     where = session.documents.location(symbol.place)
     return types.SymbolInformation(
         where, symbol.name, types.SymbolKind.Function, container_name=symbol.container or None

@@ -28,7 +28,7 @@ _OWN_KEYS: dict[str, Schema] = {
 }
 
 
-class Options(NamedTuple):
+class EditorOptions(NamedTuple):
     table: Mapping[str, Any]
     """All that is valid, by its key."""
 
@@ -55,7 +55,7 @@ class Options(NamedTuple):
         return bool(chosen.get(feature, not is_left and chosen.get(_WIDENS.get(feature), True)))
 
 
-def read_options(settings: object, earlier: Options) -> tuple[Options, list[Mistake]]:
+def read_options(settings: object, earlier: EditorOptions) -> tuple[EditorOptions, list[Mistake]]:
     """Each valid setting applies, whatever else is wrong.
 
     While there is a mistake, the keys that are wrong or left out keep their earlier values, since the mistake may be a
@@ -67,7 +67,7 @@ def read_options(settings: object, earlier: Options) -> tuple[Options, list[Mist
     given = {key: _without_nulls(value) for key, value in table.items() if value is not None}
     valid, mistakes = sift({key: value for key, value in given.items() if (key, value) != ("features", [])}, _OWN_KEYS)
     kept = {key: value for key, value in earlier.table.items() if mistakes and table.get(key, True) is not None}
-    return Options(kept | valid), mistakes
+    return EditorOptions(kept | valid), mistakes
 
 
 def _without_nulls(value: object) -> object:

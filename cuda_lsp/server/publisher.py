@@ -34,7 +34,7 @@ class Publisher:
         self._check = check
         self._sent: dict[Document, str] = {}
         self._reports: dict[Document, Report] = {}
-        self._moved: dict[Document, Report] = {}
+        self._shifted: dict[Document, Report] = {}
         """A report from before edits that changed no token. It is right but for its fixes, and serves until a pause."""
 
     def report(self, document: Document) -> Report:
@@ -49,10 +49,10 @@ class Publisher:
         return document in self._sent
 
     def needs_no_check(self, document: Document) -> bool:
-        return document in self._moved
+        return document in self._shifted
 
     def doubt_all(self) -> None:
-        self._moved.clear()
+        self._shifted.clear()
         self._reports.clear()
         self.unfinished.clear()
         self.doubtful = dict.fromkeys(self._documents)
@@ -66,17 +66,17 @@ class Publisher:
 
     def doubt(self, document: Document) -> None:
         """It is the next to be settled."""
-        for table in (self._reports, self._moved, self.doubtful):
+        for table in (self._reports, self._shifted, self.doubtful):
             table.pop(document, None)
         self.doubtful[document] = None
 
     def mark_edited(self, document: Document, blank: Splice | None = None) -> None:
         """`blank` is the edit, if it changes no token."""
-        earlier = self._reports.get(document) or self._moved.get(document)
+        earlier = self._reports.get(document) or self._shifted.get(document)
         self.doubt_all()
         del self.doubtful[document]
         if blank and earlier and self.can_update:
-            self._moved[document], self.doubtful[document] = shifted_all(earlier, blank), None
+            self._shifted[document], self.doubtful[document] = shifted_all(earlier, blank), None
         if not self.pulls:
             self.edited.pop(document, None)
             self.edited[document] = None
@@ -94,7 +94,7 @@ class Publisher:
 
     def start_settling(self) -> None:
         """Before the next doubtful document is checked."""
-        self._moved.pop(next(reversed(self.doubtful)), None)
+        self._shifted.pop(next(reversed(self.doubtful)), None)
 
     def settle_doubt(self) -> None:
         document, _ = self.doubtful.popitem()
@@ -115,8 +115,8 @@ class Publisher:
         return Encoded(f'{{"kind":"full","items":{items}}}')
 
     def _owed(self, document: Document) -> str:
-        if document in self._moved:
-            return self.encoder.report(document, self._moved[document])
+        if document in self._shifted:
+            return self.encoder.report(document, self._shifted[document])
         self.doubtful.pop(document, None)
         return self._encode(document)
 

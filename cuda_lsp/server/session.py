@@ -20,7 +20,7 @@ from cuda_lsp.server.compiler import Compiler
 from cuda_lsp.server.documents import Document, Documents
 from cuda_lsp.server.indexer import Indexer
 from cuda_lsp.server.neighbours import Neighbours, OtherDiagnostics
-from cuda_lsp.server.options import Feature, Options, read_options
+from cuda_lsp.server.options import EditorOptions, Feature, read_options
 from cuda_lsp.server.pacing import Pacer
 from cuda_lsp.server.publisher import Publisher
 from cuda_lsp.server.setup_problems import SetupProblems
@@ -75,7 +75,7 @@ class Session:
         outlet = self.documents, self.publisher.encoder, self.closed_files
         self.setup_problems = SetupProblems(client, self.workspace, *outlet)
         self.survey = Survey(client, inbox, *outlet)
-        self.options = Options({})
+        self.options = EditorOptions({})
         self.is_configured = False
         self.initial_settings: object = {}
         """What a null configuration goes back to: the defaults, with what came in `initialize`."""

@@ -23,7 +23,7 @@ from cuda_lsp.workspace.compile_findings import in_order, message_findings
 from cuda_lsp.workspace.languages import is_other_language
 from cuda_lsp.workspace.measurements import Headers, Measurement, headers_of, units_for, usages_in
 from cuda_lsp.workspace.missing_headers import may_include
-from cuda_lsp.workspace.nvcc import Compilation, CompileRequest, NvccError, compile_file, find_nvcc, request_for
+from cuda_lsp.workspace.nvcc import CompileRequest, NvccError, NvccResult, compile_file, find_nvcc, request_for
 from cuda_lsp.workspace.nvcc_messages import Message
 from cuda_lsp.workspace.register_findings import with_register_findings
 from cuda_lsp.workspace.workspace import Workspace
@@ -32,7 +32,7 @@ _MOST_HEADERS = 200
 """The search for a source that includes a header gives up after this many headers in between."""
 
 
-class Unit(NamedTuple):
+class TranslationUnit(NamedTuple):
     """A file to hand to nvcc, and the text of its headers at the time."""
 
     request: CompileRequest
@@ -40,8 +40,8 @@ class Unit(NamedTuple):
 
 
 class CompilePlan(NamedTuple):
-    alone: Unit
-    through: tuple[Unit, ...]
+    alone: TranslationUnit
+    through: tuple[TranslationUnit, ...]
     """The sources that include the file."""
     is_included: bool
     """If so, the errors of the file alone prove nothing."""
@@ -54,22 +54,22 @@ class CompileResult(NamedTuple):
 
 
 def plan_for(workspace: Workspace, path: str) -> CompilePlan:
-    def unit(path: str) -> Unit:
-        return Unit(request_for(workspace, path), headers_of(workspace, path))
+    def unit(path: str) -> TranslationUnit:
+        return TranslationUnit(request_for(workspace, path), headers_of(workspace, path))
 
     project = workspace.project(path)
     source = project.source(path)
-    includers = _includers(project, source) if source else []
+    includers = _direct_includers(project, source) if source else []
     paths = [each for each in units_for(workspace, path) if each != path] if includers else []
     if not paths and (above := _source_above(project, includers)):
         paths = [above.path]
     return CompilePlan(unit(path), tuple(map(unit, paths)), bool(includers))
 
 
-def carry_out(plan: CompilePlan, compile_one: Callable[[Unit], Compilation]) -> CompileResult:
+def carry_out(plan: CompilePlan, compile_one: Callable[[TranslationUnit], NvccResult]) -> CompileResult:
     """Needs no workspace, so it may run in any thread. Raises NvccError."""
 
-    def result(units: Sequence[Unit]) -> CompileResult:
+    def result(units: Sequence[TranslationUnit]) -> CompileResult:
         done = [(unit, compile_one(unit)) for unit in units]
         return CompileResult(
             tuple(Measurement(unit.request.path, unit.headers, each.usages) for unit, each in done if not each.failure),
@@ -141,18 +141,18 @@ def is_unexplained(result: CompileResult, findings: Sequence[Finding]) -> bool:
     return bool(result.failure) and all(each.rule == NVCC_WARNING.name for each in findings)
 
 
-def _compile_once(workspace: Workspace, unit: Unit) -> Compilation:
+def _compile_once(workspace: Workspace, unit: TranslationUnit) -> NvccResult:
     """A source is compiled for itself and for each of its headers, but `--fix` may change it in between."""
     texts = workspace.project(unit.request.path).host.read(unit.request.path), *unit.headers.values()
     return _remembered(unit.request, hash(texts))
 
 
 @lru_cache(maxsize=256)
-def _remembered(request: CompileRequest, _texts: int) -> Compilation:
+def _remembered(request: CompileRequest, _texts: int) -> NvccResult:
     return compile_file(request)
 
 
-def _includers(project: Project, header: Source) -> list[Source]:
+def _direct_includers(project: Project, header: Source) -> list[Source]:
     """The files that include one directly. Its namesake comes first, and then the nearest."""
     name = os.path.basename(header.path)
     stem = os.path.splitext(name)[0]
@@ -168,7 +168,7 @@ def _source_above(project: Project, includers: list[Source]) -> Source | None:
     pending, seen = deque(includers), set(includers)
     while pending and len(seen) - len(pending) < _MOST_HEADERS:
         current = pending.popleft()
-        above = _includers(project, current)
+        above = _direct_includers(project, current)
         if not above and current.path.lower().endswith(".cu"):
             return current
         pending += (each for each in above if each not in seen)

@@ -8,7 +8,7 @@ from cuda_lsp import switches
 from cuda_lsp.gpu.targets import parse_targets
 from cuda_lsp.rules.registry import RULES, default_rules
 from cuda_lsp.settings import Settings
-from cuda_lsp.workspace.builds.build import Build, Found
+from cuda_lsp.workspace.builds.build import Build, FoundTargets
 from cuda_lsp.workspace.builds.flags import Flags, parse_define
 from cuda_lsp.workspace.layout import DiskView
 from cuda_lsp.workspace.options import ADVICE, ALL_RULES, EDITOR_SETTINGS, Options
@@ -111,7 +111,7 @@ class SettingsResolver:
             self._builds[root] = Build(root, self._layout, self._report)
         return self._builds[root]
 
-    def _targets(self, path: str, layers: Layers) -> Found:
+    def _targets(self, path: str, layers: Layers) -> FoundTargets:
         build = self._build(path)
         if layer := next((layer for layer in reversed(layers) if layer.options.get("targets")), None):
             targets, origin = parse_targets(map(str, layer.options["targets"])), self._origin(layer, "targets")

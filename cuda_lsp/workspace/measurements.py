@@ -9,10 +9,10 @@ from cuda_lsp.engine.kernels import kernels_in
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.calls import anchors_using
 from cuda_lsp.syntax.source import Source
+from cuda_lsp.workspace.demangling import spelling_of
 from cuda_lsp.workspace.disk import FileError, read_bytes
 from cuda_lsp.workspace.encodings import NotText, decode
 from cuda_lsp.workspace.ptxas import Usage
-from cuda_lsp.workspace.symbols import spelling_of
 from cuda_lsp.workspace.workspace import Workspace
 
 MOST_UNITS = 8
@@ -41,7 +41,7 @@ def units_for(workspace: Workspace, path: str) -> list[str]:
     source = project.source(path)
     if source is None or (path.lower().endswith(_UNIT_SUFFIXES) and not _has_templates(project, source)):
         return [path]
-    includers = list(islice(_includers(project, source), MOST_UNITS))
+    includers = list(islice(_instantiating_units(project, source), MOST_UNITS))
     return [path, *includers] if path.lower().endswith(_UNIT_SUFFIXES) else includers or [path]
 
 
@@ -49,7 +49,7 @@ def _has_templates(project: Project, source: Source) -> bool:
     return any(kernel.head.template for kernel in kernels_in(project, source))
 
 
-def _includers(project: Project, header: Source) -> Iterator[str]:
+def _instantiating_units(project: Project, header: Source) -> Iterator[str]:
     """The translation units that include a header, and name one of its kernels or a function that leads to one."""
     kernels = kernels_in(project, header)
     names = list(dict.fromkeys(kernel.name for kernel in kernels))

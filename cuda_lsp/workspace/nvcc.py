@@ -52,7 +52,7 @@ class CompileRequest(NamedTuple):
     """Whether the flags come from a compilation database. Any other source may have left some out."""
 
 
-class Compilation(NamedTuple):
+class NvccResult(NamedTuple):
     usages: tuple[Usage, ...] = ()
     messages: tuple[Message, ...] = ()
     failure: str = ""
@@ -85,7 +85,7 @@ def find_nvcc() -> str:
 
 def compile_file(
     request: CompileRequest, time_limit: float = TIME_LIMIT, cancelled: Callable[[], bool] = lambda: False
-) -> Compilation:
+) -> NvccResult:
     """Compiles the file as it is on disk. Raises NvccError.
 
     An error must not be ours, for want of a flag that the real build has. So unless the flags are exact, a file that
@@ -102,7 +102,7 @@ def compile_file(
         places = {(error.path, error.line) for error in second.errors}
         if shared := [error for error in first.errors if (error.path, error.line) in places]:
             messages = (each for each in first.messages if each.severity == "warning" or each in shared)
-            return Compilation((), tuple(messages), f"nvcc failed: {shared[0]}")
+            return NvccResult((), tuple(messages), f"nvcc failed: {shared[0]}")
         return second if second.errors or not second.failure else first
     return first
 
@@ -115,7 +115,7 @@ def compile_usage(request: CompileRequest, time_limit: float = TIME_LIMIT) -> li
     return list(compiled.usages)
 
 
-def _permissive(request: CompileRequest, failed: Compilation) -> CompileRequest:
+def _permissive(request: CompileRequest, failed: NvccResult) -> CompileRequest:
     needs_linking = any(_NEEDS_LINKING.search(str(text)) for text in (failed.failure, *failed.errors))
     flags = (*request.code_flags, *_PERMISSIVE_FLAGS, *["-rdc=true"] * needs_linking)
     return request._replace(
@@ -125,7 +125,7 @@ def _permissive(request: CompileRequest, failed: Compilation) -> CompileRequest:
     )
 
 
-def _compile(request: CompileRequest, time_limit: float, cancelled: Callable[[], bool]) -> Compilation:
+def _compile(request: CompileRequest, time_limit: float, cancelled: Callable[[], bool]) -> NvccResult:
     try:
         with scratch_folder() as scratch:
             run = partial(run_nvcc, scratch=scratch, time_limit=time_limit, cancelled=cancelled)
@@ -133,14 +133,14 @@ def _compile(request: CompileRequest, time_limit: float, cancelled: Callable[[],
             flags = [*_target_flags(request.targets, supported), *_source_flags(request, scratch)]
             # `-cuda` stops before the host's compiler. `-fatbin` would miss a device function that the host calls.
             status, output = run([*flags, "-Xptxas=-v", "-cuda", "-o", "out"])
-            compiled = Compilation(tuple(parse_usage(output)), parse_messages(output, scratch))
+            compiled = NvccResult(tuple(parse_usage(output)), parse_messages(output, scratch))
     except OSError as error:
         raise NvccError(f"nvcc could not be run: {reason(error)}") from None
     if not status:
         return compiled
     lines = output.strip().splitlines() or [f"exit status {status}"]
     causes = (*compiled.errors, *(line for line in lines if "error" in line or "fatal" in line), lines[-1])
-    return Compilation((), compiled.messages, f"nvcc failed: {str(causes[0]).strip()}")
+    return NvccResult((), compiled.messages, f"nvcc failed: {str(causes[0]).strip()}")
 
 
 def scratch_folder() -> "tempfile.TemporaryDirectory[str]":

@@ -158,7 +158,7 @@ def members(cx: Context, owner: Type, part: Part, depth: int = _MOST_BASES) -> l
     return next(filter(None, inherited), [])
 
 
-def _is_telling(of: Type | None) -> bool:
+def _is_resolved(of: Type | None) -> bool:
     while of and of.kind in ("pointer", "array") and not of.name:
         of = of.element
     return of is not None and of.kind != "foreign"
@@ -166,7 +166,7 @@ def _is_telling(of: Type | None) -> bool:
 
 def type_named(cx: Context, name: Name) -> Type | None:
     exact = resolve.named_type(cx, name)
-    if _is_telling(exact):
+    if _is_resolved(exact):
         return exact
     if name.text == "decltype" and name.parts[0].arguments:
         return type_of(cx, name.parts[0].arguments[0])
@@ -218,7 +218,7 @@ def _returned(cx: Context, function: Function) -> Type | None:
 
 def type_of(cx: Context, expr: Expr) -> Type | None:
     exact = inference.type_of(cx, expr)
-    if _is_telling(exact):
+    if _is_resolved(exact):
         return exact
     key = type_of, expr
     if key not in cx.derived:

@@ -11,7 +11,7 @@ from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.workspace.builds.cmake import HIP_SOURCES, CMakeScope, Inheritance
 from cuda_lsp.workspace.builds.cmake_presets import (
     AMD_ARCHITECTURES,
-    ARCHITECTURES,
+    NVIDIA_ARCHITECTURES,
     ROCM_LIST,
     TORCH_LIST,
     initial_variables,
@@ -20,7 +20,7 @@ from cuda_lsp.workspace.builds.cmake_targets import Value, words_of
 from cuda_lsp.workspace.builds.compilations import Answer, Compilation, Sources, answer_for
 from cuda_lsp.workspace.builds.flags import Flags, recognised_targets
 from cuda_lsp.workspace.builds.makefile import MAKEFILES, Makefile
-from cuda_lsp.workspace.builds.scripts import makefile_text, python_code_flags, python_text, script_targets
+from cuda_lsp.workspace.builds.mentioned_flags import makefile_text, python_code_flags, python_text, script_targets
 from cuda_lsp.workspace.builds.words import DOUBT, plain
 from cuda_lsp.workspace.config_files import build_folders
 from cuda_lsp.workspace.layout import DiskView
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from cuda_lsp.workspace.builds.compile_commands import Database
     from cuda_lsp.workspace.builds.meson import Meson
 
-Found = tuple[tuple[Target, ...], str]
+FoundTargets = tuple[tuple[Target, ...], str]
 """Targets, and where they came from."""
 
 _NAMED_TARGET = regex(r"(?i)(?<![a-z0-9])sm_?(\d{2,3}[af]?)(?![a-z0-9])")
@@ -38,7 +38,7 @@ _REACHES_OUT = regex(r"""(?i)<CudaCompile\s[^>]*Include\s*=\s*["'][^"']*(?:\.\.|
 _HEADER_SUFFIXES = (".cuh", ".h", ".hh", ".hpp", ".hxx", ".inl")
 
 
-def _first(candidates: Iterable[Found], amd: bool) -> Found:
+def _first(candidates: Iterable[FoundTargets], amd: bool) -> FoundTargets:
     """The first that has targets of one vendor, without those of the other."""
     each = ((tuple(target for target in targets if target.is_amd == amd), origin) for targets, origin in candidates)
     return next((found for found in each if found[0]), ((), ""))
@@ -59,7 +59,7 @@ class Build:
         self._makefiles: dict[str, Makefile | None] = {}
         self._mesons: dict[str, Meson | None] = {}
         self._projects: dict[str, list[Compilation]] = {}
-        self._scripts: dict[str, list[tuple[Found, Found]]] = {}
+        self._scripts: dict[str, list[tuple[FoundTargets, FoundTargets]]] = {}
         self._setups: dict[str, str] = {}
         self._answers: dict[str, dict[str, Answer]] = {}
 
@@ -71,7 +71,7 @@ class Build:
         folder = next(filter(self._setup, self._folders(path)), "")
         return (Flags(code_flags=python_code_flags(self._setup(folder))), "setup.py") if folder else (Flags(), "")
 
-    def targets(self, path: str) -> Found:
+    def targets(self, path: str) -> FoundTargets:
         """Each vendor's are looked for by themselves. Of a build for both, a file gets those that compile it."""
         is_hip = path.lower().endswith(".hip")
         compiled = [self._compiled(path)]
@@ -83,7 +83,7 @@ class Build:
             amd = _first([*compiled, *self._candidates(path), amd, *self._amd_variables(path)], amd=True)
         return (*nvidia[0], *amd[0]), " and ".join(dict.fromkeys(origin for _, origin in (nvidia, amd) if origin))
 
-    def _compiled(self, path: str) -> Found:
+    def _compiled(self, path: str) -> FoundTargets:
         """The targets of the command that compiles a file, where the database or a makefile spells it out."""
         answers = self._answers_for(path)
         known = next((answers[name] for name in ("database", "make") if answers[name].is_listed), Answer())
@@ -107,11 +107,11 @@ class Build:
     def _has_cuda_files(self) -> bool:
         return any(path.endswith(".cu") for path in self._layout.project_tree(self._root).files)
 
-    def _amd_variables(self, path: str) -> Iterator[Found]:
+    def _amd_variables(self, path: str) -> Iterator[FoundTargets]:
         variables = self._scope(os.path.dirname(path)).variables
         return (self._found(variables.get(name)) for name in AMD_ARCHITECTURES)
 
-    def named_targets(self, path: str) -> Found:
+    def named_targets(self, path: str) -> FoundTargets:
         """The architecture that a file is named for, as `gemm_sm100.cuh` and `sm90/gemm.cuh` are."""
         *folders, name = self._name(path).split("/")
         if targets := recognised_targets(_NAMED_TARGET.findall(name)):
@@ -119,7 +119,7 @@ class Build:
         named = [found[1] for folder in folders if (found := _NAMED_TARGET.fullmatch(folder))]
         return recognised_targets(named[-1:]), "the folder's name"
 
-    def _candidates(self, path: str) -> Iterator[Found]:
+    def _candidates(self, path: str) -> Iterator[FoundTargets]:
         answers = {
             name: (each.flags.targets, self._name(each.origin)) for name, each in self._answers_for(path).items()
         }
@@ -127,7 +127,7 @@ class Build:
         yield from (answers[name] for name in (*listed[:1], "cmake"))
         scope = self._scope(os.path.dirname(path))
         if "cmake" not in listed:
-            yield self._found(scope.variables.get(ARCHITECTURES))
+            yield self._found(scope.variables.get(NVIDIA_ARCHITECTURES))
         yield self._found(scope.arch_flags)
         yield answers["meson"]
         scripts = [script for folder in self._folders(path) for script in self._scripts_in(folder)]
@@ -218,7 +218,7 @@ class Build:
                 self._report(f"{path}: left unused, as {error}")
         return self._projects[path]
 
-    def _scripts_in(self, folder: str) -> list[tuple[Found, Found]]:
+    def _scripts_in(self, folder: str) -> list[tuple[FoundTargets, FoundTargets]]:
         """For a folder's makefile and its setup.py, the targets of their flags and of TORCH_CUDA_ARCH_LIST."""
         if folder not in self._scripts:
             texts = {os.path.join(folder, "setup.py"): self._setup(folder)}
@@ -228,7 +228,7 @@ class Build:
             self._scripts[folder] = [((flags, name), (listed, name)) for (flags, listed), name in each]
         return self._scripts[folder]
 
-    def _found(self, value: Value | None) -> Found:
+    def _found(self, value: Value | None) -> FoundTargets:
         return (recognised_targets(value.words), self._name(value.origin)) if value else ((), "")
 
     def _name(self, path: str) -> str:

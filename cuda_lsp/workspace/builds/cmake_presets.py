@@ -12,17 +12,17 @@ from cuda_lsp.workspace.builds.cmake_targets import Value
 from cuda_lsp.workspace.builds.words import DOUBT, MAX_TEXT, either
 from cuda_lsp.workspace.config_files import ConfigFiles
 
-ARCHITECTURES = "CMAKE_CUDA_ARCHITECTURES"
+NVIDIA_ARCHITECTURES = "CMAKE_CUDA_ARCHITECTURES"
 TORCH_LIST = "TORCH_CUDA_ARCH_LIST"
 ROCM_LIST = "PYTORCH_ROCM_ARCH"
 AMD_ARCHITECTURES = ("CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS", ROCM_LIST)
 _FROM_ENVIRONMENT = {
-    ARCHITECTURES: "CUDAARCHS",
+    NVIDIA_ARCHITECTURES: "CUDAARCHS",
     TORCH_LIST: TORCH_LIST,
     ROCM_LIST: ROCM_LIST,
     "CMAKE_CUDA_FLAGS": "CUDAFLAGS",
 }
-_CACHED = regex(rf"(?m)^({ARCHITECTURES}|{TORCH_LIST}|{'|'.join(AMD_ARCHITECTURES)})(?::\w+)?=(.+)$")
+_CACHED = regex(rf"(?m)^({NVIDIA_ARCHITECTURES}|{TORCH_LIST}|{'|'.join(AMD_ARCHITECTURES)})(?::\w+)?=(.+)$")
 _MACRO = regex(r"\$(p?env)?\{(\w+)\}")
 _MAX_FILES = 100
 _MAX_PRESETS = 1000
@@ -51,7 +51,7 @@ def _preset_variables(files: ConfigFiles, root: str) -> dict[str, Value]:
     presets = shared | _presets(files, root, "CMakeUserPresets.json")
     usable = [name for name, preset in presets.items() if not preset.fields.get("hidden")] or list(presets)
     each = {name: _variables(presets, name, root) for name in usable}
-    users = [variables for name, variables in each.items() if name not in shared and ARCHITECTURES in variables]
+    users = [variables for name, variables in each.items() if name not in shared and NVIDIA_ARCHITECTURES in variables]
     chosen = users or list(each.values())
     found = {}
     for name in {name for variables in chosen for name in variables}:
