@@ -38,7 +38,7 @@ def script_of(cells: Iterable[tuple[int, bytes]]) -> bytes:
 
 
 def cells_of(script: str) -> list[Cell]:
-    """Nothing for a plain Python file."""
+    """Returns the cells of a notebook's script. A plain Python file has none."""
     heads = list(_HEAD.finditer(script)) if _HEAD.match(script) else []
     ends = [*(head.start() for head in heads[1:]), len(script)]
     return [Cell(int(head[1]), head.end(), end) for head, end in zip(heads, ends, strict=False)]
@@ -67,7 +67,7 @@ def separated(script: str) -> Iterator[tuple[Cell, str, SourceCell | None]]:
 
 
 def without_line_magics(code: str) -> str:
-    """`%time` leaves the statement that it times."""
+    """Replaces IPython's line magics with `_`, keeping all offsets. The statement after a `%time` stays."""
 
     def replaced(line: str, is_timed: bool) -> str:
         indent = len(line) - len(line.lstrip())

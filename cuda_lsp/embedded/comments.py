@@ -10,7 +10,7 @@ _RULES = regex(r"[ \t]*#\s*cuda-lsp:\s*ignore\[[^\]\n]*")
 
 
 def as_cpp(data: bytes, extraction: Extraction) -> bytes:
-    """A text with the script's offsets, in which C++'s eyes see the script's statements and comments."""
+    """Returns a stand-in with the script's offsets, in which the C++ lexer finds its statements and comments."""
     shadow = bytearray(data.translate(_SHAPE))
     for _, end in extraction.statements:
         shadow[end - 1] = ord(";")

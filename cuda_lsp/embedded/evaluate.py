@@ -27,7 +27,7 @@ from cuda_lsp.embedded.values import (
 
 _MOST_DEPTH = 120
 _MOST_CALLS = 4
-"""Functions of the script that are entered, one inside the other."""
+"""The depth to which calls of the script's own functions are followed."""
 _MOST_STEPS = 200_000
 _MOST_ITEMS = 4096
 _LONGEST_LABEL = 60
@@ -76,7 +76,7 @@ class Evaluator:
         return Item(self.value(node, frame), node.start_byte, node.end_byte)
 
     def arguments(self, listed: Node | None, frame: Frame | None) -> Arguments:
-        """Those of a call, or the items of a tuple, a list or a dictionary."""
+        """Evaluates the arguments of a call, or the items of a tuple, a list or a dictionary."""
         positional: list[Item] = []
         named: dict[str, Item] = {}
         is_complete = are_counted = (

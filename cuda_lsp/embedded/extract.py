@@ -26,7 +26,7 @@ _DEFINE = regex(r"(?:^|\s)(?:-D ?|--define-macro[= ])(\w+)(?:=(\S*))?")
 _DEFAULT = regex(r"#\s*ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]+\S")
 _INCLUDE = regex(r'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"')
 _MOST_VARIANTS = 4
-"""Of one kernel's text, with other values put in."""
+"""A kernel's text is checked with at most this many different sets of values put into it."""
 _MOST_LAUNCHES = 200
 _TEXT_MAKERS = ("string", "concatenated_string", "binary_operator", "augmented_assignment", "call")
 
@@ -34,9 +34,9 @@ _TEXT_MAKERS = ("string", "concatenated_string", "binary_operator", "augmented_a
 class Extraction(NamedTuple):
     programs: tuple[Program, ...] = ()
     comments: tuple[tuple[int, int], ...] = ()
-    """Python's own."""
+    """The ranges of Python's comments."""
     statements: tuple[tuple[int, int], ...] = ()
-    """Those that hold no block."""
+    """The ranges of its simple statements."""
 
 
 def extract(data: bytes) -> Extraction:

@@ -39,7 +39,7 @@ def is_certain(program: Program, finding: Finding, extent: Extent) -> bool:
 
 
 def in_script(program: Program, finding: Finding, path: str) -> Finding:
-    """`path` is the script's."""
+    """Moves a finding from a program to the script at `path`, and puts the script's names into its message."""
     spelled = program.names.spelled
 
     def note(each: Related) -> Related | None:
@@ -62,7 +62,7 @@ def in_script(program: Program, finding: Finding, path: str) -> Finding:
 
 
 def fix_in_script(program: Program, fix: Fix, own: str, path: str) -> Fix | None:
-    """`own` is the program's path. None unless every edit fits into a string."""
+    """Moves a fix from the program at `own` to the script. None unless every edit fits into a string."""
     moved = [program.edit(edit.start, edit.end, edit.text) if edit.path == own else None for edit in fix.edits]
     edits = tuple(Edit(path, *edit) for edit in moved if edit)
     return Fix(program.names.spelled(fix.title), fix.safe, edits) if len(edits) == len(moved) else None

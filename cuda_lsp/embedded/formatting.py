@@ -32,7 +32,7 @@ def shown(value: Value | None, start: int, end: int, label: str, spell: Callable
 
 
 def field(value: Value | None, start: int, end: int, label: str, conversion: str, spec: str) -> Text:
-    """One of `format` or of an f-string."""
+    """Returns the text of one replacement field, in `format` or in an f-string."""
     is_plain = not _WIDE.search(spec) and (conversion in ("", "!s") or not isinstance(value, Text))
     return shown(value, start, end, label, (lambda number: format(number, spec)) if is_plain else None)
 
@@ -75,7 +75,7 @@ def with_replaced(text: Text, old: str, new: Value | None) -> Text:
 
 
 def finished(text: Text) -> Text:
-    """A template that is filled in out of our sight, with every field unknown. Its own text tells what kind it is."""
+    """Fills a template's fields with unknowns, where no formatting is in sight. Its syntax is guessed from it."""
     code = mask(text.plain.encode("latin-1"))
     if "{{" in code and not {"{", "}"} & set(_NAMED_FIELD.sub("", code)):
         return with_format(text, UNKNOWN_ARGUMENTS)

@@ -28,7 +28,7 @@ class Names:
         self._holes: dict[Hashable, str] = {}
 
     def new(self, label: str) -> str:
-        """It keeps the label's letters, since some rules go by what a variable is called."""
+        """Invents an identifier. It keeps the label's letters, since some rules go by a variable's name."""
         name = f"{_LETTERS.sub('', label)[:20]}_py{len(self._labels)}_"
         self._labels[name] = as_characters(label)
         return name

@@ -22,7 +22,7 @@ _UNSEEN = "python_result"
 
 
 def launcher(launch: Launch, name: str, names: Names, script: str, may_opt_in: bool) -> list[Fragment]:
-    """Nothing if the kernel's name is not known."""
+    """Returns the C++ function `name` that makes a launch, or nothing if the kernel's name is not known."""
     kernel = launch.kernel.name.plain
     if not _KERNEL_NAME.fullmatch(kernel):
         return []

@@ -85,13 +85,13 @@ def _launch(e: Evaluator, call: Node, frame: Frame | None) -> Launch | None:
 
 
 def _is_meant_to_fail(e: Evaluator, call: Node) -> bool:
-    """As in a test, under `with pytest.raises(...)`."""
+    """Whether a call is expected to fail, as under `with pytest.raises(...)`."""
     heads = (e.label(parts(up)[0]) for up in ancestors(call) if up.type == "with_statement")
     return any(word in head for head in heads for word in _EXPECTED_FAILURES)
 
 
 def _guards(e: Evaluator, node: Node, frame: Frame | None) -> Iterator[Guard]:
-    """From the branches around a node, and the asserts and early exits before it in its function."""
+    """Yields a node's path conditions: from the branches around it, and the asserts and early exits before it."""
     scope = e.script.scope_of(node)
     for up in ancestors(node):
         if up.type in ("block", "module"):

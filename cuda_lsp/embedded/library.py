@@ -193,7 +193,7 @@ def _dtype(value: Value | None) -> str | None:
 
 
 def _shape(value: Value | None) -> tuple[Integer, ...] | None:
-    """A lone unknown value may be a number or a tuple."""
+    """Returns the extents of a shape. None for a lone unknown value, which may be a number or a tuple."""
     if not isinstance(value, Items) and kind_of(value) != "int" and not isinstance(value, Term):
         return None
     extents = [integer(item.value) for item in value.items] if isinstance(value, Items) else [integer(value)]

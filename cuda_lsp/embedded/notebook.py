@@ -28,7 +28,7 @@ def notebook_script(data: bytes) -> bytes:
 
 
 def with_script(data: bytes, script: bytes) -> bytes:
-    """`script` is the notebook's own after edits within its cells."""
+    """Returns a notebook's JSON with the sources of `script`, which is its own script after edits within cells."""
     old, new = notebook_script(data).decode("latin-1"), script.decode("latin-1")
     changed = {
         after.number: as_characters(new[after.start : after.end])

@@ -115,7 +115,7 @@ class Script:
         return ".".join(reversed([self.spelled(name) for name in names if name]))
 
     def bindings(self, use: Node) -> list[Binding]:
-        """All those of the variable that a name, or `self.name`, refers to."""
+        """Returns all bindings of the variable that a name, or `self.name`, refers to."""
         return self._bindings.get(self._variable(use, self.scope_of(use)), [])
 
     def reaching(self, use: Node) -> tuple[Binding, bool] | None:
@@ -241,7 +241,7 @@ class Script:
 
 
 def parameter_name(parameter: Node) -> Node:
-    """Without its stars, its type and its default."""
+    """Returns a parameter's identifier, without its stars, its type and its default."""
     while parameter.type.endswith(("_parameter", "_splat_pattern")) and (inner := parts(parameter)):
         parameter = inner[0]
     return parameter

@@ -18,7 +18,7 @@ class Quoting(NamedTuple):
 
     start: int
     end: int
-    """With `start`, what stands between the quotes."""
+    """`start` and `end` bound what stands between the quotes."""
     quote: str = ""
     is_raw: bool = True
     doubled: str = ""
@@ -70,7 +70,7 @@ class Text:
         return HOLE not in self.plain
 
     def index_at(self, offset: int) -> int:
-        """Of the fragment that holds an offset. Past the end, it is the last."""
+        """Returns the index of the fragment that holds an offset, or of the last one past the end."""
         return min(bisect_right(self.starts, offset), len(self.fragments)) - 1
 
     def between(self, start: int, end: int) -> list[Fragment]:
@@ -103,7 +103,7 @@ class Text:
         return Text([*fragments, *_doubling(self.between(done, self.starts[-1]), doubled)], self.steps + 1)
 
     def placed(self, start: int, end: int) -> "Text":
-        """As it is put into another string. A word or a number is shown where it is put, and code where it stands."""
+        """Returns this text as a field's value. Findings in a word go to the field; those in code stay in the code."""
         if any(sign in self.plain for sign in "\n;{"):
             return self
         return Text(

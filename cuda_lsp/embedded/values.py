@@ -84,7 +84,7 @@ class Items:
 
 @dataclass(frozen=True, eq=False)
 class Arguments:
-    """Those of a call. Without positional ones, also a dictionary whose keys are strings."""
+    """The arguments of a call. With no positional ones, it also stands for a dictionary whose keys are strings."""
 
     positional: tuple[Item, ...]
     named: dict[str, Item]

@@ -18,7 +18,7 @@ _USED, _UNUSED = "■", "·"
 
 
 def accesses_at(project: Project, source: Source, offset: int) -> list[AccessCost]:
-    """The innermost access there, as the worst of the kernels that make it does. A macro may make several."""
+    """Returns the cost of the innermost access at an offset, in its worst kernel. A macro may make several."""
     for function in functions_at(project, source, offset):
         if function.space in ("kernel", "device", "both") and function.body and _is_on_an_access(function, offset):
             costs = (cost for kernel in kernels_reaching(project, function) for cost in access_costs(project, kernel))
@@ -32,7 +32,7 @@ def accesses_at(project: Project, source: Source, offset: int) -> list[AccessCos
 
 
 def _is_on_an_access(function: Function, offset: int) -> bool:
-    """A name in a subscript has a hover of its own. This spares running the kernel for it."""
+    """A test that needs no run of the kernel. A name in a subscript does not count: it has its own hover."""
     around = [node for node in function.walk() if _may_access(node) and touches(function.place(node), offset)]
     if not around:
         return False

@@ -27,7 +27,7 @@ class Hint(NamedTuple):
 
 
 def hints(project: Project, source: Source, start: int, end: int) -> list[Hint]:
-    """Those between two offsets."""
+    """Returns the hints between two offsets."""
     openings = (found.start() for found in OPENING.finditer(source.code, start, end))
     by_anchor = {anchor_at(source, offset): offset for offset in (start, *openings)}
     functions = (function for offset in by_anchor.values() for function in functions_at(project, source, offset))
@@ -65,7 +65,7 @@ def _labels(site: LaunchSubject) -> Iterator[tuple[int, Literal["name", "value"]
 
 
 def _says_its_position(text: str, position: str) -> bool:
-    """As `block`, `dimBlock` and `config.block_size` do. `blocks` and `numBlocks` count blocks, and so are a grid."""
+    """Whether an argument names its position, as `dimBlock` does. `blocks` and `numBlocks` are a grid instead."""
     words = [word.lower() for word in _WORD.findall(_OWNER.sub("", text))] if _PLAIN.fullmatch(text) else []
     return position in words and words.index(position) < 2 and not {"num", "count", "n", "per"}.intersection(words)
 

@@ -32,7 +32,7 @@ class Hover(NamedTuple):
 def hover(
     project: Project, source: Source, offset: int, compiled: Callable[[str], Sequence[Compiled]] = lambda path: ()
 ) -> Hover | None:
-    """`compiled` gives the results for a file."""
+    """Describes a kernel, a launch bound, a launch or an access. `compiled` gives ptxas's figures for a file."""
     if declared := declared_kernel_at(project, source, offset):
         kernel = definition_of(project, declared)
         return Hover(declared.name_place, _page(kernel_page(project, kernel, compiled(kernel.source.path))))

@@ -20,7 +20,7 @@ class KernelSymbol(NamedTuple):
     name: str
     container: str
     place: Place
-    """Of the name."""
+    """The place of the name."""
     whole: Place
 
 
@@ -37,7 +37,7 @@ def launched_at(project: Project, source: Source, offset: int) -> list[Function]
 
 
 def _candidates(site: LaunchSubject) -> list[Function]:
-    """Where the one kernel cannot be told, as among overloads or in a macro, all visible ones of that name."""
+    """Returns the launched kernel, or all visible ones of its name if it is ambiguous, as among overloads."""
     cx, launch = site
     if kernel := kernel_of(cx, launch):
         return [kernel.function]
@@ -48,7 +48,7 @@ def _candidates(site: LaunchSubject) -> list[Function]:
 
 
 def kernels_at(project: Project, source: Source, offset: int) -> list[Function]:
-    """Those that are declared or launched there."""
+    """Returns the kernels that are declared or launched at an offset."""
     declared = declared_kernel_at(project, source, offset)
     return [definition_of(project, declared)] if declared else launched_at(project, source, offset)
 

@@ -23,7 +23,7 @@ class LaunchSubject(NamedTuple):
 
     @property
     def chevrons(self) -> Chevrons | None:
-        """With offsets into the declaration, if they are written there and not in a macro that it uses."""
+        """The `<<<...>>>`, with offsets into the declaration. None if it is written in a macro."""
         node, function = self.launch.node, self.cx.function
         if not isinstance(node, KernelCall):
             return None
@@ -32,7 +32,7 @@ class LaunchSubject(NamedTuple):
 
     @property
     def head(self) -> Place:
-        """Up to the `>>>`, or else the name of the function or macro that launches. The arguments are clangd's."""
+        """The launch up to its `>>>`, or the name of the function or macro that launches; never the arguments."""
         place = self.cx.unit.place(self.launch.node)
         if chevrons := self.chevrons:
             return place._replace(last=chevrons.after)
@@ -71,7 +71,7 @@ def sites_in(project: Project, function: Function) -> Iterator[LaunchSubject]:
 
 
 def sites_at(project: Project, source: Source, offset: int) -> list[LaunchSubject]:
-    """Several where one macro launches more than once."""
+    """Returns the launches at an offset. There are several where one macro launches more than once."""
     sites = (site for function in functions_at(project, source, offset) for site in sites_in(project, function))
     return [site for site in sites if touches(site.head, offset) or touches(site.kernel_place, offset)]
 

@@ -35,7 +35,7 @@ _MOST_FINDINGS = 50
 
 @attrs.frozen
 class _Origin:
-    """What an action that is resolved later was made for."""
+    """The version of a document for which an action was offered. The client hands it back to resolve or apply it."""
 
     uri: str
     version: int
@@ -126,7 +126,7 @@ def _unchanged(session: Session, origin: _Origin) -> Document:
 
 
 def _as_commands(session: Session, document: Document, actions: list[types.CodeAction]) -> Iterator[types.Command]:
-    """For a client that takes only commands. It gets no edits at all unless the server may ask it to apply one."""
+    """Wraps actions for a client that takes only commands. Those that edit need `workspace/applyEdit`."""
     for action in actions:
         if action.command:
             yield action.command
@@ -146,7 +146,7 @@ def _is_wanted(kind: str, only: Sequence[str] | None) -> bool:
 
 
 def _in_range(findings: Sequence[Finding], document: Document, range: types.Range) -> list[Finding]:
-    """Those that the range touches; failing that, those on its lines, for users who do not aim with a mouse."""
+    """Returns the findings that a range touches, or else those on its lines, for users without a mouse."""
     lines = document.text.offset(range.start.line, 0), document.text.offset(range.end.line, 2**31)
     for start, end in (document.offset(range.start), document.offset(range.end)), lines:
         if found := [finding for finding in findings if finding.start <= end and start <= finding.end]:
@@ -155,7 +155,7 @@ def _in_range(findings: Sequence[Finding], document: Document, range: types.Rang
 
 
 def _quick_fixes(session: Session, document: Document, findings: Sequence[Finding]) -> list[types.CodeAction]:
-    """All fixes first, then the ways to live with a finding."""
+    """Returns all the fixes first, and then the actions that suppress or explain a finding."""
     fixes: list[types.CodeAction] = []
     others, explained = [], set()
     for finding, encoded in zip(findings, session.publisher.encoder.findings(document.text, findings), strict=True):

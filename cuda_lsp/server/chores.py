@@ -1,4 +1,4 @@
-"""The work that no request asked for."""
+"""Schedules the work that no request asked for: diagnostics, deep checks, indexing, nvcc and polling."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -39,7 +39,7 @@ class Chores:
             chore()
 
     def publish_edited(self, may_give_way: bool) -> None:
-        """Before an answer. A long check may give way to one that the user waits for, but not a document's first."""
+        """Publishes what is owed before a request is answered. A long check may give way, unless it is the first."""
         publisher = self._session.publisher
         while publisher.edited:
             if not (may_give_way and publisher.has_sent(next(reversed(publisher.edited)))):
@@ -63,7 +63,7 @@ class Chores:
             self._settle_doubt()
 
     def _when_checked(self, queue: dict[Document, None], send: Callable[[], None], is_awaited: bool = False) -> bool:
-        """`send` takes the queue's last document. A check that gives way to a message leaves it there."""
+        """Checks the queue's last document, and calls `send`, which pops it. An interrupted check leaves it queued."""
         document = next(reversed(queue))
         try:
             is_checked = self._session.try_report(document, is_awaited)

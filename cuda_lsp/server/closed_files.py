@@ -16,7 +16,7 @@ class ClosedFiles:
         self._items: dict[str, str] = {}
 
     def show(self, path: str, diagnostics: Sequence[str]) -> None:
-        """Takes them as JSON, in place of the file's earlier ones."""
+        """Replaces a file's diagnostics. Each is given as JSON."""
         items = ",".join(diagnostics)
         if items != self._items.pop(path, "") and not self._documents.at(path):
             self._push(path, items)

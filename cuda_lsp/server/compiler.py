@@ -68,11 +68,11 @@ class Compiler:
         self._complaints: set[str] = set()
 
     def results(self, path: str) -> list[Compiled]:
-        """As of the last save of the file, or of a source that includes it."""
+        """Returns ptxas's figures, as of the last save of the file or of a source that includes it."""
         return [as_compiled(usage) for usage in usages_in(self._workspace, path, self._measurements.values())]
 
     def with_findings(self, path: str, report: Report) -> Report:
-        """Errors stay until their own code is edited. Once any text has changed, the numbers may no longer be true."""
+        """Adds nvcc's findings. A message stays until its line is edited, and a register count until any edit."""
         if not self._finished:
             return report
         data, findings = self._workspace.texts.buffers[path], report.findings
@@ -134,7 +134,7 @@ class Compiler:
             self.forget(path)
 
     def abandon(self) -> None:
-        """Ends the compiles without a word, when the client may be gone."""
+        """Cancels the compiles without telling the client, which may be gone."""
         for job in self._running.values():
             job.cancellation.set()
 
@@ -160,7 +160,7 @@ class Compiler:
         return findings
 
     def _compile(self, job: _Job) -> None:
-        """On the background thread, which touches nothing but the inbox."""
+        """Runs on the background thread, so it hands its result over through the inbox."""
         if job.cancellation.is_set():
             return
         try:
@@ -222,6 +222,6 @@ def _line(data: bytes, finding: Finding) -> bytes:
 
 
 def _is_saved(document: Document) -> bool:
-    """An editor may have changed the line ends on loading."""
+    """Whether the disk holds a document's text, apart from line ends, which an editor may change on loading."""
     saved = saved_text(document.path)
     return saved is not None and saved.splitlines() == document.text.data.splitlines()

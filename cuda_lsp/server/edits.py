@@ -32,7 +32,7 @@ def workspace_edit(session: Session, edits: Iterable[Edit]) -> types.WorkspaceEd
 
 
 def all_safe_edits(session: Session, document: Document) -> list[Edit]:
-    """Editors apply these on saving, so they stay within the document: no other file would be saved with it."""
+    """Returns the edits of "fix all". Editors apply them on saving, so they stay within the one document."""
     first_round = merge(first_fixes(session.publisher.report(document).findings, unsafe=False)).get(document.path)
     if not first_round:
         return []

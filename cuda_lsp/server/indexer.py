@@ -10,14 +10,14 @@ from cuda_lsp.workspace.workspace import Workspace
 
 _SLICE_SECONDS = 0.01
 _LARGE_BYTES = 2_000_000
-"""Less than this is indexed before anyone misses a finding."""
+"""A smaller project is indexed so fast that a check which searches it may build the index on the spot."""
 
 
 class Indexer:
     def __init__(self, client: Client, workspace: Workspace, on_started: Callable[[], None]) -> None:
         """`on_started` is called when a large project has its first index."""
         self.members: dict[str, str] = {}
-        """By root, a path in each project that is kept indexed."""
+        """Maps the root of each project that is kept indexed to one of its files."""
         self._client = client
         self._workspace = workspace
         self._queue: dict[str, Iterator[None]] = {}

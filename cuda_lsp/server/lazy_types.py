@@ -9,11 +9,11 @@ import attrs
 
 _DEFINE = attrs.define
 _FIRST_ASKED = ("__init__", "__attrs_attrs__")
-"""Whoever makes an instance asks for the one, and whoever looks at the fields for the other."""
+"""Any use of a class reads one of these first: to make an instance, or to list the fields."""
 
 
 def import_lsprotocol() -> None:
-    """For a process of our own, before anything else imports lsprotocol. The classes are as ever, but have no slots."""
+    """Call this only in our own process, before anything imports lsprotocol. Its classes then have no slots."""
     attrs.define = _define_later
     try:
         import_module("lsprotocol.types")

@@ -59,7 +59,7 @@ def definition(session: Session, params: types.DefinitionParams) -> list[types.L
 
 
 def _definitions(session: Session, view: ViewAt, kernels: list[Place]) -> list[Place]:
-    """`kernels` are launched there. A macro or a wrapper leads to them too, but a template's argument does not."""
+    """Adds the `kernels` launched at the cursor if it is on a launching macro or wrapper, not on an argument."""
     if header := jumps.included_at(*view):
         return [header]
     meaning = meaning_at(*view)
@@ -72,7 +72,7 @@ def _definitions(session: Session, view: ViewAt, kernels: list[Place]) -> list[P
 
 
 def references(session: Session, params: types.ReferenceParams) -> list[types.Location] | None:
-    """A kernel's are its launches, through macros and wrappers too."""
+    """The references to a kernel are its launches, including those through macros and wrappers."""
     document = session.documents.get(params.text_document.uri)
     view, places = session.view_at("navigation", document, params.position), list[Place]()
     if view and (kernels := navigation.kernels_at(*view)):

@@ -24,7 +24,7 @@ class Neighbours:
         self._told: dict[Document, OtherDiagnostics] = {}
 
     def note(self, document: Document, others: OtherDiagnostics) -> bool:
-        """Returns whether they are news."""
+        """Stores the other tools' diagnostics, and returns whether they have changed."""
         earlier, self._told[document] = self._told.get(document), others
         return others != earlier
 

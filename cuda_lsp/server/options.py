@@ -14,7 +14,7 @@ Feature = OwnFeature | SharedFeature
 
 _FEATURES: tuple[Feature, ...] = (*get_args(OwnFeature), *get_args(SharedFeature))
 _WIDENS = {"name-hover": "hover", "name-navigation": "navigation", "outline": "symbols"}
-"""Each does for all names what the other does for kernels, and by default is off when that is."""
+"""Each key does for all names what its value does for kernels, and by default is off when that is off."""
 _SWITCH: Schema = {"type": "boolean"}
 _OWN_KEYS: dict[str, Schema] = {
     "features": {
@@ -30,7 +30,7 @@ _OWN_KEYS: dict[str, Schema] = {
 
 class EditorOptions(NamedTuple):
     table: Mapping[str, Any]
-    """All that is valid, by its key."""
+    """The valid settings, by key."""
 
     @property
     def overrides(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""pygls's protocol, mended: every request gets an answer, nothing piles up, and the text is ours to keep."""
+"""Adapts pygls's protocol: every request gets an answer, no futures leak, and pygls keeps no documents."""
 
 import json
 from concurrent.futures import Future

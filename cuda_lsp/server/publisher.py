@@ -35,7 +35,10 @@ class Publisher:
         self._sent: dict[Document, str] = {}
         self._reports: dict[Document, Report] = {}
         self._shifted: dict[Document, Report] = {}
-        """A report from before edits that changed no token. It is right but for its fixes, and serves until a pause."""
+        """The last report, shifted through edits that changed no token. It is published until the next pause.
+
+        It is kept apart from `_reports` since its fixes have not moved, so code actions must not see it.
+        """
 
     def report(self, document: Document) -> Report:
         """A report is kept until anything changes, since editors ask for code actions at each move of the cursor."""
@@ -65,7 +68,7 @@ class Publisher:
         self.doubt(document)
 
     def doubt(self, document: Document) -> None:
-        """It is the next to be settled."""
+        """Drops a document's report, and makes it the next to be checked again."""
         for table in (self._reports, self._shifted, self.doubtful):
             table.pop(document, None)
         self.doubtful[document] = None
@@ -93,7 +96,7 @@ class Publisher:
         self._push(document, self._owed(document))
 
     def start_settling(self) -> None:
-        """Before the next doubtful document is checked."""
+        """Drops the shifted report of the next doubtful document, so that it is really checked."""
         self._shifted.pop(next(reversed(self.doubtful)), None)
 
     def settle_doubt(self) -> None:
@@ -130,5 +133,5 @@ class Publisher:
 
 
 def _takes_related(client: Client) -> bool:
-    """Few clients declare it for pulls, and one that knows nothing of the field ignores it."""
+    """Related information is sent unless it is declined, since few clients declare it for pulls."""
     return client.capability("text_document.publish_diagnostics.related_information") is not False

@@ -117,7 +117,7 @@ class Session:
 
     @property
     def running_where_typed(self) -> Document | None:
-        """The document that the next deep step is for, if the user types in it."""
+        """The document that was edited last, if its deep checks are the next to run."""
         return self._last_edited if next(iter(self.publisher.unfinished), None) is self._last_edited else None
 
     def is_ours(self, document: Document) -> bool:
@@ -135,7 +135,7 @@ class Session:
         return View(project, source) if source else None
 
     def view_at(self, feature: Feature, document: Document, position: types.Position) -> ViewAt | None:
-        """In Python, it is of the CUDA source that the position is in."""
+        """Like `view`, with an offset. In Python, it gives the embedded CUDA source that holds the position."""
         offset = document.offset(position)
         if not is_python(document.path):
             return ViewAt(*view, offset) if (view := self.view(feature, document)) else None
@@ -157,7 +157,7 @@ class Session:
         return self._pacer.attempt(project, lambda: self.publisher.report(document), is_awaited)
 
     def require_deep_checks(self, document: Document) -> None:
-        """Has a request wait until a document's report is complete, while other messages are served."""
+        """Postpones the request until a document's report is complete. Other messages are served meanwhile."""
         self.publisher.report(document)
         if self.indexer.is_starting(document.path):
             self.require_index()
@@ -218,7 +218,7 @@ class Session:
         self.survey.abandon()
 
     def not_accepted(self, path: str, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-        """Those of a file's findings that its baseline does not hold."""
+        """Returns the findings of a file that its baseline does not hold."""
         with suppress(BaselineError):  # `setup_problems` says so.
             if findings and (baseline := self.workspace.layout.baseline(path)):
                 return baseline.new_findings(path, self.workspace.texts.read(path), findings)
@@ -289,7 +289,7 @@ class Session:
         self.compiler.opened(document)
 
     def _blank_edit(self, document: Document) -> Splice | None:
-        """The edit that the workspace has yet to hear of, if it changes no token."""
+        """Returns all edits since the last `set_buffer` as one splice, if it changes no token."""
         if not self.publisher.has_sent(document) or is_python(document.path) or not self.is_ours(document):
             return None
         source = self.workspace.project(document.path).source(document.path)

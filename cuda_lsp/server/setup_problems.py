@@ -26,7 +26,7 @@ class SetupProblems:
         self._shown: dict[str, tuple[Mistake, ...]] = {}
 
     def publish(self) -> None:
-        """For the open documents' settings. A new mistake is also a message, since its file may not be in view."""
+        """Shows the mistakes in the open documents' settings. A new one also pops up, as its file may be closed."""
         self.is_stale = False
         found = self._mistakes()
         self._closed_files.clear(self._shown.keys() - found.keys())
@@ -41,7 +41,7 @@ class SetupProblems:
         self._shown = found
 
     def _mistakes(self) -> dict[str, tuple[Mistake, ...]]:
-        """By settings file. The editor's own settings have an empty path."""
+        """Returns the mistakes by settings file. The editor's own settings have an empty path."""
         found: dict[str, dict[Mistake, None]] = {}
         layout = self._workspace.layout
         for path in (document.path for document in self._documents if document.is_cuda):

@@ -52,7 +52,7 @@ class Survey:
         return None if self._process else self._due
 
     def renew(self, overrides: Mapping[str, object], folders: Sequence[str]) -> None:
-        """Something has changed on disk or in the settings."""
+        """Schedules a survey after a change on disk or in the settings."""
         request = json.dumps({"overrides": overrides, "folders": [each for each in folders if not is_crowded(each)]})
         if request != self._request:
             self._end()
@@ -65,7 +65,7 @@ class Survey:
         self._shown = set()
 
     def abandon(self) -> None:
-        """Ends the process without a word, when the client may be gone."""
+        """Kills the process without telling the client, which may be gone."""
         if self._process:
             self._process.kill()
         self._process = None
@@ -83,7 +83,7 @@ class Survey:
         self._progress = None
 
     def _listen(self, process: "subprocess.Popen[bytes]", request: str) -> None:
-        """On a thread of its own, which touches nothing but the inbox."""
+        """Runs on a thread of its own, so it hands the results over through the inbox."""
         assert process.stdin
         assert process.stdout
         with suppress(OSError, ValueError), process:

@@ -1,4 +1,4 @@
-"""Messages in from standard input, read ahead of the work so that stale and cancelled ones can be told."""
+"""Reads messages from standard input ahead of the work, so that stale and cancelled ones can be recognised."""
 
 import json
 import os
@@ -79,7 +79,7 @@ class Inbox:
     def __init__(self) -> None:
         self._items: deque[Item] = deque()
         self._cancelled: dict[int | str, bool] = {}
-        """By the id of each request that has no answer yet."""
+        """Whether each unanswered request has been cancelled, by its id."""
         self._arrival = threading.Condition()
         self._ended = False
 

@@ -50,7 +50,7 @@ def may_matter(path: str) -> bool:
 
 
 class Poller:
-    """Neovim on Linux watches no files, and no editor watches outside its workspace."""
+    """Polls the disk, since Neovim on Linux watches no files, and no editor watches outside its workspace."""
 
     def __init__(self) -> None:
         self.due = time.monotonic() + _SHORTEST_PAUSE

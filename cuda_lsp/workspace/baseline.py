@@ -90,7 +90,7 @@ class BaselineFile:
         return list(left)
 
     def new_findings(self, path: str, data: bytes, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-        """Of the findings in one file, whose text is `data`."""
+        """Returns the findings of one file, whose text is `data`, that no entry stands for."""
         if not findings or self._relative(path) not in self._by_file:
             return tuple(findings)
         from cuda_lsp.workspace.identity import Code

@@ -32,7 +32,7 @@ class ClangdError(Exception):
 
 
 def write_clangd(workspace: Workspace, place: str) -> str:
-    """For the project of a file or a folder. Returns what was done, as a sentence."""
+    """Writes the `.clangd` for the project of a file or a folder. Returns what was done, as a sentence."""
     root = workspace.layout.root(os.path.join(place, "any.cu") if os.path.isdir(place) else place)
     path = os.path.join(root, FILE_NAME)
     sources = [file for file in workspace.layout.project_tree(root).files if file.lower().endswith(CUDA_SUFFIXES)]
@@ -53,7 +53,7 @@ def write_clangd(workspace: Workspace, place: str) -> str:
 
 
 def _toolkit() -> str:
-    """The nvcc on the PATH may be a script or a link, so it is asked."""
+    """Returns the toolkit's folder as nvcc reports it, since the nvcc on the PATH may be a script or a link."""
     with scratch_folder() as scratch:
         _, output = run_nvcc(["--dryrun", "-c", "any.cu"], scratch, _TIME_LIMIT)
     if not (found := re.search(r"(?m)^#\$ _HERE_=(.+?)\r?$", output)):

@@ -44,7 +44,7 @@ class CompilePlan(NamedTuple):
     through: tuple[TranslationUnit, ...]
     """The sources that include the file."""
     is_included: bool
-    """If so, the errors of the file alone prove nothing."""
+    """Whether another file includes it. If so, the errors from compiling it alone prove nothing."""
 
 
 class CompileResult(NamedTuple):
@@ -67,7 +67,7 @@ def plan_for(workspace: Workspace, path: str) -> CompilePlan:
 
 
 def carry_out(plan: CompilePlan, compile_one: Callable[[TranslationUnit], NvccResult]) -> CompileResult:
-    """Needs no workspace, so it may run in any thread. Raises NvccError."""
+    """Runs the compiles of a plan. It needs no workspace, so it may run in any thread. Raises NvccError."""
 
     def result(units: Sequence[TranslationUnit]) -> CompileResult:
         done = [(unit, compile_one(unit)) for unit in units]
@@ -103,7 +103,7 @@ def is_for_nvcc(project: Project, path: str, headers_too: bool) -> bool:
 
 
 def merged(findings: Sequence[Finding], from_nvcc: Sequence[Finding], data: bytes) -> tuple[Finding, ...]:
-    """Where one of our own rules has found the same compile error, it stands alone, since it says more."""
+    """Adds nvcc's findings to ours, but not on a line where we report a compile error, since ours says more."""
     lines = [
         (data.rfind(b"\n", 0, each.start), (data + b"\n").find(b"\n", each.end))
         for each in findings

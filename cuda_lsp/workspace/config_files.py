@@ -12,7 +12,7 @@ _BUILD_FOLDERS = ("build", "_build", "cmake-build", "out")
 class ConfigFiles:
     def __init__(self) -> None:
         self.consulted: set[str] = set()
-        """Also those that were looked for and are not there."""
+        """The files that were read, or that were looked for and are not there."""
 
     def read(self, path: str) -> str | None:
         """None if there is no such file; FileError if there is, but it cannot be read."""

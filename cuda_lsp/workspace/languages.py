@@ -34,7 +34,7 @@ def is_notebook(path: str) -> bool:
 
 
 def may_embed_cuda(data: bytes) -> bool:
-    """All that a Python file with no CUDA in it ever costs."""
+    """Whether a script has the words of embedded CUDA. This is all that a Python file with none ever costs."""
     return any(all(word in data for word in words) for words in _EMBEDDING)
 
 

@@ -1,4 +1,4 @@
-"""What must be known before anything is checked: projects, their files and what is excluded. Light to import."""
+"""What must be known before anything is checked: projects, their files and what is excluded. It imports little."""
 
 import os
 from collections.abc import Callable, Sequence

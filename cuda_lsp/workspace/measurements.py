@@ -16,7 +16,7 @@ from cuda_lsp.workspace.ptxas import Usage
 from cuda_lsp.workspace.workspace import Workspace
 
 MOST_UNITS = 8
-"""So many of the files that include a header are compiled for it."""
+"""At most this many of the files that include a header are compiled for it."""
 _UNIT_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
 
 Headers = Mapping[str, bytes | None]
@@ -68,7 +68,7 @@ def _instantiating_units(project: Project, header: Source) -> Iterator[str]:
 
 
 def headers_of(workspace: Workspace, unit: str) -> Headers:
-    """Call it just before the compile starts."""
+    """Returns the saved text of a unit's headers. Call it just before the compile starts."""
     project = workspace.project(unit)
     source = project.source(unit)
     paths = [header.path for header in project.includes(source).closure(source)] if source else []

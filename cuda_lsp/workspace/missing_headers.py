@@ -36,6 +36,6 @@ def may_include(project: Project, header: str) -> list[str]:
 
 
 def _is_included_elsewhere(project: Project, includer: str, name: str) -> bool:
-    """A slip is made once. A header that several files include was there for whoever wrote them."""
+    """Whether another file includes the same name. If so it is no typo, and the header existed for its author."""
     others = (project.host.read(path) or b"" for path in may_include(project, name) if path != includer)
     return any(os.fsencode(f"{opening}{name}") in text for text in others for opening in '"<')

@@ -24,7 +24,7 @@ class Usage(NamedTuple):
     spill_loads: int
     stack_bytes: int
     shared_bytes: int = 0
-    """The static ones."""
+    """The static shared memory."""
 
 
 def parse_usage(output: str) -> list[Usage]:

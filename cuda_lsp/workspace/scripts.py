@@ -29,7 +29,7 @@ class Scripts:
         self._project = project
 
     def sheet(self, path: str) -> Sheet:
-        """It is made anew if the text has changed. Raises FileError."""
+        """Returns the script's sheet, which is made anew if its text has changed. Raises FileError."""
         texts = self._texts
         whole = texts.notebook_of(path) or path
         parts = [(part, texts.read(part)) for part in (texts.cells[whole] if whole != path else [path])]
@@ -44,7 +44,7 @@ class Scripts:
         return texts.sheets[whole]
 
     def programs(self, path: str) -> dict[str, Program]:
-        """Those that lie in it, in whole or in part."""
+        """Returns the programs that lie in a script or a cell, in whole or in part."""
         sheet = self.sheet(path)
         own = sheet.range_of(path)
         return {name: p for name, p in sheet.programs.items() if any(each.start in own for each in p.text.fragments)}
@@ -73,7 +73,7 @@ class Scripts:
         return Report(tuple(each for each in map(sheet.moved_finding, findings) if each.path == path), problems)
 
     def findings(self, sheet: Sheet, reports: Mapping[str, Report]) -> list[Finding]:
-        """At their places in the script. A string that is part of several programs has each finding once."""
+        """Moves the programs' findings into the script. A string that several of them share has each finding once."""
         found: dict[tuple[int, int, str], list[Finding]] = {}
         counts: Counter[tuple[int, int, str]] = Counter()
         for name, report in reports.items():

@@ -38,7 +38,7 @@ class Sheet:
         return path, min(max(start - base, 0), len(text)), min(max(end - base, 0), len(text))
 
     def spelled(self, program: str, start: int, end: int) -> tuple[str, int, int]:
-        """The same for a range of one of the programs."""
+        """Returns the part, and the range in it, where a range of one of the programs is written."""
         return self.place(*self.programs[program].span(start, end))
 
     def moved(self, span: Span) -> Span:

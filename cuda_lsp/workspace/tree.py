@@ -16,7 +16,7 @@ _TORCH_HEADERS = os.path.join(os.sep, "torch", "include")
 
 
 class Tree:
-    """The sources under `top`. Whoever names `top` wants it, even if it would be skipped from above."""
+    """The sources under `top`, which is walked even if it is ignored or a build folder, since it was named."""
 
     def __init__(self, top: str, root: str, *, deep: bool = True) -> None:
         self.files: list[str] = []

@@ -63,7 +63,7 @@ def is_in_text(source: Source, offset: int) -> bool:
 
 
 def line_start(code: str, offset: int) -> int:
-    """Of the logical line, which backslashes continue."""
+    """Returns the start of the logical line, which backslashes continue."""
     start = code.rfind("\n", 0, offset) + 1
     while start and code.endswith(("\\\n", "\\ \n"), 0, start):
         start = code.rfind("\n", 0, start - 1) + 1
@@ -83,7 +83,7 @@ def access_before(code: str, start: int) -> Access:
 
 
 def _joint_before(code: str, start: int) -> tuple[Joint, int]:
-    """With the end of what stands before it."""
+    """Returns the `.`, `->` or `::` before a name, and the end of its left operand."""
     end = token_end(code, start)
     if code.endswith("~", 0, end):
         end = token_end(code, end - 1)
@@ -146,7 +146,7 @@ class Brackets(NamedTuple):
 
 
 def brackets_of(code: str) -> Brackets:
-    """Of a declaration's text up to the cursor, with its directives blanked."""
+    """Matches the brackets in a declaration's text up to the cursor. Its directives must be blanked."""
     stack: list[int] = []
     inert: list[Span] = []
     for found in _PUNCTUATION.finditer(code):

@@ -46,11 +46,11 @@ class Declared(NamedTuple):
     name: str
     kind: Kind
     place: Place
-    """Of the name."""
+    """The place of the name."""
 
 
 def declared_by(piece: Piece) -> list[Declared]:
-    """A class's members are not included. Nor is what only a macro's expansion declares."""
+    """Returns the names that a piece declares, without a class's members and what only a macro declares."""
     return [Declared(name, kind, Place(piece, at, at + len(name))) for name, kind, at in _names(piece) if name]
 
 
@@ -135,14 +135,14 @@ def _leading_words(code: str, at: int, end: int) -> Iterator[tuple[str, int]]:
 
 
 def _template_heads(code: str) -> Iterator[tuple[int, int]]:
-    """From after each `template <` to after its `>`."""
+    """Yields the range from after each leading `template <` to after its `>`."""
     at = 0
     while (found := _TEMPLATE.match(code, at)) and (at := closing_angle(code, found.end() - 1)) > 0:
         yield found.end(), at
 
 
 def template_parameters(piece: Piece) -> list[Declared]:
-    """Also those of a class, in the head of a member that is defined outside it."""
+    """Returns a piece's template parameters. For a member defined out of line, its class's are among them."""
     code = without_directives(
         piece.source.code[piece.start : piece.start + piece.body] if piece.body > 0 else piece.code
     )
@@ -168,7 +168,7 @@ def defined_macros(project: Project, source: Source) -> Iterator[Macro]:
 
 
 def namespaces_of(source: Source) -> list[tuple[Declared, int]]:
-    """Each with the offset of its opening brace. `namespace a::b` is one, with that name."""
+    """Returns each namespace with the offset of its opening brace. `namespace a::b` is one, named `a::b`."""
     return [
         (Declared("".join(found[1].split()), "namespace", Place(source.top, *found.span(1))), found.end() - 1)
         for found in _NAMESPACE.finditer(source.code)

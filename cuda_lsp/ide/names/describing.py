@@ -41,7 +41,7 @@ _UNIFORMITY = {
 
 
 def description(project: Project, source: Source, meaning: Meaning) -> Iterator[str]:
-    """Its paragraphs."""
+    """Yields the paragraphs of the hover."""
     if not meaning.symbols:
         yield from _of_library(meaning.entries) if meaning.entries else _of_component(meaning)
         return
@@ -66,7 +66,7 @@ def _of_library(entries: tuple[Entry, ...]) -> Iterator[str]:
 
 
 def _of_component(meaning: Meaning) -> Iterator[str]:
-    """The `x` of `threadIdx.x` says what `threadIdx` does."""
+    """Describes the `x` of `threadIdx.x` with the manual's entry for `threadIdx`."""
     scope, access = meaning.scope, meaning.access
     owner = (
         meaning_at(scope.cx.project, scope.cx.unit.source, access.end) if scope and access and access.joint else None

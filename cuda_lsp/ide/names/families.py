@@ -39,7 +39,7 @@ def is_definition(symbol: Symbol) -> bool:
 
 
 def family_of(project: Project, symbol: Symbol) -> list[Symbol]:
-    """The symbol comes first. A class has its constructors and specializations with it."""
+    """Returns a symbol and then its redeclarations. A class's include its constructors and specializations."""
     if symbol.is_local or symbol.kind == "namespace" or not symbol.place.path:
         return [symbol]
     alike = [
@@ -87,7 +87,7 @@ def _sees(project: Project, source: Source, header: Source) -> bool:
 
 
 def _linked(project: Project, symbol: Symbol, alike: list[Symbol]) -> Iterator[Symbol]:
-    """Those that a compiler sees together with it, and those that the linker joins with it."""
+    """Yields the declarations that share a translation unit with a symbol, or that the linker joins with it."""
     home = symbol.place.anchor.source
     for other in alike:
         there = other.place.anchor.source
@@ -100,7 +100,7 @@ def _linked(project: Project, symbol: Symbol, alike: list[Symbol]) -> Iterator[S
 
 
 def _fulfilling(project: Project, promise: Symbol, alike: list[Symbol]) -> list[Symbol]:
-    """The definitions for a prototype. A repository may hold many programs with the same names, so the nearest."""
+    """Returns a prototype's nearest definitions, since a repository may hold many programs with the same names."""
     home = promise.place.anchor.source
     defined = [other for other in alike if is_definition(other) and other.kind != "constructor"]
     if any(_sees(project, home, o.place.anchor.source) or _sees(project, o.place.anchor.source, home) for o in defined):

@@ -66,7 +66,7 @@ def _symbols(found: list[resolve.Found]) -> list[Symbol]:
 
 
 def _classes(cx: Context, name: Name, found: list[Symbol]) -> list[Symbol]:
-    """Of a template's specializations, the one that is meant, or else the primary. A constructor means its class."""
+    """Narrows a class template to the specialization meant, or else the primary. A constructor means its class."""
     if found and all(symbol.kind == "constructor" for symbol in found):
         return [s for s in _unparsed(cx, path_of(name)) if s.kind != "constructor"]
     records = [symbol for symbol in found if isinstance(symbol.entity, Record)]
@@ -105,7 +105,7 @@ def _qualified(cx: Context, name: Name) -> list[Symbol]:
 
 
 def namespace_path(cx: Context, name: Name) -> tuple[str, ...]:
-    """With an alias at its start replaced."""
+    """Returns the parts of a name, with a leading namespace alias resolved."""
     first, *rest = path_of(name)
     pieces = visible_pieces(cx.project, cx.unit.source, first) if first else ()
     alias = next((found for piece in pieces if (found := _NAMESPACE_ALIAS.match(piece.code))), None)

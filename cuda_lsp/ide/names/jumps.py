@@ -24,7 +24,7 @@ def needs_search(meaning: Meaning) -> bool:
 
 
 def definitions_of(project: Project, meaning: Meaning) -> list[Place]:
-    """A declaration stands in where no definition is found."""
+    """Returns where a name is defined, or where it is declared if no definition is found."""
     found = []
     for symbol in meaning.symbols[:_MOST_DEFINITIONS]:
         family = [symbol] if is_definition(symbol) else family_of(project, symbol)

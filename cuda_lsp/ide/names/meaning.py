@@ -23,7 +23,7 @@ _MOST_GUESSES = 20
 
 class Meaning(NamedTuple):
     place: Place
-    """Of the word."""
+    """The place of the word."""
     symbols: list[Symbol]
     """The likeliest first. Several are overloads, or stand in different `#if` arms."""
     sure: bool = True
@@ -66,7 +66,7 @@ def meaning_at(project: Project, source: Source, offset: int) -> Meaning | None:
 
 
 def _in_macro_head(directive: Directive, place: Place) -> Meaning | None:
-    """For the macro's own name and its parameters."""
+    """Resolves a word in a `#define` that is the macro's own name or one of its parameters."""
     macro, name = directive.macro, place.text
     if macro and macro_name(macro).place.start == place.start:
         return Meaning(place, [macro_symbol(macro)], declares=True)
@@ -126,7 +126,7 @@ def _use(project: Project, source: Source, place: Place) -> Meaning:
 
 
 def _local_declaration(scope: Scope, place: Place) -> Symbol | None:
-    """Also the members of a local struct or enum, which are in no scope."""
+    """Returns the local that is declared at a place. The members of a local struct or enum count too."""
     declared = (each for var in scope.locals.values() for each in (var, *var.fields) if each.name == place.text)
     return next((s for var in declared if (s := symbol_of(scope.cx, var)).place.start == place.start), None)
 
@@ -163,7 +163,7 @@ def _member(scope: Scope, found: Meaning, access: cursor.Access) -> Meaning:
 
 
 def _initialized_member(scope: Scope, found: Meaning) -> Meaning | None:
-    """For the first `x` in a constructor's `: x(x)`."""
+    """Resolves a member initializer: the first `x` in a constructor's `: x(x)`."""
     piece, place = scope.cx.unit.piece, found.place
     if piece is None or piece.kind != "function" or not 0 < piece.head.colon < place.start - piece.start < piece.body:
         return None
@@ -227,7 +227,7 @@ def _by_name_alone(scope: Scope, name: str) -> list[Symbol]:
 
 
 def _namespaces(scope: Scope, name: str) -> list[Symbol]:
-    """The first place that opens it."""
+    """Returns the first visible place that opens a namespace."""
     for file in visible_files(scope.cx.project, scope.cx.unit.source, name):
         if f"namespace {name}" in file.code or f"::{name} {{" in file.code:
             for declared, _ in namespaces_of(file):

@@ -22,7 +22,7 @@ class TooCommon(Exception):
 class Occurrence(NamedTuple):
     meaning: Meaning
     is_named: bool
-    """Whether the symbol is among what it may mean. If not, nothing is known of what it means."""
+    """Whether the symbol is among the word's candidates. If not, the word could not be resolved."""
     is_sure: bool
 
 

@@ -36,7 +36,7 @@ class Refusal(Exception):
 
 
 def renamable(project: Project, source: Source, offset: int) -> Meaning:
-    """The name there, if what can be told without a search allows renaming it. Raises `Refusal`."""
+    """Returns the name at an offset, after the checks that need no search of the project. Raises `Refusal`."""
     meaning = meaning_at(project, source, offset)
     if meaning is None or meaning.place.text in KEYWORDS:
         raise Refusal("there is no name here")
@@ -77,7 +77,7 @@ def _refuse_for_any(*reasons: Iterator[str]) -> None:
 
 
 def _fixed_names(project: Project, family: list[Symbol]) -> Iterator[str]:
-    """Why something that we do not edit may rely on the name."""
+    """Yields the reasons why something that we do not edit may rely on the name."""
     name = family[0].name
     for member in family:
         place, source = member.place, member.place.anchor.source
@@ -226,7 +226,7 @@ def _is_only_meaning(project: Project, family: list[Symbol], doubtful: list[Occu
 
 
 def _pasted(project: Project, symbol: Symbol, places: list[Place]) -> Iterator[str]:
-    """Why `##` may make the name from parts, or make another name from it."""
+    """Yields a reason for each `##` that may form the name from parts, or form another name from it."""
     name = symbol.name
     for anchor in _pasting_anchors(project, symbol, places):
         source, written = anchor.source, words(anchor.code)
@@ -284,7 +284,7 @@ def _may_form(name: str, parts: list[str], macro: Macro, available: set[str]) ->
 
 
 def _clashes(project: Project, symbol: Symbol, found: list[Occurrence], new: str) -> Iterator[str]:
-    """Why the new name might hide another, or be hidden."""
+    """Yields the reasons why the new name might shadow another, or be shadowed."""
     is_member = symbol.kind in ("field", "method")
     if (
         (not symbol.is_local and not is_member and (manual.entries(new) or table.named(new)))

@@ -60,7 +60,7 @@ def anchor_around(source: Source, offset: int) -> Anchor:
 
 
 def scope_at(project: Project, source: Source, start: int, end: int) -> Scope:
-    """For the word between two offsets."""
+    """Returns the scope of the word between two offsets."""
     anchor = anchor_around(source, start)
     project.includes(source).macros(source)  # This reads the definitions, which a macro's body is parsed from.
     origin, word = start - anchor.start, source.code[start:end]
@@ -81,7 +81,7 @@ def scope_at(project: Project, source: Source, start: int, end: int) -> Scope:
 
 
 def scope_for_typing(project: Project, source: Source, offset: int) -> Scope:
-    """For what starts at an offset and is not finished. Only the text before it counts."""
+    """Returns the scope of an unfinished word that starts at an offset. Only the text before it counts."""
     anchor = anchor_around(source, offset)
     project.includes(source).macros(source)
     if isinstance(anchor, Piece) and anchor.kind == "function" and offset > anchor.start + anchor.body:

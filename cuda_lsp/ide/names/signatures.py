@@ -26,7 +26,7 @@ _PLACES = {
 class Signature(NamedTuple):
     label: str
     parameters: list[Span]
-    """In the label."""
+    """Their ranges in the label."""
     text: str = ""
     notes: tuple[str, ...] = ()
     """One for each parameter, if there are any."""
@@ -39,7 +39,7 @@ class Help(NamedTuple):
 
 
 def signature_help(project: Project, source: Source, offset: int) -> Help | None:
-    """For the innermost call that anything is known of."""
+    """Returns the signatures of the innermost open call whose callee is known, or of an open `<<<`."""
     start = anchor_around(source, offset).start
     code = cursor.without_directives(source.code[start:offset]) if start else source.code[:offset]
     chevrons = _OPEN_CHEVRONS.search(code)

@@ -20,7 +20,7 @@ _DECLARATOR_END = regex(r"[;{]|\Z")
 
 
 def declaration_of(symbol: Symbol) -> str:
-    """On one line, with no body and no comments."""
+    """Returns a declaration on one line, with no body and no comments."""
     place, piece = symbol.place, symbol.piece
     text, entity = place.anchor.code, symbol.entity
     if symbol.kind in ("namespace", "template-parameter"):
@@ -83,7 +83,7 @@ def side_of(place: Place) -> Literal["host", "device", "both", ""]:
 
 
 def type_name(of: Type | None) -> str:
-    """It is empty if a part of the type is not known."""
+    """Spells a type. The result is empty if a part of it is not known."""
     extents = ""
     while of and of.kind == "array":
         extents, of = f"{extents}[{of.length or ''}]", of.element

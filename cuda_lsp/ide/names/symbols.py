@@ -26,7 +26,7 @@ class Symbol(NamedTuple):
     name: str
     kind: Kind
     place: Place
-    """Of the name; or of the macro call, if that spells it."""
+    """The place of the name, or of the macro call that spells it."""
     entity: Entity | Macro | None = None
     cx: Context | None = None
     """The context in which the entity's own text is to be read."""

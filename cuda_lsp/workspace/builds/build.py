@@ -1,4 +1,4 @@
-"""Asks one project's build files, in order of how well they know."""
+"""Finds a file's flags and targets in one project's build files, trying the most reliable kind first."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -72,7 +72,7 @@ class Build:
         return (Flags(code_flags=python_code_flags(self._setup(folder))), "setup.py") if folder else (Flags(), "")
 
     def targets(self, path: str) -> FoundTargets:
-        """Each vendor's are looked for by themselves. Of a build for both, a file gets those that compile it."""
+        """Returns a file's targets, looking for each vendor's separately. It gets only those that compile it."""
         is_hip = path.lower().endswith(".hip")
         compiled = [self._compiled(path)]
         nvidia = _first(compiled if is_hip else self._candidates(path), amd=False)
@@ -90,7 +90,7 @@ class Build:
         return known.flags.targets, self._name(known.origin)
 
     def _is_built_as_hip(self, path: str, has_nvidia_targets: bool) -> bool:
-        """For a file whose name does not tell. A build that only may do so must not displace the check for CUDA."""
+        """Whether the build compiles a file that is no `.hip` as HIP. A mere "maybe" never displaces CUDA's check."""
         if not path.lower().endswith(CUDA_SUFFIXES) and not self._has_cuda_files:
             return True
         named = words_of(self._scope(os.path.dirname(path)).variables, HIP_SOURCES)

@@ -165,7 +165,7 @@ class CMakeScope:
             self._change_build(name, words, path)
 
     def _change_variables(self, name: str, words: list[str], path: str) -> bool:
-        """Returns whether the command is one that does."""
+        """Carries out a command that writes variables. Returns False for any other command."""
         if name in ("set", "unset"):
             self._set(words[0], words[1:], path, name == "set")
         elif name in ("list", "string") and len(words) > 1 and words[0] in ("APPEND", "PREPEND", "REMOVE_ITEM"):
@@ -227,7 +227,7 @@ class CMakeScope:
         return " " in name and name not in self.variables and not name.startswith((_FOLDER, HIP_SOURCES))
 
     def _decide(self, arm: CMakeCommand) -> bool | None:
-        """Only a guard around a default is decided: one that a preset, the cache or a parent makes needless."""
+        """Returns whether an arm is taken, or None. Only `else`, and the guard around a needless default, are known."""
         if arm.name == "else":
             return True
         words = [word for word in arm.arguments if word != "DEFINED"]

@@ -21,7 +21,7 @@ class CMakeCommand(NamedTuple):
     """As they are written, with their quotes."""
     path: str
     body: "list[CMakeCommand]"
-    """Of a block. That of an `if` holds its arms, which are commands named `if`, `elseif` and `else`."""
+    """The commands in a block. The body of an `if` holds its arms, which are named `if`, `elseif` and `else`."""
 
 
 def parse(text: str, path: str) -> list[CMakeCommand]:

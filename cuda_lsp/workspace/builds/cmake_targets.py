@@ -32,7 +32,7 @@ def words_of(properties: Properties, name: str) -> Words:
 
 
 def nvcc_arguments(properties: Properties, cuda_flags: Words, language: str) -> Iterator[str]:
-    """In CMake's order. `cuda_flags` are those of the variables, which are pasted into the command line."""
+    """Yields nvcc's arguments in CMake's order. `cuda_flags` come from variables, and are split as a shell does."""
     for define in evaluated(words_of(properties, "COMPILE_DEFINITIONS"), language):
         yield f"-D{define.removeprefix('-D')}"
     yield from (f"-I{as_one_item(folder)}" for folder in words_of(properties, "INCLUDE_DIRECTORIES"))

@@ -36,12 +36,12 @@ _FOR_DEBUGGING = ("-G", "-Xptxas=-O0", "-Ofc=min", "-Ofc=mid", "-Ofc=max")
 
 
 def code_flags(arguments: Sequence[str]) -> tuple[str, ...]:
-    """Those among some arguments, in one spelling. Of two values for a flag, the last counts."""
+    """Returns the code flags among some arguments, each in one spelling. Of two values, the last counts."""
     return tuple({flag.rpartition("=")[0] or flag: flag for flag in _found(arguments)}.values())
 
 
 def merged_code_flags(each: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
-    """For a file that may be built in any of several ways."""
+    """Joins the code flags of a file that may be built in any of several ways."""
     flags = (flag for flags in each for flag in flags)
     return code_flags([flag for flag in flags if flag not in _FOR_DEBUGGING or all(flag in other for other in each)])
 

@@ -133,7 +133,7 @@ def merged(each: tuple[Flags, ...]) -> Flags:
 
 
 def _options(arguments: Sequence[str], folder: str, files: ConfigFiles, nvcc: bool) -> list[tuple[str, str]]:
-    """With response files read in: CMake keeps nvcc's include paths in one."""
+    """Returns the options with response files expanded, since CMake keeps nvcc's include paths in one."""
     options = list(_own_options(arguments, _JOINED, nvcc))
     for _ in range(_MAX_NESTING):
         nested, options = options, []

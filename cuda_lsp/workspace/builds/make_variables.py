@@ -158,7 +158,7 @@ def closing(text: str, opening: int) -> int:
 
 
 def arguments_of(text: str) -> list[str]:
-    """Parted at the commas that no bracket holds."""
+    """Splits a text at the commas outside brackets."""
     arguments, depth, start = [], 0, 0
     for token in _BRACKET.finditer(text):
         depth += (token[0] in "({") - (token[0] in ")}")

@@ -39,7 +39,7 @@ class _Rule(NamedTuple):
 
 class _Condition(NamedTuple):
     is_taken: bool | None
-    """Of the present arm. None if we cannot tell."""
+    """Whether the present arm is taken. None if we cannot tell."""
     was_taken: bool | None
     """Whether this arm or an earlier one is."""
 

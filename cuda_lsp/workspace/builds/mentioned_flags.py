@@ -30,7 +30,7 @@ def makefile_text(texts: Iterable[str]) -> str:
 
 
 def python_text(text: str) -> str:
-    """Without comments and docstrings."""
+    """Returns Python code without its comments and docstrings."""
     return _PYTHON_NOISE.sub(lambda token: token[1] or "", text)
 
 
@@ -40,7 +40,7 @@ def python_code_flags(text: str) -> tuple[str, ...]:
 
 
 def script_targets(text: str) -> tuple[tuple[Target, ...], tuple[Target, ...]]:
-    """Those of its `-gencode` and `-arch` flags, and those that it gives PyTorch's lists of targets."""
+    """Returns the targets of a script's `-gencode` and `-arch` flags, and those that it puts in PyTorch's lists."""
     return flag_targets(text), recognised_targets(_TORCH_LIST.findall(text))
 
 

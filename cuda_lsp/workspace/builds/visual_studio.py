@@ -90,7 +90,7 @@ class _Evaluation:
             self._read(_document(self._files, path), os.path.dirname(path))
 
     def _members(self, group_tag: str, tag: str) -> Iterator[tuple[Element, bool]]:
-        """Each with whether its conditions surely hold."""
+        """Yields the elements with a tag in the groups of one kind, each with whether its conditions surely hold."""
         for group in self._groups:
             for member in group if _tag(group) == group_tag else ():
                 if _tag(member) == tag and False not in (verdicts := (self._holds(group), self._holds(member))):
