@@ -23,8 +23,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cuda_lsp.batch.terminal import printable, table
-from cuda_lsp.execute.kernels import Run, guessed_subjects, subjects_of
+from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.launches import launchers_of
+from cuda_lsp.execute.subjects import guessed_subjects, subjects_of
 from cuda_lsp.execute.trace import Unseen
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import functions

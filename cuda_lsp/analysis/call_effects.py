@@ -34,7 +34,7 @@ def is_used(cx: Context, result: Node) -> bool:
         case nodes.Evaluate():
             return _is_value_of_block(cx, parent)
         case nodes.Cast():
-            return (parent.type.name.text != "void" or bool(parent.type.derived)) and is_used(cx, parent)
+            return not parent.type.is_void and is_used(cx, parent)
         case nodes.Binary(operator=","):
             return result is parent.right and is_used(cx, parent)
         case nodes.Construct(type=None) if isinstance(parent.parent, Var):

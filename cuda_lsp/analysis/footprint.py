@@ -162,11 +162,7 @@ def _is_read(use: Name) -> bool:
     node: Node = use
     while isinstance(parent := node.parent, (nodes.Index, nodes.Member)) and parent.base is node:
         node = parent
-    if (
-        parent is None
-        or use.enclosing(nodes.SizeOf)
-        or (isinstance(parent, nodes.Cast) and parent.type.name.text == "void" and not parent.type.derived)
-    ):
+    if parent is None or use.enclosing(nodes.SizeOf) or (isinstance(parent, nodes.Cast) and parent.type.is_void):
         return False
     return not (isinstance(parent, nodes.Assign) and parent.target is node)
 

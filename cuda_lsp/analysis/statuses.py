@@ -71,7 +71,7 @@ def habit_of(project: Project, source: Source) -> str | None:
 def dropped(cx: Context) -> Iterator[Call]:
     """The calls that are statements by themselves, with no check of the last error just after them."""
     function = cx.function
-    if function.space != "host" or function.leading.rstrip().endswith("~"):
+    if function.space != "host" or function.is_destructor:
         return
     for call in function.calls:
         if call.name in MAY_FAIL and isinstance(call.callee, Name) and isinstance(call.parent, Evaluate):

@@ -114,7 +114,7 @@ def _is_waved_through(call: Call) -> bool:
     parent = call.parent
     if isinstance(parent, Call):
         return (row := table.named(parent.name)) is not None and row.has("ignored") and not row.last_error
-    is_voided = isinstance(parent, nodes.Cast) and parent.type.name.text == "void" and not parent.type.derived
+    is_voided = isinstance(parent, nodes.Cast) and parent.type.is_void
     return is_voided or (isinstance(parent, nodes.Evaluate) and failures.PROBES.fullmatch(call.name) is not None)
 
 

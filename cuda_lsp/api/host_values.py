@@ -11,8 +11,7 @@ CEILING_DIVISIONS = frozenset("ATenCeilDiv ceil_div THCCeilDiv".split())
 ROUNDINGS_UP = frozenset(["round_up"])
 NUMBER_PARSERS = frozenset("atoi atol atoll stoi stol stoll stoul stoull strtol strtoul strtoll strtoull".split())
 """Their results are inputs of the program."""
-SWAP = "swap"
-BY_REFERENCE = frozenset([SWAP, "tie", "getline", "exchange"])
+BY_REFERENCE = frozenset(["swap", "tie", "getline", "exchange"])
 """The functions of `std` that change their arguments."""
 
 EXTENTS = frozenset(["size", "sym_size", "numel", "sym_numel", "length", "extent"])

@@ -21,7 +21,8 @@ from cuda_lsp.project.project import Project, SearchPutOff
 from cuda_lsp.project.targets import platform_dependencies, views_of
 from cuda_lsp.project.units import all_variants
 from cuda_lsp.rules.check import Alarm, Check, FileCheck
-from cuda_lsp.rules.registry import CHECKS, default_rules
+from cuda_lsp.rules.external import NEEDING_NVCC
+from cuda_lsp.rules.registry import CHECKS, active_rules
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax import limits
 from cuda_lsp.syntax.lexer import vocabulary
@@ -118,7 +119,7 @@ def combined(
     later = (f for f in deep.findings if f.rule in plan.rules and identity(f) not in taken)
     findings = sorted([*quick.findings, *later], key=lambda finding: (finding.start, finding.rule, finding.message))
     # A declaration that could not be checked may be the one that a comment is there for.
-    active = frozenset() if problems else plan.rules - {"register-spill", "register-limit"}
+    active = frozenset() if problems else plan.rules - NEEDING_NVCC
     pending = frozenset() if unused_before is None else plan.deep_rules
     return Report(
         tuple(apply_suppressions(path, source.data, findings, active, pending, unused_before or ())), problems
@@ -175,8 +176,7 @@ def _finding(alarm: Alarm, function: str, severity: Severity | None) -> Finding:
 
 
 def _active_rules(project: Project, source: Source) -> frozenset[str]:
-    chosen = project.settings(source.path).rules
-    return default_rules(switches.enabled("preview")) if chosen is None else chosen
+    return active_rules(project.settings(source.path))
 
 
 @query

@@ -35,8 +35,8 @@ class StagedCheck:
         self._pieces_done = 0
 
     def restart(self) -> None:
-        """Starts a new pass. The findings of a completed one stay, and lose their fixes, which may no longer fit."""
-        if self.is_complete:
+        """Starts a new pass. The old findings stay, and lose their fixes, which may no longer fit."""
+        if any(each.fixes for each in self.deep.findings):
             self.deep = self.deep._replace(findings=tuple(each._replace(fixes=()) for each in self.deep.findings))
         self.is_complete = False
         self._pieces_done = 0

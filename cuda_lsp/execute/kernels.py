@@ -1,15 +1,14 @@
-"""Runs a kernel from its launches, or in the shapes that are plausible where no launch is in sight."""
+"""Runs one launch of a kernel, in any scenario."""
 
-from collections.abc import Generator, Hashable, Iterator
+from collections.abc import Hashable
 from functools import cached_property
-from itertools import islice, zip_longest
-from math import prod
+from itertools import islice
 
 from cuda_lsp.execute import overloads
 from cuda_lsp.execute.arithmetic import binary, product, to_width
 from cuda_lsp.execute.device import Device, KernelLaunch
 from cuda_lsp.execute.host import HostLaunch
-from cuda_lsp.execute.launches import Launcher, launchers_of, run_host
+from cuda_lsp.execute.launches import run_host
 from cuda_lsp.execute.scenarios import RAGGED, ROUND, SMALL, Scenario, Style, bearing_on, solve
 from cuda_lsp.execute.state import Branch
 from cuda_lsp.execute.trace import Extents, Trace
@@ -18,10 +17,7 @@ from cuda_lsp.execute.values import (
     ONE,
     PURE,
     TRUTH,
-    UINT32,
     UNSET,
-    ZERO,
-    Frame,
     FunctionValue,
     Input,
     Known,
@@ -34,23 +30,15 @@ from cuda_lsp.execute.values import (
     number,
     type_of,
 )
-from cuda_lsp.gpu.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK, WARP
-from cuda_lsp.ir import ops
+from cuda_lsp.gpu.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK
 from cuda_lsp.project.project import Project
-from cuda_lsp.sema.types import Type
-from cuda_lsp.syntax.nodes import Extent, Name
 from cuda_lsp.syntax.units import Function
 
-MOST_LAUNCHES = 3
-"""The most launches of one kernel that are run. Those that differ in block or template arguments are preferred."""
 MOST_MODES = 2
 HEAVY = 5_000
 """The steps of a block past which a kernel is judged by one launch, and mostly by one block."""
 _GROWTH = 4099
-_MOST_TRIED = 8
 _MOST_SHARED = 227 * 1024
-_ROWS = ((256, 1, 1), (128, 1, 1), (64, 1, 1), (512, 1, 1), (1024, 1, 1), (32, 1, 1))
-_TILES = ((32, 8, 1), (16, 16, 1), (32, 32, 1), (8, 8, 1), (32, 4, 1))
 
 
 class Run:
@@ -292,91 +280,3 @@ def _is_wrapper(site: Site) -> bool:
 
 def _passed(argument: Value) -> Value:
     return Unknown("a variable that the host did not set") if argument is UNSET else argument
-
-
-def subjects_of(project: Project, kernel: Function) -> list[Subject]:
-    """Some of the kernel's launches, each run from as far up as a scenario can be found for."""
-    seen: set[Hashable] = set()
-    kin: dict[int, Subject] = {}
-    found: list[Subject] = []
-    others: list[Iterator[Subject]] = []
-    for launcher in launchers_of(project, kernel):
-        others.append(_solvable(project, kernel, launcher, seen, kin))
-        found += islice(others[-1], 1)
-        if len(found) == MOST_LAUNCHES or (found and found[-1].is_heavy and not found[-1].is_one_warp):
-            return found
-    in_turn = (subject for row in zip_longest(*others) for subject in row if subject)
-    return [*found, *islice(in_turn, MOST_LAUNCHES - len(found))]
-
-
-def _solvable(
-    project: Project, kernel: Function, launcher: Launcher, seen: set[Hashable], kin: dict[int, Subject]
-) -> Generator[Subject, None, bool]:
-    """Yields the launches that a scenario reaches and whose keys are not `seen`. Returns whether it reaches any."""
-    is_reached = False
-    own = {launch.site.place: launch for launch in launcher.launches}
-    for caller in launcher.callers:
-        if any(_knows_less(launch, own.get(launch.site.place)) for launch in caller.launches[:1]):
-            continue
-        is_reached |= yield from _solvable(project, kernel, caller, seen, kin)
-        if is_reached and launcher.launches and all(_launch_key(launch) in seen for launch in launcher.launches):
-            break  # Another caller would only repeat them.
-    if is_reached:
-        return True  # What the callers never reach, the program never does.
-    unlike = {_launch_key(launch): launch for launch in reversed(launcher.launches)}
-    launches = [launch for launch in launcher.launches if unlike[_launch_key(launch)] is launch]
-    for launch in sorted([*launches[:1], *launches[:0:-1]], key=_is_narrow)[:_MOST_TRIED]:
-        if _launch_key(launch) in seen:
-            is_reached = True
-        elif (subject := Subject(project, launch, kin=kin)).runs(kernel):
-            is_reached = True
-            seen.add(_launch_key(launch))
-            yield subject
-    return is_reached
-
-
-def _is_narrow(launch: HostLaunch) -> bool:
-    """Whether its block is one warp at most, and so shows no race between warps."""
-    return prod(number(extent) or MAX_THREADS_PER_BLOCK for extent in launch.block) <= WARP
-
-
-def _knows_less(from_caller: HostLaunch, own: HostLaunch | None) -> bool:
-    """Whether a caller only turns free inputs into the results of code that we cannot see."""
-
-    def derived(launch: HostLaunch) -> int:
-        return sum(any(one.kind == "derived" for one in inputs_of(extent)) for extent in (*launch.grid, *launch.block))
-
-    is_whole = own is not None and type(own.kernel) is FunctionValue and not own.site.frame.function.head.template
-    return own is not None and is_whole and derived(from_caller) > derived(own)
-
-
-def _launch_key(launch: HostLaunch) -> Hashable:
-    """Launches have the same key if they share their place, their block and their constant template arguments."""
-    templates = launch.kernel.templates if type(launch.kernel) is FunctionValue else ()
-    return launch.site.place, tuple(number(value) for value in (*launch.block, *templates) if type(value) is Known)
-
-
-def guessed_subjects(project: Project, function: Function) -> Iterator[Subject]:
-    """Yields a launch of a kernel or a device function for each common shape of a block, the most common first."""
-    has_rows = "threadIdx.y" in function.text.replace(" ", "")
-    site = Site(function, Frame(function))
-    is_kernel = function.space == "kernel"
-    arguments = tuple(
-        Input(var.name, "free") if is_kernel or (var.type and "*" in var.type.derived) else Unknown("a parameter")
-        for var in function.parameters
-    )
-    for shape in _TILES if has_rows else _ROWS:
-        block = tuple(Known(extent, UINT32) for extent in shape)
-        grid = tuple(Known(-(-RAGGED.sizes[0] // extent) if extent > 1 else 1, UINT32) for extent in shape)
-        kernel = FunctionValue(
-            ops.Overloads((function.name,), (ops.Candidate(function),)), _templates(function, block[0])
-        )
-        yield Subject(project, HostLaunch(site, (), kernel, grid, block, ZERO, ZERO, arguments, {}), True)
-
-
-def _templates(function: Function, threads: Known) -> tuple[Type | Value | None, ...]:
-    """A parameter that is the one extent of a shared array is taken for the block's size."""
-    shared = [var.type.derived for var in function.variables if "__shared__" in var.qualifiers and var.type]
-    sizes = [steps[0].size for steps in shared if len(steps) == 1 and isinstance(steps[0], Extent)]
-    extents = {size.var for size in sizes if isinstance(size, Name)}
-    return tuple(threads if var in extents and len(extents) == 1 else None for var in function.templates)

@@ -1,6 +1,6 @@
 """The library functions that mean the same on the host and on the device."""
 
-from cuda_lsp.api import device, host_values
+from cuda_lsp.api import device, host_values, standard
 from cuda_lsp.execute import objects, places
 from cuda_lsp.execute.arithmetic import binary, unary
 from cuda_lsp.execute.machine import Given, Machine
@@ -23,7 +23,7 @@ def call(m: Machine, callee: FunctionValue, given: list[Given], node: Node) -> V
         return binary("*", units, unit) if name in host_values.ROUNDINGS_UP else units
     if name in device.HINTS and given:
         return places.value_of(m, given[0])
-    if name == host_values.SWAP and len(given) == 2 and all(type(argument.place) is Address for argument in given):
+    if name == standard.SWAP and len(given) == 2 and all(type(argument.place) is Address for argument in given):
         for argument, value in zip(given, [places.value_of(m, other) for other in given[::-1]], strict=True):
             places.store(m, argument.place or value, value, argument.node)
         return ZERO

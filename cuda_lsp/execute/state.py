@@ -36,6 +36,7 @@ Certainty = Literal["decided", "uniform", "varying", "opaque"]
 """Of a branch: each thread's side is known; it is not, but all take the same; it depends on data that differs between
 them; or nothing is known.
 """
+CHOSEN_BY_DATA = "a value that a branch on data chooses"
 _ORDER = ("decided", "uniform", "varying", "opaque")
 
 
@@ -222,7 +223,7 @@ def _in_doubt(deciding: Lanes, x: Value, y: Value) -> Value:
 
 def _unknown(x: Value, y: Value, label: Lanes) -> Unknown:
     known = next((value for value in (x, y) if type(value) is Unknown), None)
-    reason = known.reason if known else "a value that a branch on data chooses"
+    reason = known.reason if known else CHOSEN_BY_DATA
     return Unknown(reason, label, type_of(x) or type_of(y))
 
 

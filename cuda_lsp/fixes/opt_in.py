@@ -14,8 +14,7 @@ from cuda_lsp.syntax.units import Function
 def opt_in(cx: Context, launch: LaunchSite, dynamic: int) -> tuple[Proposal, ...]:
     """The fix that calls `cudaFuncSetAttribute` before a launch with `dynamic` bytes of dynamic shared memory."""
     function, node = cx.function, launch.node
-    parts = [function.spelled(part) if part else None for part in (launch.kernel, launch.shared)]
-    kernel, size = (place if place and place.anchor is function.anchor else None for place in parts)
+    kernel, size = (function.spelled_here(part) if part else None for part in (launch.kernel, launch.shared))
     if not (kernel and size and launch.kernel and launch.shared and _names_one_function(cx, launch)):
         return ()
     if function.on_device(node) or any(isinstance(each, nodes.Assign) for each in launch.shared.walk()):

@@ -6,8 +6,9 @@ from cuda_lsp.analysis.costs.requests import BANKS, SECTOR, Request
 from cuda_lsp.api import device
 from cuda_lsp.engine.costs import AccessCost, access_costs, kernels_reaching, picture
 from cuda_lsp.ide.subjects import functions_at, touches
-from cuda_lsp.ide.wording import as_text, code, counted, fenced
+from cuda_lsp.ide.wording import as_text, code, fenced
 from cuda_lsp.project.project import Project
+from cuda_lsp.rules.wording import counted
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Node
 from cuda_lsp.syntax.source import Source

@@ -15,8 +15,9 @@ from cuda_lsp.ide.kernel_hover import MOST_LAUNCHES, bound_cells, kernel_page, o
 from cuda_lsp.ide.names.describing import description
 from cuda_lsp.ide.names.meaning import meaning_at
 from cuda_lsp.ide.subjects import LaunchSubject, declared_kernel_at, definition_of, functions_at, sites_at, touches
-from cuda_lsp.ide.wording import bullets, code, counted, extents, location, table
+from cuda_lsp.ide.wording import bullets, code, extents, location, table
 from cuda_lsp.project.project import Project
+from cuda_lsp.rules.wording import counted
 from cuda_lsp.sema.values import Dim3, volume
 from cuda_lsp.syntax.source import Place, Source
 from cuda_lsp.syntax.units import Function

@@ -9,8 +9,9 @@ from cuda_lsp.engine.instances import Compiled
 from cuda_lsp.engine.kernels import KernelReport, LaunchShape, in_each_view, kernel_report
 from cuda_lsp.engine.residency import Residency, headline, percentage, residencies, target_names
 from cuda_lsp.gpu.limits import DEFAULT_SHARED, MAX_LOCAL, MAX_PARAMETER_BYTES, limits_for
-from cuda_lsp.ide.wording import bullets, code, counted, extents, location, table
+from cuda_lsp.ide.wording import bullets, code, extents, location, table
 from cuda_lsp.project.project import Project
+from cuda_lsp.rules.wording import counted
 from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.units import Function
 

@@ -43,8 +43,7 @@ class LaunchSubject(NamedTuple):
     def kernel_place(self) -> Place | None:
         """Where the kernel is named. None if only a macro's definition or a wrapper names it."""
         kernel = self.launch.kernel
-        place = self.cx.unit.spelled(kernel) if kernel else None
-        return place if place and place.anchor is self.cx.unit.anchor else None
+        return self.cx.unit.spelled_here(kernel) if kernel else None
 
 
 def touches(place: Place | None, offset: int) -> bool:

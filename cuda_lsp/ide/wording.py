@@ -31,10 +31,6 @@ def location(place: Place) -> str:
     return code(f"{os.path.basename(place.path)}:{line + 1}")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith(('h', 's')) else 's'}"
-
-
 def extents(shape: Dim3) -> str:
     """`16 x 16`, `256` or `? x 4`: without the trailing ones. It is empty where no other extent is known."""
     if None in shape and set(shape) <= {None, 1}:

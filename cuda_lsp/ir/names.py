@@ -163,7 +163,7 @@ def written_type(cx: Context, ref: TypeRef) -> Type | None:
 
 def declared_type(cx: Context, var: Var) -> Type | None:
     """None for `auto`, which takes the type of the value that the run gives it."""
-    if var.type is None or var.type.name.text == "auto":
+    if var.type is None or var.type.is_auto:
         return None
     if "redeclared" in var.qualifiers:
         return written_type(cx, var.type)

@@ -55,8 +55,8 @@ def _is_constant(condition: nodes.Expr) -> bool:
 def _place(cx: Context, assertion: Assertion) -> Place:
     """At the use of a macro that is handed the condition, and otherwise where it is spelled."""
     unit, call = cx.unit, assertion.call
-    written = unit.spelled(assertion.condition)
-    if not unit.from_macro(call) or (written and written.anchor is unit.anchor and written != unit.place(call)):
+    written = unit.spelled_here(assertion.condition)
+    if not unit.from_macro(call) or (written and written != unit.place(call)):
         return unit.place(call)
     first = unit.origins.spelled(unit.rope.origins[call.start])
     last = unit.origins.spelled(unit.rope.origins[call.end - 1])

@@ -1,36 +1,30 @@
 """Every rule, and the checks behind them."""
 
+from cuda_lsp import switches
 from cuda_lsp.rules import (
     assert_message,
-    budgets,
     compile,
     device,
-    dynamic_shared,
     embedded,
     external,
     host,
     kernel,
     kokkos,
-    launch_bounds,
-    launch_shape,
     launch_use,
+    limits,
     memory,
-    memory_limits,
     performance,
     portability,
     unchecked_launch,
 )
 from cuda_lsp.rules.check import Check, FileCheck
 from cuda_lsp.rules.rule import Rule
+from cuda_lsp.settings import Settings
 
 CHECKS: tuple[Check | FileCheck, ...] = (
     *unchecked_launch.CHECKS,
     *assert_message.CHECKS,
-    *launch_bounds.CHECKS,
-    *launch_shape.CHECKS,
-    *memory_limits.CHECKS,
-    *dynamic_shared.CHECKS,
-    *budgets.CHECKS,
+    *limits.CHECKS,
     *memory.CHECKS,
     *device.CHECKS,
     *kernel.CHECKS,
@@ -43,6 +37,10 @@ CHECKS: tuple[Check | FileCheck, ...] = (
     *embedded.CHECKS,
 )
 RULES: dict[str, Rule] = {rule.name: rule for rule in (*(r for check in CHECKS for r in check.rules), *external.RULES)}
+
+
+def active_rules(settings: Settings) -> frozenset[str]:
+    return default_rules(switches.enabled("preview")) if settings.rules is None else settings.rules
 
 
 def default_rules(preview: bool) -> frozenset[str]:

@@ -2,7 +2,9 @@
 
 from typing import Literal, NamedTuple
 
+from cuda_lsp import switches
 from cuda_lsp.findings import Severity
+from cuda_lsp.settings import Settings
 
 
 class Rule(NamedTuple):
@@ -25,3 +27,6 @@ class Rule(NamedTuple):
 
     def is_default(self, preview: bool) -> bool:
         return self.status == "on" or (preview and self.status == "preview")
+
+    def runs_under(self, settings: Settings) -> bool:
+        return self.is_default(switches.enabled("preview")) if settings.rules is None else self.name in settings.rules

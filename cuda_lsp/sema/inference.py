@@ -54,7 +54,7 @@ def _is_object(cx: Context, name: Name) -> bool:
 def variable_type(cx: Context, var: Var) -> Type | None:
     if var.type is None or var.kind in ("alias", "struct") or "redeclared" in var.qualifiers:
         return None
-    if var.type.name.text == "auto":
+    if var.type.is_auto:
         items = initial_items(var)
         deduced = decayed(type_of(cx, items[0])) if len(items) == 1 and var.kind == "variable" else None
         return deduced or (pointer_to(None) if "*" in var.type.derived else None)

@@ -69,7 +69,7 @@ def _converted(value: Int | None, target: Type | None) -> Int | None:
 
 
 def _as_declared(cx: Context, var: Var, value: Int | None) -> Int | None:
-    if value is None or var.type is None or (var.type.name.text == "auto" and set(var.type.derived) <= {"&"}):
+    if value is None or var.type is None or (var.type.is_auto and set(var.type.derived) <= {"&"}):
         return value
     declared = resolve.written_type(cx, var.type)
     is_null_argument = var.kind == "parameter" and declared and declared.kind == "pointer" and value.value == 0
@@ -283,11 +283,7 @@ def _result(cx: Context, function: Function, bindings: Bindings, arguments: list
     if inner is None or not isinstance(returned, Expr):
         return None
     value = integer(inner, returned)
-    return (
-        value
-        if function.returns.name.text == "auto"
-        else _converted(value, resolve.written_type(inner, function.returns))
-    )
+    return value if function.returns.is_auto else _converted(value, resolve.written_type(inner, function.returns))
 
 
 def _returned(cx: Context, statement: Node | None) -> Expr | bool:

@@ -13,7 +13,7 @@ from cuda_lsp.ide.names.declared import Declared
 from cuda_lsp.ide.names.meaning import meaning_at
 from cuda_lsp.ide.names.outline import Heading, outline
 from cuda_lsp.ide.names.references import TooCommon
-from cuda_lsp.ide.wording import counted
+from cuda_lsp.rules.wording import counted
 from cuda_lsp.server.documents import file_path
 from cuda_lsp.server.protocol import request_failed
 from cuda_lsp.server.session import Session, ViewAt

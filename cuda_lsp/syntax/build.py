@@ -190,7 +190,7 @@ def _lower_head(cx: Lowering, root: Tree, body: int) -> _LoweredHead:
 
 
 def _is_void(var: Var) -> bool:
-    return var.type is not None and var.type.name.text == "void" and not var.type.derived
+    return var.type is not None and var.type.is_void
 
 
 def _bounds_call(cx: Lowering, mark: Mark) -> Call | None:

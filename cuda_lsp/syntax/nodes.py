@@ -102,6 +102,15 @@ class TypeRef(Expr):
         self.const = const
         """Whether the base type is `const`."""
 
+    @property
+    def is_auto(self) -> bool:
+        """Also for `auto&` and `auto*`."""
+        return self.name.text == "auto"
+
+    @property
+    def is_void(self) -> bool:
+        return self.name.text == "void" and not self.derived
+
 
 class Constant(Expr):
     __slots__ = ("text",)

@@ -81,6 +81,11 @@ class Unit(Node):
         first, last = (self.origins.used(origin) for origin in self._edges(node))
         return Place(self.anchor, min(first.first, last.first), max(first.last, last.last))
 
+    def spelled_here(self, node: Node) -> Place | None:
+        """As `spelled`, but not in a macro's definition, where an edit would reach its other users."""
+        place = self.spelled(node)
+        return place if place and place.anchor is self.anchor else None
+
     def spelled(self, node: Node) -> Place | None:
         """The text that is exactly this node, here or in a macro's definition. None if it is pieced together.
 
@@ -107,8 +112,8 @@ class Unit(Node):
 
     def show(self, node: Node) -> str:
         """The node on one line, for a message: in the user's spelling where there is one."""
-        place = self.spelled(node)
-        text = place.text if place and place.anchor is self.anchor else self.rope.text[node.start : node.end]
+        place = self.spelled_here(node)
+        text = place.text if place else self.rope.text[node.start : node.end]
         text = " ".join(text.split())
         return text if len(text) <= 80 else text[:77] + "..."
 
@@ -216,6 +221,10 @@ class Function(Unit):
     @property
     def qualified(self) -> str:
         return "::".join((*self.owners, self.name))
+
+    @property
+    def is_destructor(self) -> bool:
+        return self.leading.rstrip().endswith("~")
 
     @property
     def has_this(self) -> bool:

@@ -16,7 +16,7 @@ from cuda_lsp.findings import Edit, Finding, Fix, Report
 from cuda_lsp.fixes.apply import apply_fixes
 from cuda_lsp.project.dependencies import Dependencies
 from cuda_lsp.project.project import Project
-from cuda_lsp.rules.registry import default_rules
+from cuda_lsp.rules.registry import active_rules
 from cuda_lsp.workspace.sheets import Sheet
 from cuda_lsp.workspace.texts import Texts
 
@@ -65,8 +65,7 @@ class Scripts:
         names = ((sheet.programs[name].names, report) for name, report in reports.items())
         problems = tuple(dict.fromkeys(each.spelled(text) for each, report in names for text in report.problems))
         if b"cuda-lsp:" in sheet.data:
-            chosen = self._project(path).settings(path).rules
-            active = default_rules(switches.enabled("preview")) if chosen is None else chosen
+            active = active_rules(self._project(path).settings(path))
             shadow = comments.as_cpp(sheet.data, sheet.extraction)
             is_final = is_complete and not problems
             findings = apply_suppressions(sheet.path, shadow, findings, active if is_final else frozenset())

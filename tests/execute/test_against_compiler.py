@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections import Counter, defaultdict
 
-from cuda_lsp.execute.kernels import subjects_of
+from cuda_lsp.execute.subjects import subjects_of
 from cuda_lsp.execute.trace import Unseen
 from cuda_lsp.execute.values import number
 from tests.support.generated_kernels import HELPERS, Generator

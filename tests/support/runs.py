@@ -1,7 +1,7 @@
 """Runs the kernels of a project whose files are strings."""
 
 from cuda_lsp.execute import lanes
-from cuda_lsp.execute.kernels import subjects_of
+from cuda_lsp.execute.subjects import subjects_of
 from cuda_lsp.project.units import functions
 from tests.support.marked import Memory
 

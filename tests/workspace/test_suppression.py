@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from cuda_lsp import check_source
 from cuda_lsp.engine.suppression import apply_suppressions, suppression_edit
 from cuda_lsp.findings import Finding
 from cuda_lsp.fixes.apply import apply_edits
@@ -96,3 +97,10 @@ def test_a_misspelt_or_missing_rule_is_reported():
 def test_the_inserted_comment_silences_the_finding(text, expected):
     assert apply_edits(text.encode(), [suppression_edit("a", text.encode(), left(text)[0])]).decode() == expected
     assert left(expected) == []
+
+
+@pytest.mark.parametrize("rule", ["nvcc-warning", "nvcc-error", "missing-header", "register-spill"])
+def test_one_for_a_finding_of_nvcc_is_not_called_unused(rule):
+    source = "__global__ void k() {\n  int x; // cuda-lsp: ignore[%s]\n}\n"
+    assert [each.rule for each in check_source(source % RULE)] == ["unused-suppression"]
+    assert check_source(source % rule) == []

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from cuda_lsp.analysis.kernel.evidence import identity
 from cuda_lsp.api import device
 from cuda_lsp.execute.device import Device, KernelLaunch
-from cuda_lsp.execute.state import Branch
+from cuda_lsp.execute.state import CHOSEN_BY_DATA, Branch
 from cuda_lsp.execute.trace import AccessKind
 from cuda_lsp.execute.values import UINT32, Address, Known, Pointer, Site, Unknown, Value, number
 from cuda_lsp.ir.ops import Variable
@@ -27,7 +27,6 @@ _SURELY_IN_MEMORY = ((16, 8), (8, 16), (6, 32), (4, 48), (2, 96), (1, 256))
 _IN_A_LOOP, _BY_ITS_COUNTER = 4, 3
 """The weight of an access in each of the two rounds that are run of a loop with a run-time bound. Others weigh 1."""
 _RUN_TIME = "a value that only the run has"
-_CHOSEN = "a value that a branch on data chooses"
 
 
 class LocalArray(NamedTuple):
@@ -91,7 +90,7 @@ def _elements(of: Type | None) -> int:
 
 
 def _is_run_time(value: Value | None, in_a_loop: bool) -> bool:
-    return type(value) is Unknown and (value.reason == _RUN_TIME or (in_a_loop and value.reason == _CHOSEN))
+    return type(value) is Unknown and (value.reason == _RUN_TIME or (in_a_loop and value.reason == CHOSEN_BY_DATA))
 
 
 def _is_open_loop(branch: Branch) -> bool:

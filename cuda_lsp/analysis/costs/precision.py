@@ -130,7 +130,7 @@ class _Reader:
             return type_of(cx, expr.target)
         match parent:
             case nodes.Var():
-                return DOUBLE if parent.type and parent.type.name.text == "auto" else variable_type(cx, parent)
+                return DOUBLE if parent.type and parent.type.is_auto else variable_type(cx, parent)
             case nodes.Assign():
                 return type_of(cx, parent.target)
             case nodes.Cast():

@@ -11,7 +11,7 @@ from cuda_lsp.analysis.host.logic import TooComplex, When
 from cuda_lsp.analysis.host.names import GPU_WORDS, LIFETIME_WORDS, helper_names
 from cuda_lsp.analysis.host.recorder import Recorder
 from cuda_lsp.analysis.host.resources import Resource, options_of, owners, rejoined
-from cuda_lsp.analysis.host.unseen import destructor_of, is_destructor, may_keep, may_own
+from cuda_lsp.analysis.host.unseen import destructor_of, may_keep, may_own
 from cuda_lsp.api import cccl, device, guesses, helpers, host_values, runtime, standard
 from cuda_lsp.api.routine import Routine
 from cuda_lsp.execute import calls, places
@@ -138,7 +138,7 @@ class _Run(Host):
 
     def enters(self, function: Function, arguments: list[Given]) -> bool:
         self._passed_over = None if "virtual" in function.specifiers else function
-        if self._passed_over is None or function.space == "kernel" or is_destructor(function):
+        if self._passed_over is None or function.space == "kernel" or function.is_destructor:
             return False
         if len(self.active) > _DEEPEST or 3 * self.steps > 2 * self.budget:
             return False

@@ -94,13 +94,10 @@ def may_reassign(step: Step) -> bool:
     return step.kind == "gap" or (step.kind == "unseen" and not is_library)
 
 
-def is_destructor(function: Function) -> bool:
-    return function.leading.rstrip().endswith("~")
-
-
 def destructor_of(project: Project, of: Type) -> Function | None:
-    declared = [function for function, _ in methods(project, of, of.name) if is_destructor(function)]
-    return next(filter(is_destructor, with_bodies(project, declared)), declared[0] if declared else None)
+    declared = [function for function, _ in methods(project, of, of.name) if function.is_destructor]
+    defined = (function for function in with_bodies(project, declared) if function.is_destructor)
+    return next(defined, declared[0] if declared else None)
 
 
 @query

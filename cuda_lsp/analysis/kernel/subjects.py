@@ -1,6 +1,7 @@
 """The launches that a kernel is judged by. The checks of one group share them, and so run each block once."""
 
-from cuda_lsp.execute.kernels import Subject, guessed_subjects, subjects_of
+from cuda_lsp.execute.kernels import Subject
+from cuda_lsp.execute.subjects import guessed_subjects, subjects_of
 from cuda_lsp.sema.context import Context, per_context
 
 

@@ -117,7 +117,7 @@ def named_type(cx: Context, name: Name) -> Type | None:
 
 def variable_type(cx: Context, var: Var) -> Type | None:
     items = initial_items(var)
-    if var.type and var.type.name.text == "auto" and len(items) == 1 and var.kind == "variable":
+    if var.type and var.type.is_auto and len(items) == 1 and var.kind == "variable":
         return type_of(cx, items[0]) if "*" not in var.type.derived else None
     if var.type and var.type.name.text in MIRROR_TYPES and not var.type.derived and var.kind != "alias":
         return named_type(cx, var.type.name)
@@ -277,7 +277,7 @@ def _is_called_object(call: Call) -> bool:
 
 def _names_type(cx: Context, node: Node) -> bool:
     if not (isinstance(node, Call) and isinstance(node.callee, Name)):
-        return not (isinstance(node, Var) and node.type and node.type.name.text == "auto")
+        return not (isinstance(node, Var) and node.type and node.type.is_auto)
     return any(
         isinstance(found, Var) and found.kind in ("alias", "type-parameter")
         for _, found in resolve.declarations(cx, node.callee)

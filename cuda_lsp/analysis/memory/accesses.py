@@ -49,7 +49,7 @@ def _is_evaluated(cx: Context, node: Expr) -> bool:
         case nodes.Unary():
             return parent.operator != "&"
         case nodes.Cast():
-            return parent.type.name.text != "void" or bool(parent.type.derived)
+            return not parent.type.is_void
         case Var():
             return parent.type is not None and "&" not in parent.type.derived
         case nodes.Jump():

@@ -231,9 +231,7 @@ class Pointers:
     def _holds_address(self, written: nodes.TypeRef | None) -> bool:
         if written is None:
             return False
-        return (
-            "*" in written.derived or written.name.text == "auto" or _is_address(resolve.written_type(self.cx, written))
-        )
+        return "*" in written.derived or written.is_auto or _is_address(resolve.written_type(self.cx, written))
 
     def _moved(self, sum_: nodes.Binary, path: Path) -> Origins:
         right = inference.decayed(inference.type_of(self.cx, sum_.right))

@@ -110,7 +110,7 @@ def _cut(cx: Context, mask: Node, followed: set[Var]) -> Node | None:
 
 
 def _is_deduced(var: Var) -> bool:
-    return var.type is not None and var.type.name.text == "auto"
+    return var.type is not None and var.type.is_auto
 
 
 def _cut_later(cx: Context, var: Var, followed: set[Var]) -> Node | None:

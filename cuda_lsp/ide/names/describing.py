@@ -13,9 +13,10 @@ from cuda_lsp.ide.names.declared import FUNCTIONS
 from cuda_lsp.ide.names.meaning import Meaning, meaning_at
 from cuda_lsp.ide.names.scope import scope_at
 from cuda_lsp.ide.names.spelling import comment_above, declaration_of, side_of, type_name
-from cuda_lsp.ide.wording import as_text, bullets, code, code_block, counted, location
+from cuda_lsp.ide.wording import as_text, bullets, code, code_block, location
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.memory.wording import describe
+from cuda_lsp.rules.wording import counted
 from cuda_lsp.sema import inference, layout, values
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.library import spelled_routine

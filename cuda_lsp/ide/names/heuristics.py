@@ -197,7 +197,7 @@ def declared_type(symbol: Symbol) -> Type | None:
     if not isinstance(entity, Var) or entity.type is None:
         bound = cx.bound.get(symbol.name)
         return bound if isinstance(bound, Type) else None
-    if entity.type.name.text != "auto":
+    if not entity.type.is_auto:
         return written_type(cx, entity.type)
     loop = entity.parent.parent if entity.parent else None
     if isinstance(loop, nodes.Loop) and entity.init is None and loop.condition and loop.condition.kids:

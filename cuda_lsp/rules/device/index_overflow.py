@@ -141,8 +141,8 @@ def _widen(cx: Context, product: Binary, to: Type) -> tuple[Proposal, ...]:
     name = usual if to.kind == "pointer" else to.name if to.name != "enum" else usual
     edits = []
     for factor in _first_factors(cx, product):
-        place = cx.unit.spelled(factor)
-        if place is None or place.anchor is not cx.unit.anchor:
+        place = cx.unit.spelled_here(factor)
+        if place is None:
             return ()
         is_loose = isinstance(factor, (Binary, nodes.Choice, nodes.Assign))
         form = "static_cast<{}>({})" if "static_cast" in cx.function.words else "({})({})" if is_loose else "({}){}"

@@ -223,8 +223,8 @@ def _mismatch(cx: Context, call: Call, format: Format, conversion: Conversion, v
         safe = found is not None and found.kind == _KINDS[conversion.letter] != "pointer"
         fixes = _rewritten(cx, format, conversion.start, conversion.end, f"%{conversion.options}{ending}", safe)
     elif found and found.kind == "half" and _KINDS[conversion.letter] == "float":
-        place, convert = cx.unit.spelled(value), type_names.TO_FLOAT.get(found.name, "static_cast<float>")
-        if place and place.anchor is cx.unit.anchor:
+        place, convert = cx.unit.spelled_here(value), type_names.TO_FLOAT.get(found.name, "static_cast<float>")
+        if place:
             fixes = replace("Convert it to float", True, place, f"{convert}({place.text})")
     yield Alarm(RULE, cx.unit.place(call), message, fixes=fixes)
 

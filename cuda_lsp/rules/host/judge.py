@@ -7,7 +7,6 @@ arguments to show it.
 from collections.abc import Hashable, Iterator
 from itertools import takewhile
 
-from cuda_lsp import switches
 from cuda_lsp.analysis.host.footprints import Footprints
 from cuda_lsp.analysis.host.logic import TooComplex
 from cuda_lsp.analysis.host.order import Order
@@ -61,11 +60,8 @@ def _faults(project: Project, function: Function) -> tuple[Fault, ...]:
     history = history_of(project, function)
     if history is None:
         return ()
-    chosen, preview = project.settings(function.source.path).rules, switches.enabled("preview")
-    order, footprints = Order(history), Footprints(history)
-    asked = (
-        q for q, rule in _QUESTIONS.items() if (rule.is_default(preview) if chosen is None else rule.name in chosen)
-    )
+    settings, order, footprints = project.settings(function.source.path), Order(history), Footprints(history)
+    asked = [question for question, rule in _QUESTIONS.items() if rule.runs_under(settings)]
     try:
         return tuple(fault for question in asked for fault in question(order, footprints))
     except TooComplex:

@@ -18,8 +18,7 @@ from cuda_lsp.syntax.source import Place
 
 def _own(site: Site, node: Node | None) -> Place | None:
     """The text that is exactly a node, if it stands in the function that is being checked."""
-    place = site.unit.spelled(node) if node and site.frame.call is None else None
-    return place if place and place.anchor is site.unit.anchor else None
+    return site.unit.spelled_here(node) if node and site.frame.call is None else None
 
 
 def _add(history: History, call: str, like: Step, named: list[Node], at: Node, before: bool) -> tuple[Proposal, ...]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from cuda_lsp.analysis.memory.api import CUDA_ALLOCATORS
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.device.index_overflow import RULE as OVERFLOW
-from cuda_lsp.rules.dynamic_shared import RULE as DYNAMIC_SHARED
 from cuda_lsp.rules.kernel import manuals
+from cuda_lsp.rules.limits.dynamic_shared import RULE as DYNAMIC_SHARED
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
 

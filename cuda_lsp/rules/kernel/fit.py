@@ -13,10 +13,10 @@ from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.scenarios import MIXED, SMALL
 from cuda_lsp.execute.values import Term, number
 from cuda_lsp.rules.check import Alarm, Note
-from cuda_lsp.rules.dynamic_shared import RULE as DYNAMIC_SHARED
 from cuda_lsp.rules.kernel import repairs
 from cuda_lsp.rules.kernel.manuals import INCOMPLETE_GRID, SHAPE_MISMATCH
 from cuda_lsp.rules.kernel.wording import given
+from cuda_lsp.rules.limits.dynamic_shared import RULE as DYNAMIC_SHARED
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import variable_type
 from cuda_lsp.sema.lookup import unit_of

@@ -30,9 +30,8 @@ def judge_kernel(cx: Context) -> Iterator[Alarm]:
             or any(True for _ in uses_of(project, function))
         ):
             return
-    chosen, preview = project.settings(function.source.path).rules, switches.enabled("preview")
-    defaults = (rule.name for rule in (*manuals.OF_KERNELS, OVERFLOW) if rule.is_default(preview))
-    active = frozenset(defaults) if chosen is None else chosen
+    settings = project.settings(function.source.path)
+    active = frozenset([rule.name for rule in (*manuals.OF_KERNELS, OVERFLOW) if rule.runs_under(settings)])
     subjects = sorted(launched(cx), key=lambda subject: subject.is_one_warp)
     if not subjects:
         yield from _with_no_launch(cx, active)

@@ -183,7 +183,8 @@ cleared. Left alone: a value that is read and then dropped, and memory that code
 The same goes for what `cudaMalloc` gives: the rule reports the first kernel or copy that reads it, or adds to it, when
 nothing can have written any of it. A program that times its work may not care what it reads, so there only sums count.
 
-There is no fix, since the right first value is not known.""",
+For a sum in memory from `cudaMalloc`, the fix adds a `cudaMemset`. It is unsafe, since zero may not be the right first
+value. The other findings have none.""",
     _launched(_BINS.format("")),
     _launched(_BINS.format("  if (threadIdx.x < 32) bins[threadIdx.x] = 0;\n  __syncthreads();\n")),
 )

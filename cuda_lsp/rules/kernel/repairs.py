@@ -24,10 +24,7 @@ from cuda_lsp.syntax.units import Unit
 def _own(node: Node, holder: Node | None = None) -> Place | None:
     """The text that is exactly a node, unless it stands in a macro's definition. A type is found through its holder."""
     unit = (holder or node).enclosing(Unit)
-    if unit is None:
-        return None
-    place = unit.spelled(node)
-    return place if place and place.anchor is unit.anchor else None
+    return unit.spelled_here(node) if unit else None
 
 
 def is_next_round(first: Site, second: Site, race: Race) -> bool:
@@ -184,7 +181,7 @@ def widen(product: Site) -> tuple[Proposal, ...]:
     if isinstance(node, (nodes.Binary, nodes.Choice)):
         edits = [Replacement(operand, f"size_t({operand.text})")]
     holder = product.node.enclosing(nodes.Var)
-    if holder and holder.type and not holder.type.derived and holder.type.name.text != "auto":
+    if holder and holder.type and not holder.type.derived and not holder.type.is_auto:
         written = _own(holder.type.name, holder)
         if written is None or (holder.parent and len(holder.parent.kids) > 1):
             return ()

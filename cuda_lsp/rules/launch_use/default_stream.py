@@ -61,7 +61,7 @@ _MOST_MOVED = 30
 def _stream_type(cx: Context, var: Var) -> str | None:
     if var.type is None or var.kind not in ("variable", "parameter"):
         return None
-    if var.type.name.text == "auto":
+    if var.type.is_auto:
         return "CUDAStream" if _is_current_stream(var) else None
     if var.kind == "variable" and var.init is None:
         return None

@@ -16,7 +16,7 @@ from cuda_lsp.api import standard, table, type_names
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.memory.size_fixes import element_size, scaled, whole_size
-from cuda_lsp.rules.memory.wording import allocations, example, own_text
+from cuda_lsp.rules.memory.wording import allocations, example
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import type_of, type_or_type_of
@@ -100,7 +100,7 @@ class _Judge:
             text = element_size(cx, buffer)
         else:
             text = None if sized.allocates else whole_size(cx, sized, self.origins(sized.buffers[0]))
-        fixes = replace(f"Use `{text}`", False, own_text(cx, sizes[0]), text) if text else ()
+        fixes = replace(f"Use `{text}`", False, cx.unit.spelled_here(sizes[0]), text) if text else ()
         what = "a pointer, 8 bytes" if of and of.kind == "pointer" else "the container itself"
         message = (
             f"`{cx.unit.show(sizes[0])}` is the size of {what}, not of the data; `{sized.call.name}` wants their bytes"
@@ -188,7 +188,7 @@ class _Judge:
                     f"`{cx.unit.show(sizes[0])}` is {taken}, but an element of `{cx.unit.show(buffer.pointer)}` takes "
                     f"{width} bytes, so `{sized.call.name}` covers only part of them"
                 )
-                fixes = replace(f"Use `{text}`", False, own_text(cx, sizes[0]), text) if text else ()
+                fixes = replace(f"Use `{text}`", False, cx.unit.spelled_here(sizes[0]), text) if text else ()
                 return self.report(sized, message, fixes)
         return None
 

@@ -12,7 +12,7 @@ from cuda_lsp.api.runtime import COPY_KINDS, INFERRED_KIND
 from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.memory.sides import may_be_registered
-from cuda_lsp.rules.memory.wording import describe, example, notes_for, own_text, subject
+from cuda_lsp.rules.memory.wording import describe, example, notes_for, subject
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.library import spelled_routine
 from cuda_lsp.syntax.nodes import Call, Expr
@@ -42,13 +42,13 @@ _SIDES: dict[str | None, Side] = {"device": "Device", "host": "Host", "pinned": 
 def _fixes(pointers: Pointers, row: Routine, call: Call) -> tuple[Proposal, ...]:
     cx = pointers.cx
     kind = kind_of(cx, row, call)
-    if kind is None or kind.parent is not call or own_text(cx, kind) is None:
+    if kind is None or kind.parent is not call or cx.unit.spelled_here(kind) is None:
         return ()
     source, target = _side(pointers, row, call, "source"), _side(pointers, row, call, "target")
     right = next((name for name, sides in COPY_KINDS.items() if sides == (source, target)), INFERRED_KIND)
-    fixes = replace(f"Use `{right}`", False, own_text(cx, kind), right)
+    fixes = replace(f"Use `{right}`", False, cx.unit.spelled_here(kind), right)
     if row.roles.startswith("target source bytes kind") and (target, source) == COPY_KINDS[kind.text]:
-        first, second = (own_text(cx, argument) for argument in call.arguments[:2])
+        first, second = (cx.unit.spelled_here(argument) for argument in call.arguments[:2])
         if first and second:
             swap = Replacement(first, second.text), Replacement(second, first.text)
             fixes += (Proposal("Swap the source and the destination", False, swap),)

@@ -7,7 +7,7 @@ from cuda_lsp.api.routine import Library
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.ir.flow import flow_of, reachable
 from cuda_lsp.rules.check import Alarm
-from cuda_lsp.rules.memory.wording import describe, example, notes_for, own_text, source_of, subject
+from cuda_lsp.rules.memory.wording import describe, example, notes_for, source_of, subject
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import type_of
@@ -80,7 +80,7 @@ def _right_release(origin: Origin, wrong: str) -> str | None:
 def _operand(cx: Context, pointer: Expr, right: str) -> str | None:
     """The pointer, written so that the right function takes it."""
     bare = without_casts(pointer)
-    of, place = type_of(cx, bare), own_text(cx, bare)
+    of, place = type_of(cx, bare), cx.unit.spelled_here(bare)
     if place is None or of is None:
         return None
     if right == "cuMemFree":
@@ -91,7 +91,7 @@ def _operand(cx: Context, pointer: Expr, right: str) -> str | None:
     if right == "cudaFreeArray":
         return place.text
     is_const = isinstance(bare, Name) and bare.var is not None and bare.var.type is not None and bare.var.type.const
-    if isinstance(pointer, Cast) and "*" in pointer.type.derived and (whole := own_text(cx, pointer)):
+    if isinstance(pointer, Cast) and "*" in pointer.type.derived and (whole := cx.unit.spelled_here(pointer)):
         return whole.text
     return f"(void*){place.text}" if is_const or of.kind != "pointer" else place.text
 
@@ -118,7 +118,7 @@ def _is_spelled_out(use: PointerUse, place: Place) -> bool:
 
 
 def _fix(cx: Context, use: PointerUse, right: str) -> tuple[Proposal, ...]:
-    place, operand = own_text(cx, use.node), _operand(cx, use.pointer, right)
+    place, operand = cx.unit.spelled_here(use.node), _operand(cx, use.pointer, right)
     if place is None or operand is None or use.inner or not _is_spelled_out(use, place):
         return ()
     keeps_status = _library(right) and _library(right) == _library(use.detail)

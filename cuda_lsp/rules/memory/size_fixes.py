@@ -4,7 +4,6 @@ from cuda_lsp.analysis.memory.origins import Origin
 from cuda_lsp.analysis.memory.sized_calls import BufferArgument, SizedCall
 from cuda_lsp.api import table
 from cuda_lsp.fixes.proposals import Proposal, replace
-from cuda_lsp.rules.memory.wording import own_text
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.nodes import Assign, Binary, Call, Choice, Expr, Name, Node, Var
 
@@ -19,7 +18,7 @@ def element_size(cx: Context, buffer: BufferArgument) -> str | None:
         and written.derived == ("*",)
         and written.name.text not in ("auto", "void")
     ):
-        place = own_text(cx, written.name)
+        place = cx.unit.spelled_here(written.name)
         if place and place.text.split() == written.name.qualified.split():
             return f"sizeof({place.text})"
         return f"sizeof(*{pointer.text})"
@@ -27,12 +26,12 @@ def element_size(cx: Context, buffer: BufferArgument) -> str | None:
         return None
     if element.size and element.name not in ("", "enum"):
         return f"sizeof({element.name})"
-    place = None if buffer.is_symbol or isinstance(pointer, (Binary, Choice)) else own_text(cx, pointer)
+    place = None if buffer.is_symbol or isinstance(pointer, (Binary, Choice)) else cx.unit.spelled_here(pointer)
     return f"sizeof(*{place.text})" if place else None
 
 
 def scaled(cx: Context, count: Expr, buffer: BufferArgument) -> tuple[Proposal, ...]:
-    place, factor = own_text(cx, count), element_size(cx, buffer)
+    place, factor = cx.unit.spelled_here(count), element_size(cx, buffer)
     if place is None or factor is None:
         return ()
     # A macro may stand for a sum without parentheses, so the tree decides.
@@ -50,7 +49,7 @@ def whole_size(cx: Context, sized: SizedCall, origins: tuple[Origin, ...]) -> st
         return None
     if (size := row.argument("bytes", node.arguments)) is None:
         return None
-    place = own_text(cx, size)
+    place = cx.unit.spelled_here(size)
     is_same = all(_is_unchanged(cx, name.var, sized.call) for name in size.find(Name) if name.var)
     return place.text if place and is_same and all(call.name == "size" for call in size.find(Call)) else None
 

@@ -4,8 +4,7 @@ from cuda_lsp.analysis.memory.origins import Origin
 from cuda_lsp.analysis.memory.pointer_uses import PointerUse
 from cuda_lsp.rules.check import Note
 from cuda_lsp.sema.context import Context
-from cuda_lsp.syntax.nodes import Node, Var, without_casts
-from cuda_lsp.syntax.source import Place
+from cuda_lsp.syntax.nodes import Var, without_casts
 
 _SPACES = {
     "device": "device memory",
@@ -56,9 +55,3 @@ def allocations(origins: tuple[Origin, ...]) -> tuple[Note, ...]:
 
 def notes_for(use: PointerUse, inner: str) -> tuple[Note, ...]:
     return allocations(use.origins) + ((Note(use.inner, inner),) if use.inner else ())
-
-
-def own_text(cx: Context, node: Node) -> Place | None:
-    """The node's text, if it stands in the function itself. A macro's definition has other users."""
-    place = cx.unit.spelled(node)
-    return place if place and place.anchor is cx.unit.anchor else None

@@ -11,6 +11,7 @@ from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.kernel.wording import in_own_file, notes
 from cuda_lsp.rules.performance import wording
 from cuda_lsp.rules.performance.manuals import BANK_CONFLICT, UNCOALESCED
+from cuda_lsp.rules.wording import counted
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.lookup import unit_of
 from cuda_lsp.syntax import nodes
@@ -51,14 +52,14 @@ def _alarm(measure: Measure, said: str) -> Alarm:
 
 def _padded(var: Var, padding: Padding) -> tuple[Proposal, ...]:
     unit, extent = unit_of(var), padding.extent
-    place = unit.spelled(extent)
-    if place is None or place.anchor is not unit.anchor or not _stands_in_brackets(place.anchor.code, *place[1:]):
+    place = unit.spelled_here(extent)
+    if place is None or not _stands_in_brackets(place.anchor.code, *place[1:]):
         return ()
     binds_loosely = isinstance(extent, nodes.Choice) or (
         isinstance(extent, nodes.Binary) and extent.operator not in ("+", "-", "*", "/", "%")
     )
     text = f"({place.text})" if binds_loosely else place.text
-    title = f"Pad the rows of `{var.name}` by {wording.plural(padding.elements, 'element')}"
+    title = f"Pad the rows of `{var.name}` by {counted(padding.elements, 'element')}"
     return replace(title, False, place, f"{text} + {padding.elements}")
 
 

@@ -6,7 +6,7 @@ from cuda_lsp.analysis.configurations import Configuration, configurations, own_
 from cuda_lsp.execute.values import FunctionValue
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, round_up
 from cuda_lsp.rules.check import Alarm, Check
-from cuda_lsp.rules.launch_wording import launch_notes
+from cuda_lsp.rules.limits.launch_wording import launch_notes
 from cuda_lsp.rules.performance.manuals import PARTIAL_WARP
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, indirect_launcher_names

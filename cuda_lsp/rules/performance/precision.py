@@ -66,8 +66,8 @@ def _alarm(cx: Context, found: Promotion, spelling: str) -> Alarm:
 def _in_float(cx: Context, cause: Expr, spelling: str) -> Replacement | None:
     """A macro's definition is left as it is, since the host may use it too."""
     unit = cx.function
-    place = unit.spelled(cause.callee if isinstance(cause, Call) else cause)
-    if place is None or place.anchor is not unit.anchor or not spelling:
+    place = unit.spelled_here(cause.callee if isinstance(cause, Call) else cause)
+    if place is None or not spelling:
         return None
     if isinstance(cause, Call):
         is_plain = spelling == FLOAT.name and place.text.endswith(cause.name)

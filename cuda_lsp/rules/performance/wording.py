@@ -6,13 +6,10 @@ from cuda_lsp.analysis.costs.accesses import Measure
 from cuda_lsp.analysis.costs.requests import WORD, Request
 from cuda_lsp.analysis.costs.samples import WithFloats
 from cuda_lsp.execute.values import ASSUMED_SIZE, PURE
+from cuda_lsp.rules.wording import counted
 
 _MOST_INPUTS = 3
 _NOUNS = {"read": "read", "write": "write", "update": "update", "atomic": "atomic update"}
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def premises(measure: Measure) -> str:
@@ -35,7 +32,7 @@ def premises(measure: Measure) -> str:
 def cost(request: Request) -> str:
     """Words a request's cost, as in `32 sectors where 4 would do` or `32-way bank conflict`."""
     if not request.is_shared:
-        taken = plural(request.cost, "sector")
+        taken = counted(request.cost, "sector")
         return f"{taken} where {request.least} would do" if request.cost > request.least else taken
     return f"{request.ways}-way bank conflict" if request.ways > 1 else "no bank conflict"
 

@@ -47,7 +47,7 @@ def _widened(cx: Context, user: Node) -> _Edits:
     """Returns the edits that let a user of a mask take 64 bits, and then the users of its result."""
     if isinstance(user, Var) and user.type:
         later = [edit for use in user.uses if (up := carrier(cx, use).parent) for edit in _passed_on(cx, up)]
-        if user.type.name.text == "auto" or not is_narrow(variable_type(cx, user)):
+        if user.type.is_auto or not is_narrow(variable_type(cx, user)):
             return later
         is_alone = user.parent is not None and len(user.parent.kids) == 1 and not user.type.derived
         return [_retyped(cx, user) if is_alone else None, *later]

@@ -12,7 +12,7 @@ from cuda_lsp.gpu.limits import MAX_AMD_BLOCK, MAX_AMD_WORK_ITEMS, MAX_BLOCK, MA
 from cuda_lsp.gpu.targets import Target
 from cuda_lsp.project.targets import failure
 from cuda_lsp.rules.check import Alarm, Check, Note
-from cuda_lsp.rules.launch_wording import REFUSED, launch_notes
+from cuda_lsp.rules.limits.launch_wording import REFUSED, launch_notes
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, indirect_launcher_names

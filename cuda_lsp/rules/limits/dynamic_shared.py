@@ -18,8 +18,8 @@ from cuda_lsp.project.project import Project, declaring
 from cuda_lsp.project.targets import failure
 from cuda_lsp.project.units import functions
 from cuda_lsp.rules.check import Alarm, Check
-from cuda_lsp.rules.launch_wording import REFUSED, launch_notes
-from cuda_lsp.rules.memory_limits import part_notes
+from cuda_lsp.rules.limits.launch_wording import REFUSED, launch_notes
+from cuda_lsp.rules.limits.memory_limits import part_notes
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.calls import anchors_using
 from cuda_lsp.sema.context import Context
