@@ -474,3 +474,17 @@ def test_a_copy_between_containers_waits(statement, marker):
           return time;
         }}"""
     check(source, "WAIT")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "mark"),
+    [
+        ("#ifdef FAST", "#ifdef PLAIN", ""),
+        ("#ifdef FAST", "#if FAST > 0", "// expect: use-after-free"),
+        ("", "#ifdef PLAIN", "// expect: use-after-free"),
+    ],
+)
+def test_two_arms_that_builds_may_choose_between_make_no_fault_together(first, second, mark):
+    release = f"{first}\n  cudaFree(d);\n#endif" if first else "  cudaFree(d);"
+    source = f"void end(float* d) {{\n{release}\n{second}\n  cudaFree(d); {mark}\n#endif\n}}\n"
+    expect(source, "use-after-free", defines={"FAST": "1"})

@@ -13,6 +13,7 @@ from cuda_lsp.analysis.host.order import Order
 from cuda_lsp.analysis.host.run import history_of
 from cuda_lsp.execute.values import Site
 from cuda_lsp.project.memo import query
+from cuda_lsp.project.preprocessor import arm_is_taken
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import functions
 from cuda_lsp.rules.check import Alarm, Note
@@ -24,7 +25,7 @@ from cuda_lsp.rules.memory.direction import DIRECTION
 from cuda_lsp.rules.memory.sides import HOST_ACCESS, HOST_POINTER
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
-from cuda_lsp.syntax.source import Anchor
+from cuda_lsp.syntax.source import Anchor, Directive
 from cuda_lsp.syntax.units import Function
 
 _QUESTIONS = {
@@ -46,6 +47,8 @@ def judge(project: Project, function: Function) -> Iterator[Alarm]:
         if any(_key(fault) in map(_key, _faults(project, helper)) for helper in _helpers_around(fault)):
             continue
         if fault.rule in spaces.CHECK.rules and any(_has_quick_alarm(project, fault.rule, site) for site in chain):
+            continue
+        if fault.others and _may_be_in_two_builds(project, fault.at, fault.others[0][0]):
             continue
         shown = chain[0]
         places = [(fault.at, fault.here), *fault.others]
@@ -92,6 +95,25 @@ def _helpers_around(fault: Fault) -> list[Function]:
         common_calls = sum(1 for _ in takewhile(lambda pair: pair[0].node is pair[1].node, pairs))
         chain = chain[: common_calls + 1]
     return [site.frame.function for site in chain[1:]]
+
+
+def _may_be_in_two_builds(project: Project, one: Site, other: Site) -> bool:
+    """Whether each end has an `#if` of its own, and one of those is undecided. A build may choose between them."""
+    ours, theirs = _arms_to(one), _arms_to(other)
+    is_parted = not (ours <= theirs or theirs <= ours)
+    return is_parted and any(arm_is_taken(project, arm) is None for arm in ours ^ theirs)
+
+
+def _arms_to(site: Site) -> set[Directive]:
+    """The `#if` arms within functions, around a site and the calls that lead to it."""
+    found = set()
+    for link in site.chain():
+        place = link.place
+        arm = place.anchor.source.arm_at(place.start)
+        while arm and arm.start > place.anchor.start:
+            found.add(arm)
+            arm = arm.outer
+    return found
 
 
 def _key(fault: Fault) -> Hashable:
