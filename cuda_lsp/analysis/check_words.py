@@ -48,9 +48,12 @@ def _own_words(project: Project, anchor: Anchor) -> tuple[bool, list[str]]:
 
 
 def is_check_of_includers(project: Project, source: Source, name: str) -> bool:
-    """Whether a header leaves a macro to those that include it, and the project defines that as a check."""
-    is_likely = is_macro_name(name) and guesses.CHECKS_THE_GPU.search(name) and not is_source_file(source.path)
-    return bool(is_likely) and name not in project.macro_names(source) and _is_defined_as_check(project, name)
+    """Whether a file leaves a macro to those that include it, and the project defines that as a check."""
+    if not is_macro_name(name) or not guesses.CHECKS_THE_GPU.search(name) or name in project.macro_names(source):
+        return False
+    project.read_directives(source)
+    is_program = is_source_file(source.path) and any(line.kind == "include" for line in source.directives)
+    return not is_program and _is_defined_as_check(project, name)
 
 
 @fact

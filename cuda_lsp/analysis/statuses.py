@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_lsp.analysis.call_effects import effect_of
 from cuda_lsp.api import guesses, known, table
 from cuda_lsp.project.memo import summary
 from cuda_lsp.project.project import Project, mentions_of_any
@@ -12,7 +13,7 @@ from cuda_lsp.syntax.lexer import occurrences, words
 from cuda_lsp.syntax.nodes import Block, Call, Evaluate, Name, Node
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Anchor, Source
-from cuda_lsp.syntax.units import Function, Unit
+from cuda_lsp.syntax.units import Unit
 
 MAY_FAIL = table.spellings(
     lambda row: (
@@ -79,13 +80,15 @@ def dropped(cx: Context) -> Iterator[Call]:
             is_own = (
                 place and place.anchor is function.anchor and not _wrapper_before(function.source.code, place.start)
             )
-            if is_own and not _is_picked_up(function, call.parent):
+            if is_own and not _is_picked_up(cx, call.parent):
                 yield call
 
 
-def _is_picked_up(function: Function, statement: Node) -> bool:
+def _is_picked_up(cx: Context, statement: Node) -> bool:
     """Whether one of the next two statements reads the last error, which a failed call also sets."""
     block = statement.parent
     following = block.kids[block.kids.index(statement) + 1 :][:2] if isinstance(block, Block) else ()
-    calls = (call for after in following for call in after.find(Call))
-    return any(call.name in known.LAST_ERROR or guesses.CHECKS_A_LAUNCH.search(call.name) for call in calls)
+    calls = [call for after in following for call in after.find(Call)]
+    if any(call.name in known.LAST_ERROR or guesses.CHECKS_A_LAUNCH.search(call.name) for call in calls):
+        return True
+    return any(effect_of(cx, call, 1) == "handles" for call in calls)

@@ -41,7 +41,7 @@ CHECKS_A_LAUNCH = regex(
     r".*(?:launch|last_?(?:cuda_?|hip_?)?err|(?:post|after)_?kernel|kernel_?(?:err|check))"
     r"|.*(?:get|peek_?at|print)_?last_?(?:cuda_?|hip_?)?err|(?:cuda_?|hip_?)?check_?(?:cuda_?|hip_?)?kernel$)"
 )
-CHECKS_THE_GPU = regex(r"^(?=.*(?:CHECK|ERR)).*(?:CUDA|HIP|GPU)")
+CHECKS_THE_GPU = regex(r"^(?=.*(?:CHECK|ERR)).*(?:CUDA|HIP|GPU|LAUNCH|KERNEL)")
 """A macro that is worth looking for in the rest of the project."""
 CHECKS_A_STATUS = regex(r"(?i)check|call|err|try|assert|safe|verify")
 """A macro or function that is wrapped around a call, and does nothing but look at its result."""

@@ -488,3 +488,16 @@ def test_two_arms_that_builds_may_choose_between_make_no_fault_together(first, s
     release = f"{first}\n  cudaFree(d);\n#endif" if first else "  cudaFree(d);"
     source = f"void end(float* d) {{\n{release}\n{second}\n  cudaFree(d); {mark}\n#endif\n}}\n"
     expect(source, "use-after-free", defines={"FAST": "1"})
+
+
+@pytest.mark.parametrize(("tested", "mark"), [("cudaGetLastError()", ""), ("failed", "// expect: unchecked-call")])
+def test_a_helper_that_reads_the_last_error_picks_up_a_dropped_status(tested, mark):
+    source = f"""
+        #define OK(call) if ((call) != cudaSuccess) abort()
+        void stop_on_trouble() {{ if ({tested}) abort(); }}
+        void fill(float* v) {{
+          OK(cudaMemset(v, 0, 4)); OK(cudaMemset(v, 0, 8)); OK(cudaMemset(v, 0, 12));
+          cudaDeviceSynchronize(); {mark}
+          stop_on_trouble();
+        }}"""
+    expect(source, "unchecked-call")

@@ -240,3 +240,13 @@ def test_a_header_may_leave_its_check_to_those_that_include_it(body, marker):
             int main() {{ other<<<1, 1>>>(); finish(); }} {marker}""",
     }
     expect(sources, RULE)
+
+
+@pytest.mark.parametrize(("call", "marker"), [("cudaGetLastError()", ""), ("cudaDeviceSynchronize()", BAD)])
+def test_a_source_that_includes_nothing_may_leave_its_check_to_its_includer_too(call, marker):
+    sources = {
+        "data.h": f"#define LAUNCHERROR(s) if ({call} != cudaSuccess) abort()\n",
+        "all.cu": '#include "data.h"\n#include "part.cu"\n',
+        "part.cu": f'__global__ void k() {{}}\nvoid run() {{ k<<<1, 1>>>(); LAUNCHERROR("k"); }} {marker}',
+    }
+    expect(sources, RULE)
