@@ -7,13 +7,13 @@ from importlib import import_module
 
 from cuda_lsp.workspace.disk import total_size
 from cuda_lsp.workspace.languages import is_python
+from cuda_lsp.workspace.process import are_blas_threads_forbidden
 from cuda_lsp.workspace.workspace import Workspace
 
 _MAX_OBJECTS = 1_600_000
 """The analysis keeps what it has learned, for the next file. This many objects take about 230 MB, and
 one file may need 100 MB more."""
 _LOADED_LATE = (
-    "numpy",
     "cuda_lsp.engine.check",
     "cuda_lsp.rules.kernel.judge",
     "cuda_lsp.rules.kernel.fit",
@@ -46,6 +46,8 @@ class Room:
         workspace = self._workspace
         for module in _LOADED_LATE:
             import_module(module)
+        if are_blas_threads_forbidden():  # Otherwise the process is not ours, and each worker sees to it.
+            import_module("numpy")
         for root, path in {workspace.layout.root(path): path for path in paths if not is_python(path)}.items():
             with suppress(Exception):  # A worker will meet the same error, and report it.
                 workspace.settings(path)

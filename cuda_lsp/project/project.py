@@ -227,11 +227,12 @@ class Project(Memo):
     def changed(self, path: str) -> None:
         """Read a file again. Only the owner is told."""
         views = [*self._views.values(), self]
-        if path not in self.words and not any(path in view._sources for view in views):
+        is_loaded = any(path in view._sources for view in views)
+        if not is_loaded and path not in self.words:
             return
         data = self.host.read(path)
         try:
-            if path in self.words and not any(path in view._sources for view in views):
+            if not is_loaded:
                 self._learn(path, vocabulary(data or b""))
             for view in views:
                 view.sweep()

@@ -17,6 +17,10 @@ def forbid_blas_threads() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
+def are_blas_threads_forbidden() -> bool:
+    return os.environ.get("OPENBLAS_NUM_THREADS") == "1"
+
+
 def with_room_for_calls(function: F) -> F:
     """Gives a function so large a frame that the chunk of stack which it gets has room for all the calls below it.
 

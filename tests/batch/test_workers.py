@@ -60,6 +60,13 @@ def test_a_worker_that_is_full_is_replaced_and_no_file_is_lost(tmp_path, monkeyp
     assert (summary.diagnostics, summary.errors, len(summary.notices)) == (plain, [], len(paths))
 
 
+def test_the_python_api_loads_no_numpy_before_it_forks(tmp_path):
+    script = "import sys, cuda_lsp; print(len(cuda_lsp.check_paths('.', jobs=2)), 'numpy' in sys.modules)"
+    environment = {key: value for key, value in os.environ.items() if key != "OPENBLAS_NUM_THREADS"}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=write(tmp_path, FILES), env=environment)
+    assert printed.split() == [b"12", b"False"]
+
+
 def test_a_crash_on_one_file_stops_nothing_else(tmp_path, switch):
     switch(CUDA_LSP_DISABLE="")
     paths = [str(write(tmp_path, FILES) / name) for name in FILES][:2]
