@@ -12,11 +12,13 @@ import argparse
 import importlib.util
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -120,6 +122,17 @@ def cached(setup: Setup) -> Iterator[Row]:
         with random.Random(20).choice(sorted(copy.rglob("*.cu"))).open("a") as file:
             file.write("\nstatic int appended;\n")
         yield Row(f"{name}, a file changed", run(*check, copy)[0], "nothing changed", idle, 2)
+        with most_included(copy).open("a") as file:
+            file.write("\nstatic int appended_to_a_header;\n")
+        yield Row(f"{name}, its most included header changed", run(*check, copy)[0], "nothing changed", idle, 2)
+
+
+def most_included(root: Path) -> Path:
+    """By its name, among the project's own headers and the includes of its CUDA files."""
+    headers = {path.name: path for path in sorted(root.rglob("*")) if path.suffix in (".h", ".cuh", ".hpp")}
+    includes = (re.findall(rb'#include [<"](?:.*/)?(.+?)[>"]', path.read_bytes()) for path in root.rglob("*.cu"))
+    counts = Counter(name.decode() for found in includes for name in found)
+    return headers[max(headers, key=counts.__getitem__)]
 
 
 def cutlass(setup: Setup) -> Iterator[Row]:
