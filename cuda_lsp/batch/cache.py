@@ -20,7 +20,7 @@ from cuda_lsp import switches
 from cuda_lsp.batch.details import Details
 from cuda_lsp.batch.results import Diagnostic, Outcome, shown
 from cuda_lsp.batch.snapshot import Snapshot, State, digest, stamp
-from cuda_lsp.batch.stored import Entry, Stored, StoredFact, moved
+from cuda_lsp.batch.stored import Entry, Stored, StoredFact, moved, packed, unpacked
 from cuda_lsp.workspace import settings_files
 from cuda_lsp.workspace.config_files import build_folders
 from cuda_lsp.workspace.disk import FileError, read_bytes, write_bytes
@@ -139,8 +139,8 @@ class Cache:
         if self._has_lent:
             versions = {path: (self._name(path), states[path][1]) for path in self._tree.files if states[path][1]}
             self._details.put_index(self._workspace.project_at(self._root).words, versions)
-        lists = [entry[2] for entry in self._entries.values() if len(entry[2]) > 1]
-        read = set[int]().union(*lists, *[fact[1] for fact in self._facts.values()])
+        lists = [*[entry[2] for entry in self._entries.values()], *[fact[1] for fact in self._facts.values()]]
+        read = set[int]().union(*(numbers for numbers in map(unpacked, lists) if len(numbers) > 1))
         texts = {states[path][1]: path for path, number in self._paths.items() if number in read}
         data = self._details.packed([*map(self._name, self._entries), *self._facts], texts)
         _write(_details_path(self._path), data)
@@ -173,8 +173,8 @@ class Cache:
         """It is the same in a clone."""
         return path.removeprefix(self._root)
 
-    def _numbers(self, paths: Iterable[str]) -> list[int]:
-        return [self._paths.setdefault(path, len(self._paths)) for path in paths]
+    def _numbers(self, paths: Iterable[str]) -> str:
+        return packed([self._paths.setdefault(path, len(self._paths)) for path in paths])
 
     def _put_fact(self, question: str, fact: "Fact") -> None:
         files, words, inputs = fact.dependencies

@@ -6,6 +6,7 @@ from importlib import import_module
 
 from cuda_lsp.batch.details import Details
 from cuda_lsp.batch.snapshot import State
+from cuda_lsp.batch.stored import unpacked
 from cuda_lsp.project.edits import changed_inputs
 from cuda_lsp.syntax.lexer import DEFINED, vocabulary
 from cuda_lsp.syntax.limits import LimitExceeded
@@ -35,9 +36,9 @@ class Changes:
         self._paths = {**self._paths, **paths}
         self._inputs |= dict.fromkeys(paths)
 
-    def spare(self, reader: str, files: Collection[int], words: Collection[str]) -> bool:
+    def spare(self, reader: str, files: str, words: Collection[str]) -> bool:
         """Whether a result or a fact with these dependencies stands."""
-        read = self._paths.keys() & files
+        read = self._paths.keys() & unpacked(files)
         if not all(read.issuperset(self._holders[word]) for word in self._holders.keys() & words):
             return False
         changes = map(self._changed_inputs, read)

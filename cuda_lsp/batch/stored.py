@@ -2,6 +2,9 @@
 
 import json
 import os
+from array import array
+from binascii import a2b_base64, b2a_base64
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,11 +14,11 @@ from cuda_lsp.workspace.disk import FileError, read_bytes
 from cuda_lsp.workspace.roots import is_inside
 
 Entry = list[Any]
-"""Whether the file was checked, its diagnostics, the numbers of the files that it depends on, its words, and the
-questions of its facts.
+"""Whether the file was checked, its diagnostics, the `packed` numbers of the files that it depends on, its words, and
+the questions of its facts.
 """
 StoredFact = list[Any]
-"""The answer, the numbers of the files that it depends on, and its words."""
+"""The answer, the `packed` numbers of the files that it depends on, and its words."""
 
 
 class Stored(NamedTuple):
@@ -32,6 +35,15 @@ class Stored(NamedTuple):
     facts: dict[str, StoredFact]
     details: int
     """The checksum of the file of `details.py`."""
+
+
+def packed(numbers: Iterable[int]) -> str:
+    """As a list they would take most of the time of reading the file, which an idle run has no use for."""
+    return b2a_base64(array("I", numbers).tobytes(), newline=False).decode()
+
+
+def unpacked(text: str) -> Sequence[int]:
+    return array("I", a2b_base64(text))
 
 
 def moved(stored: Stored, root: str) -> Stored:
