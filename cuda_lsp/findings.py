@@ -1,5 +1,6 @@
 """What a check returns. Paths are absolute, and offsets count bytes of a file's text as UTF-8."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "info"]
@@ -53,3 +54,7 @@ class Report(NamedTuple):
     findings: tuple[Finding, ...] = ()
     problems: tuple[str, ...] = ()
     """Why the file could not be checked in full: a limit that it passed, or a rule that crashed."""
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: (finding.start, finding.rule, finding.message)))

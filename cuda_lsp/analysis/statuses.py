@@ -76,11 +76,8 @@ def dropped(cx: Context) -> Iterator[Call]:
         return
     for call in function.calls:
         if call.name in MAY_FAIL and isinstance(call.callee, Name) and isinstance(call.parent, Evaluate):
-            place = function.spelled(call)
-            is_own = (
-                place and place.anchor is function.anchor and not _wrapper_before(function.source.code, place.start)
-            )
-            if is_own and not _is_picked_up(cx, call.parent):
+            place = function.spelled_here(call)
+            if place and not _wrapper_before(function.source.code, place.start) and not _is_picked_up(cx, call.parent):
                 yield call
 
 

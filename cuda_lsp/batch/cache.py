@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 import cuda_lsp
 from cuda_lsp import switches
-from cuda_lsp.batch.details import Details
+from cuda_lsp.batch.details import MAX_BYTES, Details
 from cuda_lsp.batch.results import Diagnostic, Outcome, shown
 from cuda_lsp.batch.snapshot import Snapshot, State, digest, stamp
 from cuda_lsp.batch.stored import Entry, Stored, StoredFact, moved, packed, unpacked
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 DEFAULT_FOLDER = ".cuda-lsp-cache"
 _FORMAT = 4
-_MAX_BYTES = 2**30
 _MOST_TRIED = 4
 """Of the files that projects at other paths have left in the folder."""
 _MARKERS = {".gitignore": b"*\n", "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n"}
@@ -147,7 +146,7 @@ class Cache:
         return zlib.crc32(data)
 
     def _put_settings(self) -> None:
-        fresh = (self._configured | self._workspace.configured()) & self._paths.keys()
+        fresh = self._configured.union(self._workspace.configured()) & self._paths.keys()
         digests = {self._name(path): self._settings_digest(path) for path in fresh}
         if (earlier := self._details.settings() if self._stored else {}) is not None:
             self._details.put_settings(earlier | digests)
@@ -207,7 +206,7 @@ class Cache:
         return sorted(others, key=lambda path: -stamp(path)[1])[:_MOST_TRIED]
 
     def _load(self, file: str) -> None:
-        raw = read_bytes(file, _MAX_BYTES)
+        raw = read_bytes(file, MAX_BYTES)
         if int(raw[:8], 16) != zlib.crc32(raw[8:]) or (stored := Stored(*json.loads(raw[8:]))).key != self._key:
             return
         is_moved = stored.root != self._root
@@ -238,9 +237,9 @@ class Cache:
         from cuda_lsp.batch.changes import Changes
 
         searches = (*(entry[3] for entry in stored.entries.values()), *(fact[2] for fact in stored.facts.values()))
-        numbered = {self._paths[path]: path for path in changed}
-        changes = Changes(numbered, stored.states, set[str]().union(*searches), self._workspace.texts, self._details)
-        changes.add_reconfigured({self._paths[path]: path for path in reconfigured})
+        edited, with_new_settings = ({self._paths[path]: path for path in paths} for paths in (changed, reconfigured))
+        wanted = set[str]().union(*searches)
+        changes = Changes(edited, with_new_settings, stored.states, wanted, self._workspace.texts, self._details)
         self._facts = {question: fact for question, fact in stored.facts.items() if changes.spare(question, *fact[1:])}
 
         @cache

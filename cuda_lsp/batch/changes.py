@@ -18,23 +18,27 @@ from cuda_lsp.workspace.texts import Texts
 
 class Changes:
     def __init__(
-        self, paths: Mapping[int, str], states: Mapping[str, State], wanted: set[str], texts: Texts, details: Details
+        self,
+        paths: Mapping[int, str],
+        reconfigured: Mapping[int, str],
+        states: Mapping[str, State],
+        wanted: set[str],
+        texts: Texts,
+        details: Details,
     ) -> None:
-        """`paths` are the files that have changed, by number. `wanted` are all the words that results searched for."""
-        self._paths = paths
+        """`paths` are the files that have changed, by number, and `wanted` all the words that results searched for.
+
+        The files that are `reconfigured` have other settings, so anything in them may now mean something else.
+        """
+        self._paths = {**paths, **reconfigured}
         self._states = states
         self._texts = texts
         self._details = details
-        self._inputs: dict[int, set[int] | None] = {}
+        self._inputs: dict[int, set[int] | None] = dict.fromkeys(reconfigured)
         self._holders: dict[str, list[int]] = {}
         for number, path in paths.items() if wanted else ():
             for word in self._words_in(path, wanted):
                 self._holders.setdefault(word, []).append(number)
-
-    def add_reconfigured(self, paths: Mapping[int, str]) -> None:
-        """Files whose settings have changed. Anything in them may now mean something else."""
-        self._paths = {**self._paths, **paths}
-        self._inputs |= dict.fromkeys(paths)
 
     def spare(self, reader: str, files: str, words: Collection[str]) -> bool:
         """Whether a result or a fact with these dependencies stands."""

@@ -58,7 +58,7 @@ class Checker:
         consulted = self.workspace.layout.files.consulted - self._told
         configured = self.workspace.configured() - self._told_settings
         self._told |= consulted
-        self._told_settings |= configured
+        self._told_settings.update(configured)
         missed, self.workspace.missed = self.workspace.missed, set()
         sought, self.workspace.sought = self.workspace.sought, set()
         notices = (*outcome.notices, *(text for text in self.workspace.take_messages() if text not in outcome.errors))

@@ -23,7 +23,8 @@ from cuda_lsp.workspace.disk import FileError, read_bytes
 if TYPE_CHECKING:
     from cuda_lsp.project.word_index import WordIndex
 
-_MAX_BYTES = 2**30
+MAX_BYTES = 2**30
+"""Of either file of the cache."""
 _LARGEST_TEXT = 2**20
 _MOST_UNSTORED = 20
 """Indexing so many files again is faster than storing the index."""
@@ -38,7 +39,7 @@ class Details:
     @cached_property
     def _parts(self) -> dict[str, bytes | memoryview]:
         with suppress(FileError, ValueError, TypeError):
-            if zlib.crc32(data := read_bytes(self.path, _MAX_BYTES)) == self.checksum:
+            if zlib.crc32(data := read_bytes(self.path, MAX_BYTES)) == self.checksum:
                 at, parts = data.index(b"\n") + 1, dict[str, bytes | memoryview]()
                 for name, length in json.loads(data[:at]):
                     parts[name] = memoryview(data)[at : (at := at + length)]

@@ -14,13 +14,11 @@ from typing import NamedTuple
 
 from cuda_lsp.batch.checker import Checker
 from cuda_lsp.batch.results import Outcome, shown
-from cuda_lsp.batch.room import Loaded
+from cuda_lsp.batch.room import FORKS, Loaded
 from cuda_lsp.workspace.process import forbid_blas_threads, with_room_for_calls
 
 _IN_HAND = 3
 """Files sent ahead, so that a worker never waits for the parent."""
-_FORKS = sys.platform == "linux"
-"""A fork starts with the analysis imported, the build files read and the project indexed."""
 
 
 class _Full(NamedTuple):
@@ -45,7 +43,7 @@ def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iter
         worker.feed(stretches)
 
     try:
-        if _FORKS:
+        if FORKS:
             checker.room.prepare(paths)
         for stretch in stretches:
             start(stretch)
@@ -75,8 +73,8 @@ class _Worker:
         self.stretch = stretch
         self.in_hand: deque[str] = deque()
         self.connection, theirs = multiprocessing.Pipe()
-        inherited = [self.connection, *other_connections] if _FORKS else []
-        context = multiprocessing.get_context("fork") if _FORKS else multiprocessing.get_context("spawn")
+        inherited = [self.connection, *other_connections] if FORKS else []
+        context = multiprocessing.get_context("fork") if FORKS else multiprocessing.get_context("spawn")
         self.process = context.Process(target=_work, args=(checker, theirs, inherited), daemon=True)
         self.process.start()
         theirs.close()
@@ -139,7 +137,7 @@ def _work(checker: Checker, connection: Connection, inherited: list[Connection])
                 answer = traceback.format_exc()
             connection.send(answer)
             path = connection.recv()
-            if not _FORKS:
+            if not FORKS:
                 checker.room.clear_for(path)
             elif not checker.room.suffices_for(path):
                 connection.send(_Full(checker.room.loaded()))

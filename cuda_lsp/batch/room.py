@@ -10,6 +10,8 @@ from cuda_lsp.workspace.languages import is_python
 from cuda_lsp.workspace.process import are_blas_threads_forbidden
 from cuda_lsp.workspace.workspace import Workspace
 
+FORKS = sys.platform == "linux"
+"""Whether workers are forked, and so start with the analysis imported, the build files read and the project indexed."""
 _MAX_OBJECTS = 1_600_000
 """The analysis keeps what it has learned, for the next file. This many objects take about 230 MB, and
 one file may need 100 MB more."""

@@ -1,7 +1,6 @@
 """Checks many files: from the cache where it can, and the rest here or in workers."""
 
 import os
-import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from cuda_lsp import switches
 from cuda_lsp.batch.checker import Checker
 from cuda_lsp.batch.results import Diagnostic, Outcome
+from cuda_lsp.batch.room import FORKS
 from cuda_lsp.workspace.disk import total_size
 from cuda_lsp.workspace.roots import is_crowded
 
@@ -96,7 +96,7 @@ def _open_caches(checker: Checker, roots: set[str], means: Means) -> "dict[str, 
 def _check_all(checker: Checker, paths: Sequence[str], means: Means) -> Generator[Outcome, None, None]:
     count = min(means.jobs or _worthwhile_workers(checker, paths), len(paths))
     is_long = len(paths) > 1 and total_size(paths, _BYTES_FOR_A_WORKER) >= _BYTES_FOR_A_WORKER
-    has_workers = count > 1 or (means.lone_worker and is_long and sys.platform == "linux")
+    has_workers = count > 1 or (means.lone_worker and is_long and FORKS)
     if has_workers and not switches.disabled("parallel") and not checker.workspace.texts.buffers:
         from cuda_lsp.batch.pool import check_in_workers
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from cuda_lsp import switches
 from cuda_lsp.engine.suppression import apply_suppressions
-from cuda_lsp.findings import Finding, Related, Report, Severity
+from cuda_lsp.findings import Finding, Related, Report, Severity, in_order
 from cuda_lsp.fixes.hip_spelling import respelled, respelled_fix
 from cuda_lsp.fixes.verify import is_proved
 from cuda_lsp.project.dependencies import Dependencies, Facts, dependencies_of, joined
@@ -117,7 +117,7 @@ def combined(
     plan = _plan(project, source)
     taken = set(map(identity, quick.findings)) if deep.findings else ()
     later = (f for f in deep.findings if f.rule in plan.rules and identity(f) not in taken)
-    findings = sorted([*quick.findings, *later], key=lambda finding: (finding.start, finding.rule, finding.message))
+    findings = in_order([*quick.findings, *later])
     # A declaration that could not be checked may be the one that a comment is there for.
     active = frozenset() if problems else plan.rules - NEEDING_NVCC
     pending = frozenset() if unused_before is None else plan.deep_rules

@@ -11,9 +11,7 @@ from zlib import crc32
 from cuda_lsp.project.traits import SCANS
 from cuda_lsp.syntax.lexer import vocabulary, without_tables
 from cuda_lsp.syntax.source import Piece, Source
-
-_LEAD = 1000
-"""A fix looks back along the first line of a declaration."""
+from cuda_lsp.syntax.update import lead_of
 
 
 def name_input(name: str) -> int:
@@ -62,9 +60,8 @@ def _declarations(source: Source) -> dict[Hashable, Piece]:
     found: dict[Hashable, Piece] = {}
     twins: dict[Hashable, int] = {}
     for piece in source.pieces:
-        lead = source.data[max(0, piece.start - _LEAD) : piece.start].rpartition(b"\n")[2]
         line = source.directive_before(piece.start)
-        key = lead, source.data[piece.start : piece.end], piece.scope, line and places[line]
+        key = lead_of(piece, source.data), source.data[piece.start : piece.end], piece.scope, line and places[line]
         twins[key] = twins.get(key, 0) + 1
         found[key, twins[key]] = piece
     return found

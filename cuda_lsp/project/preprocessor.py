@@ -69,7 +69,7 @@ def _own_definitions(
 ) -> tuple[list[Macro], bool | None]:
     """One file's definitions that may hold after a directive; and whether it surely defines, or undefines, the name."""
     found: list[Macro] = []
-    around = _arms_around(after.arm) if after else []
+    around = arms_around(after.arm) if after else []
     for macro in reversed(project.includes(source).macros(source).get(name, [])):
         directive = macro.directive
         if after is None or directive.start > after.start:
@@ -88,7 +88,7 @@ def _given_macro(name: str, rest: str) -> Macro:
     return Macro(Source("", f"#define {name}{rest}".encode(errors="replace")).directives[0])
 
 
-def _arms_around(arm: Directive | None) -> list[Directive]:
+def arms_around(arm: Directive | None) -> list[Directive]:
     found = []
     while arm:
         found.append(arm)
@@ -100,7 +100,7 @@ def _is_live_from(project: Project, arm: Directive | None, known: list[Directive
     """Whether an arm is compiled, given that the arms in `known` are."""
     result: bool | None = True
     groups = [other.first_arm for other in known]
-    for current in _arms_around(arm):
+    for current in arms_around(arm):
         if current in known:
             break
         taken = False if current.first_arm in groups else arm_is_taken(project, current)
@@ -123,7 +123,7 @@ def is_live_with(project: Project, anchor: Anchor, other: Anchor) -> bool | None
 def is_live_under(project: Project, anchor: Anchor, arm: Directive | None) -> bool | None:
     """Whether `anchor` is compiled whenever an arm is."""
     project.read_directives(anchor.source)
-    known = _arms_around(arm) if arm and arm.source is anchor.source else []
+    known = arms_around(arm) if arm and arm.source is anchor.source else []
     return _is_live_from(project, anchor.source.arm_at(anchor.start), known)
 
 

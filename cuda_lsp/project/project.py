@@ -25,10 +25,6 @@ class SearchPutOff(Exception):
     """A result needs the index, within `Project.without_searches`."""
 
 
-class _MustStartAfresh(Exception):
-    """A change cannot be followed in place."""
-
-
 class Project(Memo):
     """Not thread-safe. The functions of the model take it as their first argument.
 
@@ -227,27 +223,26 @@ class Project(Memo):
     def changed(self, path: str) -> None:
         """Read a file again. Only the owner is told."""
         views = [*self._views.values(), self]
-        is_loaded = any(path in view._sources for view in views)
-        if not is_loaded and path not in self.words:
+        sources = [view._sources[path] for view in views if path in view._sources]
+        if not sources and path not in self.words:
             return
         data = self.host.read(path)
+        if not sources:
+            self._learn(path, vocabulary(data or b""))
+        elif data is None or None in sources or switches.disabled("incremental"):
+            self.reset()
+            return
         try:
-            if not is_loaded:
-                self._learn(path, vocabulary(data or b""))
             for view in views:
                 view.sweep()
-                if path in view._sources:
-                    view._update(view._sources[path], data)
-        except (LimitExceeded, _MustStartAfresh):
+                if data is not None and (source := view._sources.get(path)) and data != source.data:
+                    view._update(source, data)
+        except LimitExceeded:
             self.reset()
         for view in views:
             view.settle()
 
-    def _update(self, source: Source | None, data: bytes | None) -> None:
-        if source is None or data is None or switches.disabled("incremental"):
-            raise _MustStartAfresh
-        if data == source.data:
-            return
+    def _update(self, source: Source, data: bytes) -> None:
         change = update(source, data)
         self.change_input("text", source)
         for name in change.names:

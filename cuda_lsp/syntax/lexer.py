@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from cuda_lsp.syntax.patterns import regex
 
 _OPAQUE = regex(
-    r"""(/(?:/(?:[^\n\\]++|\\[ ]?\n|\\)*+|\*(?:[^*]++|\*++(?!/))*+(?:\*++/)?)
+    r"""/(?:/(?:[^\n\\]++|\\[ ]?\n|\\)*+|\*(?:[^*]++|\*(?!/))*+(?:\*/)?)
       | "(?:(?<=R")(?P<tag>[^\s()\\"]{0,16})\(.*?(?:\)(?P=tag)"|\Z)|(?:[^"\\\n]++|\\[ ]?\n|\\.)*+"?)
-      | '(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){1,10}')
+      | '(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){1,10}'
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -37,8 +37,9 @@ def opaque_tokens(text: str, start: int = 0) -> Iterator[re.Match[str]]:
     return _OPAQUE.finditer(text, start)
 
 
-def blanked(text: str) -> str:
+def blanked(token: re.Match[str]) -> str:
     """Spaces for a comment, line breaks included, since a directive goes on across one; a literal keeps its quotes."""
+    text = token[0]
     if text[0] == "/" or len(text) < 2:
         return " " * len(text)
     if text[0] == "'":
@@ -51,10 +52,7 @@ def spaces(found: re.Match[str]) -> str:
 
 
 def mask(data: bytes) -> str:
-    parts = _OPAQUE.split(plain_lines(data))
-    del parts[2::3]  # The tags of raw strings.
-    parts[1::2] = [" " * len(token) if token[0] == "/" else blanked(token) for token in parts[1::2]]
-    return "".join(parts)
+    return _OPAQUE.sub(blanked, plain_lines(data))
 
 
 def comments(data: bytes) -> list[tuple[int, int]]:

@@ -115,7 +115,7 @@ def _masked_again(source: Source, data: bytes, restart: int, later: list[Piece],
     for token in lexer.opaque_tokens(text, restart):
         if token.start() >= settled:
             break
-        parts += (text[at : token.start()], lexer.blanked(token[0]))
+        parts += (text[at : token.start()], lexer.blanked(token))
         at = token.end()
         while settled < at:
             settled = next(starts, len(text))
@@ -140,8 +140,13 @@ def _update_directives(source: Source, edit: _Edit, start: int, end: int) -> tup
 
 
 def _shape(piece: Piece, data: bytes) -> object:
-    lead = data[max(0, piece.start - _LINE) : piece.start].rpartition(b"\n")[2]
-    return lead, piece.scope, [(part.start - piece.start, part.size, part.kind, part.body) for part in piece.walk()]
+    parts = [(part.start - piece.start, part.size, part.kind, part.body) for part in piece.walk()]
+    return lead_of(piece, data), piece.scope, parts
+
+
+def lead_of(piece: Piece, data: bytes) -> bytes:
+    """What stands before a declaration on its first line. Its split and its fixes look back there."""
+    return data[max(0, piece.start - _LINE) : piece.start].rpartition(b"\n")[2]
 
 
 def _move(piece: Piece, shift: int) -> None:

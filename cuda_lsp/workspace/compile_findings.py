@@ -51,10 +51,6 @@ def as_configured(findings: Iterable[Finding], source: Source, settings: Setting
     return apply_suppressions(source.path, source.data, wanted, frozenset())
 
 
-def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=lambda finding: (finding.start, finding.rule, finding.message)))
-
-
 class _Placer:
     def __init__(self, project: Project, source: Source) -> None:
         self._project = project

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 from cuda_lsp.api.gate import CUDA_SUFFIXES
 from cuda_lsp.engine.kernels import kernels_in
-from cuda_lsp.findings import Finding
+from cuda_lsp.findings import Finding, in_order
 from cuda_lsp.project.includes import nearness
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.targets import views_of
 from cuda_lsp.rules.compile import CERTAIN_RULES
 from cuda_lsp.rules.compile.from_nvcc import NVCC_WARNING
 from cuda_lsp.syntax.source import Source
-from cuda_lsp.workspace.compile_findings import in_order, message_findings
+from cuda_lsp.workspace.compile_findings import message_findings
 from cuda_lsp.workspace.languages import is_other_language
 from cuda_lsp.workspace.measurements import Headers, Measurement, headers_of, units_for, usages_in
 from cuda_lsp.workspace.missing_headers import may_include

@@ -1,7 +1,7 @@
 """Works out each file's settings from the overrides, the nearest settings file and the build files."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence, Set
 from typing import Any, NamedTuple
 
 from cuda_lsp import switches
@@ -43,9 +43,9 @@ class SettingsResolver:
         return self._resolved[path]
 
     @property
-    def paths(self) -> Collection[str]:
+    def paths(self) -> Set[str]:
         """Those that have been resolved."""
-        return self._resolved
+        return self._resolved.keys()
 
     def settings_file(self, path: str) -> SettingsFile | None:
         return self._settings_files.nearest(os.path.dirname(path))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cuda_lsp.engine.kernels import kernels_in, shapes_in
-from cuda_lsp.findings import Finding
+from cuda_lsp.findings import Finding, in_order
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, limits_for
 from cuda_lsp.gpu.occupancy import block_registers
 from cuda_lsp.project.project import Project
@@ -13,7 +13,7 @@ from cuda_lsp.rules.external import REGISTER_LIMIT, REGISTER_SPILL
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.values import volume
 from cuda_lsp.syntax.source import Place, Source
-from cuda_lsp.workspace.compile_findings import as_configured, in_order
+from cuda_lsp.workspace.compile_findings import as_configured
 from cuda_lsp.workspace.ptxas import Usage
 from cuda_lsp.workspace.workspace import Workspace
 

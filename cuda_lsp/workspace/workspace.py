@@ -3,7 +3,7 @@
 import gc
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from typing import TYPE_CHECKING
 
 from cuda_lsp import switches
@@ -125,9 +125,9 @@ class Workspace:
             )
         return self._configuration
 
-    def configured(self) -> set[str]:
+    def configured(self) -> Set[str]:
         """The files whose settings have been worked out."""
-        return set(self._configuration.paths if self._configuration else ())
+        return self._configuration.paths if self._configuration else frozenset()
 
     @property
     def scripts(self) -> "Scripts":

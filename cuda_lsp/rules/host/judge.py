@@ -13,7 +13,7 @@ from cuda_lsp.analysis.host.order import Order
 from cuda_lsp.analysis.host.run import history_of
 from cuda_lsp.execute.values import Site
 from cuda_lsp.project.memo import query
-from cuda_lsp.project.preprocessor import arm_is_taken
+from cuda_lsp.project.preprocessor import arm_is_taken, arms_around
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import functions
 from cuda_lsp.rules.check import Alarm, Note
@@ -106,14 +106,12 @@ def _may_be_in_two_builds(project: Project, one: Site, other: Site) -> bool:
 
 def _arms_to(site: Site) -> set[Directive]:
     """The `#if` arms within functions, around a site and the calls that lead to it."""
-    found = set()
-    for link in site.chain():
-        place = link.place
-        arm = place.anchor.source.arm_at(place.start)
-        while arm and arm.start > place.anchor.start:
-            found.add(arm)
-            arm = arm.outer
-    return found
+    return {
+        arm
+        for place in [link.place for link in site.chain()]
+        for arm in arms_around(place.anchor.source.arm_at(place.start))
+        if arm.start > place.anchor.start
+    }
 
 
 def _key(fault: Fault) -> Hashable:
