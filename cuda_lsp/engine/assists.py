@@ -1,8 +1,8 @@
 """Changes that the editor offers where nothing is wrong."""
 
-from cuda_lsp.analysis.asserts import assertions
 from cuda_lsp.findings import Fix
 from cuda_lsp.fixes.verbose_assert import with_values
+from cuda_lsp.lints.asserts import assertions
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import functions
 from cuda_lsp.sema.context import Context

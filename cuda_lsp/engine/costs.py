@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from cuda_lsp.analysis.costs.accesses import Measure, measures
-from cuda_lsp.analysis.costs.requests import SECTOR, Request
-from cuda_lsp.analysis.kernel.evidence import is_sure
+from cuda_lsp.detect.costs.accesses import Measure, measures
+from cuda_lsp.detect.costs.requests import SECTOR, Request
+from cuda_lsp.detect.kernel.evidence import is_sure
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.performance import wording

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from cuda_lsp.analysis.kernel import coverage
-from cuda_lsp.analysis.kernel.subjects import judged_runs
+from cuda_lsp.detect.kernel import coverage
+from cuda_lsp.detect.kernel.subjects import judged_runs
 from cuda_lsp.engine.kernels import in_each_view
 from cuda_lsp.execute.gaps import Cause
 from cuda_lsp.execute.kernels import Run, Subject

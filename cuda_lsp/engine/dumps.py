@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from cuda_lsp import switches
-from cuda_lsp.analysis.host.listing import listing as steps_of
-from cuda_lsp.analysis.host.run import history_of
-from cuda_lsp.analysis.launches import describe_kernel, launches
-from cuda_lsp.analysis.verdicts import Verdict, verdict
+from cuda_lsp.detect.host.listing import listing as steps_of
+from cuda_lsp.detect.host.run import history_of
 from cuda_lsp.engine.kernels import shape_of
 from cuda_lsp.execute.account import account
 from cuda_lsp.ir.listing import listing
 from cuda_lsp.ir.lower import lower
+from cuda_lsp.lints.errors.verdicts import Verdict, verdict
+from cuda_lsp.lints.launches import describe_kernel, launches
 from cuda_lsp.project.includes import spelling
 from cuda_lsp.project.preprocessor import definitions
 from cuda_lsp.project.project import Project

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from cuda_lsp.analysis.launches import Kernel
 from cuda_lsp.gpu.targets import Target
+from cuda_lsp.lints.launches import Kernel
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import variable_type

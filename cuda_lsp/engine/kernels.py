@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from cuda_lsp.analysis.bounds import Bounds, bounds_of
-from cuda_lsp.analysis.configurations import agreed_numbers, configurations
-from cuda_lsp.analysis.footprint import MemoryFootprint, footprint
-from cuda_lsp.analysis.launches import Kernel, LaunchSite, kernel_of, launches
-from cuda_lsp.analysis.reach import can_run
+from cuda_lsp.detect.configurations import agreed_numbers, configurations
 from cuda_lsp.execute.overloads import is_same_function
+from cuda_lsp.lints.bounds import Bounds, bounds_of
+from cuda_lsp.lints.footprint import MemoryFootprint, footprint
+from cuda_lsp.lints.launches import Kernel, LaunchSite, kernel_of, launches
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import reachable_words
 from cuda_lsp.project.project import Project

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cuda_lsp.analysis.bounds import Bounds, bounds_of
-from cuda_lsp.analysis.footprint import MemoryFootprint, footprint
-from cuda_lsp.analysis.launches import Kernel
 from cuda_lsp.engine.instances import Compiled, instance_name, instances_of, may_be
 from cuda_lsp.engine.kernels import KernelReport
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, warp_size
 from cuda_lsp.gpu.occupancy import Occupancy, occupancy
 from cuda_lsp.gpu.targets import Target
+from cuda_lsp.lints.bounds import Bounds, bounds_of
+from cuda_lsp.lints.footprint import MemoryFootprint, footprint
+from cuda_lsp.lints.launches import Kernel
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.targets import targets_of
 from cuda_lsp.sema.values import volume

@@ -7,9 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from cuda_lsp.analysis.call_chains import chains_to
-from cuda_lsp.analysis.conduct import Conduct, conduct_of
-from cuda_lsp.analysis.demands import demands_of, is_noexcept, returned_errors
 from cuda_lsp.api import guesses, headers, hip, known
 from cuda_lsp.fixes.borrowing import borrowed
 from cuda_lsp.fixes.names import Support, statement_resolves, support_of
@@ -17,6 +14,9 @@ from cuda_lsp.fixes.proposals import Replacement
 from cuda_lsp.fixes.spots import Spot
 from cuda_lsp.fixes.support import add_helper, can_take, missing_include
 from cuda_lsp.fixes.usual_checks import judge, name_of, own_checks, unused_macros, usual_checks
+from cuda_lsp.lints.call_chains import chains_to
+from cuda_lsp.lints.errors.conduct import Conduct, conduct_of
+from cuda_lsp.lints.errors.demands import demands_of, is_noexcept, returned_errors
 from cuda_lsp.project.included import included_anywhere
 from cuda_lsp.project.preprocessor import macro_vocabulary
 from cuda_lsp.project.project import Project, visible_pieces, words_of

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from cuda_lsp.analysis.conduct import Conduct
-from cuda_lsp.analysis.launches import LaunchSite, direct_launches
-from cuda_lsp.analysis.tolerated import follows_tolerated_error
 from cuda_lsp.api import standard
 from cuda_lsp.fixes.check_style import ChosenCheck, ErrorCheck, choose_check
 from cuda_lsp.fixes.proposals import Addition, Proposal, Replacement, insertion
 from cuda_lsp.fixes.spots import Spot, spots
 from cuda_lsp.fixes.statements import place_statement
 from cuda_lsp.fixes.verify import is_proved
+from cuda_lsp.lints.errors.conduct import Conduct
+from cuda_lsp.lints.errors.tolerated import follows_tolerated_error
+from cuda_lsp.lints.launches import LaunchSite, direct_launches
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.context import Context

@@ -1,10 +1,10 @@
 """Lets a kernel have more dynamic shared memory than the default, just before its launch."""
 
-from cuda_lsp.analysis.launches import LaunchSite, kernel_name, kernel_of
-from cuda_lsp.analysis.stability import is_repeatable, is_write
 from cuda_lsp.api.runtime import DYNAMIC_SHARED_ATTRIBUTES
 from cuda_lsp.fixes.checked_calls import checked_call_fix
 from cuda_lsp.fixes.proposals import Proposal
+from cuda_lsp.lints.launches import LaunchSite, kernel_name, kernel_of
+from cuda_lsp.lints.stability import is_repeatable, is_write
 from cuda_lsp.project.targets import is_written_in_hip
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.lookup import lookup, path_of

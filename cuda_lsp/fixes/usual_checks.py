@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from cuda_lsp.analysis.checks import paths
 from cuda_lsp.api import hip, known
+from cuda_lsp.lints.errors.checks import paths
 from cuda_lsp.project.facts import fact
 from cuda_lsp.project.memo import query, summary
 from cuda_lsp.project.preprocessor import definitions, macro_vocabulary

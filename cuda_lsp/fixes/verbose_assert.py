@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from cuda_lsp.analysis.asserts import Assertion
 from cuda_lsp.api import hip, known
 from cuda_lsp.fixes.assert_values import AS_NUMBER, AS_NUMBER_DEFINITION, one_line, shown_values
 from cuda_lsp.fixes.proposals import Proposal, Replacement
 from cuda_lsp.fixes.support import add_helper
+from cuda_lsp.lints.asserts import Assertion
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import definitions, macro_vocabulary
 from cuda_lsp.project.project import Project

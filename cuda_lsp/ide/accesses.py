@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.costs.requests import BANKS, SECTOR, Request
 from cuda_lsp.api import device
+from cuda_lsp.detect.costs.requests import BANKS, SECTOR, Request
 from cuda_lsp.engine.costs import AccessCost, access_costs, kernels_reaching, picture
 from cuda_lsp.ide.subjects import functions_at, touches
 from cuda_lsp.ide.wording import as_text, code, fenced

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from cuda_lsp.analysis.configurations import agreed_numbers
+from cuda_lsp.detect.configurations import agreed_numbers
 from cuda_lsp.ide.subjects import LaunchSubject, anchor_at, functions_at, sites_in
 from cuda_lsp.ide.wording import extents
 from cuda_lsp.project.project import Project

@@ -3,10 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from cuda_lsp.analysis.bounds import bounds_of
-from cuda_lsp.analysis.launches import describe_kernel
-from cuda_lsp.analysis.reach import can_run
-from cuda_lsp.analysis.verdicts import verdict
 from cuda_lsp.engine.instances import Compiled
 from cuda_lsp.engine.kernels import in_each_view, shape_of
 from cuda_lsp.gpu.limits import limits_for
@@ -16,6 +12,10 @@ from cuda_lsp.ide.names.describing import description
 from cuda_lsp.ide.names.meaning import meaning_at
 from cuda_lsp.ide.subjects import LaunchSubject, declared_kernel_at, definition_of, functions_at, sites_at, touches
 from cuda_lsp.ide.wording import bullets, code, extents, table, written_at
+from cuda_lsp.lints.bounds import bounds_of
+from cuda_lsp.lints.errors.verdicts import verdict
+from cuda_lsp.lints.launches import describe_kernel
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.targets import targets_of
 from cuda_lsp.rules.wording import counted

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from cuda_lsp.analysis.bounds import Bounds
-from cuda_lsp.analysis.footprint import Memory
 from cuda_lsp.engine.costs import access_costs
 from cuda_lsp.engine.coverage import Coverage, coverage_of
 from cuda_lsp.engine.instances import Compiled
@@ -11,6 +9,8 @@ from cuda_lsp.engine.kernels import KernelReport, LaunchShape, in_each_view, ker
 from cuda_lsp.engine.residency import Residency, headline, limits, percentage, residencies, target_names
 from cuda_lsp.gpu.limits import DEFAULT_SHARED, MAX_LOCAL, MAX_PARAMETER_BYTES, limits_for
 from cuda_lsp.ide.wording import bullets, code, extents, table, written_at
+from cuda_lsp.lints.bounds import Bounds
+from cuda_lsp.lints.footprint import Memory
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.wording import counted
 from cuda_lsp.syntax.source import Place

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_lsp.analysis.launches import kernel_name, kernel_of
 from cuda_lsp.engine.kernels import kernels_in, launches_of
 from cuda_lsp.ide.subjects import LaunchSubject, declared_kernel_at, definition_of, sites_at, touches
+from cuda_lsp.lints.launches import kernel_name, kernel_of
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, visible_pieces
 from cuda_lsp.project.units import functions

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_lsp.analysis.launches import LaunchSite, launches
+from cuda_lsp.lints.launches import LaunchSite, launches
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import functions
 from cuda_lsp.sema.context import Context

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.asserts import Assertion, assertions
 from cuda_lsp.api import known
 from cuda_lsp.fixes.verbose_assert import plain_message, with_values
+from cuda_lsp.lints.asserts import Assertion, assertions
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context

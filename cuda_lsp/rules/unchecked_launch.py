@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.launches import describe_kernel, spelled_place
-from cuda_lsp.analysis.verdicts import Verdict, verdicts
 from cuda_lsp.api import known
 from cuda_lsp.fixes.launch_check import launch_check_fix
+from cuda_lsp.lints.errors.verdicts import Verdict, verdicts
+from cuda_lsp.lints.launches import describe_kernel, spelled_place
 from cuda_lsp.project.project import Project, mentions
 from cuda_lsp.project.units import functions
 from cuda_lsp.rules.check import Alarm, Check, FileCheck, Note

@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import NamedTuple, Protocol
 
-from cuda_lsp.analysis.launches import kernel_of, launches
 from cuda_lsp.api.known import DIALECT
 from cuda_lsp.engine.suppression import UNUSED
 from cuda_lsp.findings import Edit, Finding, Fix, Report
@@ -13,6 +12,7 @@ from cuda_lsp.fixes import gate
 from cuda_lsp.fixes.apply import apply_edits, is_support, merge
 from cuda_lsp.fixes.comparison import line_edits
 from cuda_lsp.fixes.gate import Texts, Tried
+from cuda_lsp.lints.launches import kernel_of, launches
 from cuda_lsp.project.includes import is_source_file
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import functions

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from cuda_lsp.analysis.costs.requests import BANKS
 from cuda_lsp.batch.kernel_rows import Row
 from cuda_lsp.batch.page.markup import Markup, tag
+from cuda_lsp.detect.costs.requests import BANKS
 from cuda_lsp.engine import costs
 from cuda_lsp.engine.residency import target_names
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK

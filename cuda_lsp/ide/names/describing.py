@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.memory.origins import space_of
-from cuda_lsp.analysis.memory.pointers import Pointers
-from cuda_lsp.analysis.uniformity import uniformity
 from cuda_lsp.api.manual import Entry
 from cuda_lsp.engine.residency import target_names
 from cuda_lsp.ide.names import heuristics
@@ -13,6 +10,9 @@ from cuda_lsp.ide.names.meaning import Meaning, meaning_at
 from cuda_lsp.ide.names.scope import scope_at
 from cuda_lsp.ide.names.spelling import comment_above, declaration_of, side_of, type_name
 from cuda_lsp.ide.wording import as_text, bullets, code, code_block, written_at
+from cuda_lsp.lints.memory.origins import space_of
+from cuda_lsp.lints.memory.pointers import Pointers
+from cuda_lsp.lints.uniformity import uniformity
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.targets import targets_of
 from cuda_lsp.rules.memory.wording import describe

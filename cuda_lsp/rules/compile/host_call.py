@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from cuda_lsp import switches
-from cuda_lsp.analysis.device_code import suits_the_device
 from cuda_lsp.api import compiler, device, table
 from cuda_lsp.fixes.proposals import Proposal, insertion
+from cuda_lsp.lints.device_code import suits_the_device
 from cuda_lsp.project.facts import fact
 from cuda_lsp.project.inputs import ANY_DIRECTIVE
 from cuda_lsp.project.project import Project, declaring

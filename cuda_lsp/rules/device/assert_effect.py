@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.asserts import runs_on_device
 from cuda_lsp.api import device, known, table
+from cuda_lsp.lints.asserts import runs_on_device
 from cuda_lsp.project.inputs import ANY_DIRECTIVE
 from cuda_lsp.project.preprocessor import definitions
 from cuda_lsp.rules.check import Alarm, Check

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.definitions import definition
 from cuda_lsp.fixes.proposals import Proposal, Replacement
 from cuda_lsp.gpu.limits import MAX_GRID, MAX_THREADS_PER_BLOCK
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.definitions import definition
 from cuda_lsp.sema.inference import decayed, type_of, variable_type
 from cuda_lsp.sema.resolve import built_in_index, named_type
 from cuda_lsp.sema.types import Type

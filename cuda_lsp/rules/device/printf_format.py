@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.asserts import runs_on_device
-from cuda_lsp.analysis.formats import PRINTER_WORDS, Conversion, Format, Printer, prints, read_format
 from cuda_lsp.api import device, guesses, type_names
 from cuda_lsp.fixes.assert_values import one_line
 from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
 from cuda_lsp.fixes.verbose_assert import flag_name, missing_semicolon
+from cuda_lsp.lints.asserts import runs_on_device
+from cuda_lsp.lints.formats import PRINTER_WORDS, Conversion, Format, Printer, prints, read_format
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.check import Alarm, Check

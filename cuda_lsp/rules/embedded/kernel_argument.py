@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cuda_lsp.analysis.launches import direct_launches, kernel_of
 from cuda_lsp.api import python
 from cuda_lsp.gpu.limits import round_up
+from cuda_lsp.lints.launches import direct_launches, kernel_of
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema import inference

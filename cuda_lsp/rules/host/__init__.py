@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.host.names import CLOCK_WORDS, LIFETIME_WORDS, lifetime_names
 from cuda_lsp.api.cccl import RUNNING_LIBRARIES
+from cuda_lsp.detect.host.names import CLOCK_WORDS, LIFETIME_WORDS, lifetime_names
 from cuda_lsp.rules.check import Alarm, Check, FileCheck
 from cuda_lsp.rules.host import manuals, unchecked_call
 from cuda_lsp.rules.kernel.gap_rule import GAP, gap_alarm
@@ -40,7 +40,7 @@ def _check_launches(cx: Context) -> Iterator[Alarm]:
 
 def _gaps(cx: Context) -> Iterator[Alarm]:
     if cx.function.space == "host":
-        from cuda_lsp.analysis.host.gaps import gaps
+        from cuda_lsp.detect.host.gaps import gaps
 
         yield from (gap_alarm(cx.function, gap) for gap in gaps(cx.project, cx.function))
 

@@ -7,10 +7,10 @@ arguments to show it.
 from collections.abc import Hashable, Iterator
 from itertools import takewhile
 
-from cuda_lsp.analysis.host.footprints import Footprints
-from cuda_lsp.analysis.host.logic import TooComplex
-from cuda_lsp.analysis.host.order import Order
-from cuda_lsp.analysis.host.run import history_of
+from cuda_lsp.detect.host.footprints import Footprints
+from cuda_lsp.detect.host.logic import TooComplex
+from cuda_lsp.detect.host.order import Order
+from cuda_lsp.detect.host.run import history_of
 from cuda_lsp.execute.values import Site
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import arm_is_taken, arms_around

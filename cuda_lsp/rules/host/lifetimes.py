@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.host.footprints import Footprints
-from cuda_lsp.analysis.host.fresh import fresh_reads
-from cuda_lsp.analysis.host.history import History, Use
-from cuda_lsp.analysis.host.leaks import leaks
-from cuda_lsp.analysis.host.lifetimes import allocations_without_address, uses_after_release, uses_before_creation
-from cuda_lsp.analysis.host.order import Order
+from cuda_lsp.detect.host.footprints import Footprints
+from cuda_lsp.detect.host.fresh import fresh_reads
+from cuda_lsp.detect.host.history import History, Use
+from cuda_lsp.detect.host.leaks import leaks
+from cuda_lsp.detect.host.lifetimes import allocations_without_address, uses_after_release, uses_before_creation
+from cuda_lsp.detect.host.order import Order
 from cuda_lsp.rules.host import repairs
 from cuda_lsp.rules.host.manuals import MEMORY_LEAK, USE_AFTER_FREE
 from cuda_lsp.rules.host.wording import Fault, actor, is_next_round, pointer, shown

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.host.capture import Offence
-from cuda_lsp.analysis.host.footprints import Footprints
-from cuda_lsp.analysis.host.hazards import Hazard, early_clocks, early_elapsed_times, hazards, seeming_wait
-from cuda_lsp.analysis.host.order import Order
+from cuda_lsp.detect.host.capture import Offence
+from cuda_lsp.detect.host.footprints import Footprints
+from cuda_lsp.detect.host.hazards import Hazard, early_clocks, early_elapsed_times, hazards, seeming_wait
+from cuda_lsp.detect.host.order import Order
 from cuda_lsp.execute.values import Site
 from cuda_lsp.rules.host import repairs
 from cuda_lsp.rules.host.manuals import ILLEGAL_IN_CAPTURE, MISSING_SYNCHRONIZE, STREAM_RACE

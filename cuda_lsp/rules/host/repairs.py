@@ -1,16 +1,16 @@
 """The fixes for faults in host code. All are unsafe, and all stay inside the function that is being checked."""
 
-from cuda_lsp.analysis.host.history import History, Step, Use
-from cuda_lsp.analysis.host.leaks import Leak
-from cuda_lsp.analysis.host.recorder import stream_argument
-from cuda_lsp.analysis.stability import is_repeatable, is_same_at
-from cuda_lsp.analysis.statuses import wrapper_of
 from cuda_lsp.api.standard import NULLS
+from cuda_lsp.detect.host.history import History, Step, Use
+from cuda_lsp.detect.host.leaks import Leak
+from cuda_lsp.detect.host.recorder import stream_argument
 from cuda_lsp.execute.values import Site
 from cuda_lsp.fixes.checked_calls import checked_call_fix
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.fixes.style import line_end, line_start
 from cuda_lsp.fixes.verify import is_proved
+from cuda_lsp.lints.errors.statuses import wrapper_of
+from cuda_lsp.lints.stability import is_repeatable, is_same_at
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.flow import may_be_skipped
 from cuda_lsp.sema.lookup import unit_of

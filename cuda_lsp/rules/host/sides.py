@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.host import strays
-from cuda_lsp.analysis.host.footprints import Footprints
-from cuda_lsp.analysis.host.history import Use
-from cuda_lsp.analysis.host.order import Order
+from cuda_lsp.detect.host import strays
+from cuda_lsp.detect.host.footprints import Footprints
+from cuda_lsp.detect.host.history import Use
+from cuda_lsp.detect.host.order import Order
 from cuda_lsp.execute.values import Site
 from cuda_lsp.rules.host.wording import Fault, actor, pointer
 from cuda_lsp.rules.memory.direction import DIRECTION

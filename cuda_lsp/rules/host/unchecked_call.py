@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.statuses import MAY_FAIL, dropped, habit_of
 from cuda_lsp.api import table
 from cuda_lsp.fixes.checked_calls import fit_of, wrappers_for
 from cuda_lsp.fixes.proposals import Proposal, Replacement
 from cuda_lsp.fixes.statements import wrap_statement
+from cuda_lsp.lints.errors.statuses import MAY_FAIL, dropped, habit_of
 from cuda_lsp.project.project import visible_pieces, words_of
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.rule import Rule

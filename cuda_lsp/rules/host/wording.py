@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from cuda_lsp.analysis.host.footprints import Footprints
-from cuda_lsp.analysis.host.history import Step, Use
-from cuda_lsp.analysis.host.recorder import stream_argument
 from cuda_lsp.api.standard import NULLS
+from cuda_lsp.detect.host.footprints import Footprints
+from cuda_lsp.detect.host.history import Step, Use
+from cuda_lsp.detect.host.recorder import stream_argument
 from cuda_lsp.execute.values import Site
 from cuda_lsp.fixes.proposals import Proposal
 from cuda_lsp.rules.rule import Rule

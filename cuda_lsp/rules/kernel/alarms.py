@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.kernel import alignment, bounds, divergence, masks, signals, tails, unwritten, wraps
+from cuda_lsp.detect.kernel import alignment, bounds, divergence, masks, signals, tails, unwritten, wraps
 from cuda_lsp.execute.kernels import Subject
 from cuda_lsp.execute.trace import Access
 from cuda_lsp.execute.values import ASSUMED_SIZE, Site

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.configurations import Configuration, own_faults
-from cuda_lsp.analysis.kernel import bounds, shortfalls
-from cuda_lsp.analysis.kernel.collectives import collectives
-from cuda_lsp.analysis.kernel.roundings import divisions
-from cuda_lsp.analysis.launches import Kernel
+from cuda_lsp.detect.configurations import Configuration, own_faults
+from cuda_lsp.detect.kernel import bounds, shortfalls
+from cuda_lsp.detect.kernel.roundings import divisions
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.scenarios import MIXED, SMALL
 from cuda_lsp.execute.values import Term, number
+from cuda_lsp.lints.collectives import collectives
+from cuda_lsp.lints.launches import Kernel
 from cuda_lsp.rules.check import Alarm, Note
 from cuda_lsp.rules.kernel import guards
 from cuda_lsp.rules.kernel.manuals import INCOMPLETE_GRID, SHAPE_MISMATCH

@@ -5,20 +5,20 @@ All are unsafe, since the data may be what is too small.
 
 from operator import add, floordiv, lshift, mul, sub
 
-from cuda_lsp.analysis.definitions import definition
-from cuda_lsp.analysis.kernel.evidence import Witness, index_of
-from cuda_lsp.analysis.kernel.roundings import divisions, roundings
-from cuda_lsp.analysis.reach import ingredients
-from cuda_lsp.analysis.stability import is_write
 from cuda_lsp.api import device, known
+from cuda_lsp.detect.kernel.evidence import Witness, index_of
+from cuda_lsp.detect.kernel.roundings import divisions, roundings
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.trace import Access, Barrier, Comparison, LocalAccess, Unseen, WarpOperation
 from cuda_lsp.execute.values import Known
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.fixes.statements import statement_fix
+from cuda_lsp.lints.reach import ingredients
+from cuda_lsp.lints.stability import is_write
 from cuda_lsp.rules.kernel.repairs import own_text
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.definitions import definition
 from cuda_lsp.sema.inference import variable_type
 from cuda_lsp.sema.resolve import built_in_index, named_type
 from cuda_lsp.sema.values import number

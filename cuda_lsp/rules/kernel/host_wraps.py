@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.host_runs import host_run
-from cuda_lsp.analysis.host_wraps import host_wraps
+from cuda_lsp.detect.host_runs import host_run
+from cuda_lsp.detect.host_wraps import host_wraps
 from cuda_lsp.execute.values import inputs_of
 from cuda_lsp.rules.check import Alarm, Note
 from cuda_lsp.rules.device.index_overflow import RULE as OVERFLOW

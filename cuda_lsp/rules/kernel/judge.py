@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from cuda_lsp import switches
-from cuda_lsp.analysis.kernel import bounds, coverage, unwritten
-from cuda_lsp.analysis.kernel.subjects import guessed, judged
+from cuda_lsp.detect.kernel import bounds, coverage, unwritten
+from cuda_lsp.detect.kernel.subjects import guessed, judged
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.kernels import Subject
 from cuda_lsp.rules.check import Alarm, Followed

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.kernel.races import Race, is_warp_level, races
+from cuda_lsp.detect.kernel.races import Race, is_warp_level, races
 from cuda_lsp.execute.kernels import Subject
 from cuda_lsp.execute.values import Site
 from cuda_lsp.fixes.proposals import Proposal

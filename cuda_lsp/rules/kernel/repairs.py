@@ -1,9 +1,7 @@
 """The fixes for races. All are unsafe, since each has a rival that the code cannot rule out."""
 
-from cuda_lsp.analysis.instances import instances
-from cuda_lsp.analysis.kernel.races import Race
-from cuda_lsp.analysis.reach import ingredients
 from cuda_lsp.api import device, known
+from cuda_lsp.detect.kernel.races import Race
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.lanes import np
 from cuda_lsp.execute.trace import Access
@@ -11,6 +9,8 @@ from cuda_lsp.execute.values import REALS, Known, Site, Unknown, Value
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.fixes.statements import statement_fix
 from cuda_lsp.gpu.limits import WARP
+from cuda_lsp.lints.instances import instances
+from cuda_lsp.lints.reach import ingredients
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.flow import conditions_around

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cuda_lsp.analysis.kernel.evidence import Witness
+from cuda_lsp.detect.kernel.evidence import Witness
 from cuda_lsp.execute.kernels import Subject
 from cuda_lsp.execute.trace import Extents, Trace
 from cuda_lsp.execute.values import Site

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.definitions import origin
-from cuda_lsp.analysis.kokkos import library as kokkos
-from cuda_lsp.analysis.kokkos.captures import Reached, is_const, is_launched, own_record, receivers, through_this
-from cuda_lsp.analysis.reach import can_run
 from cuda_lsp.api.cccl import HOST_POLICIES
 from cuda_lsp.api.kokkos import CLASS_LAMBDA, LAMBDA
 from cuda_lsp.fixes.proposals import Proposal, replace
+from cuda_lsp.lints.kokkos import library as kokkos
+from cuda_lsp.lints.kokkos.captures import Reached, is_const, is_launched, own_record, receivers, through_this
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.definitions import origin
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.brackets import closing
 from cuda_lsp.syntax.nodes import Assign, Call, Expr, Lambda, Member, Name, Node, Unary, Var

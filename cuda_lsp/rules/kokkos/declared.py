@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.kokkos import library as kokkos
+from cuda_lsp.lints.kokkos import library as kokkos
 from cuda_lsp.project.project import Project, mentions_of_any
 from cuda_lsp.project.units import units
 from cuda_lsp.sema.context import Context

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.kokkos import library as kokkos
-from cuda_lsp.analysis.kokkos.holdings import Event, events, given, mentions_anywhere
-from cuda_lsp.analysis.kokkos.leftovers import is_deferred, overlap, step_of, steps_after
-from cuda_lsp.analysis.reach import can_run
 from cuda_lsp.api.kokkos import FINALIZE, NAMESPACE, SCOPE_GUARD
 from cuda_lsp.fixes.proposals import Proposal
 from cuda_lsp.fixes.statements import statement_fix
+from cuda_lsp.lints.kokkos import library as kokkos
+from cuda_lsp.lints.kokkos.holdings import Event, events, given, mentions_anywhere
+from cuda_lsp.lints.kokkos.leftovers import is_deferred, overlap, step_of, steps_after
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.check import Alarm, Check, FileCheck, Note

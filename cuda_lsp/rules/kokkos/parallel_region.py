@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from cuda_lsp import switches
-from cuda_lsp.analysis.kokkos import library as kokkos
-from cuda_lsp.analysis.kokkos.regions import may_run_in_region, region_around, region_calling
-from cuda_lsp.analysis.reach import can_run
 from cuda_lsp.api.kokkos import DEVICE_LAMBDAS, DISPATCHES, FUNCTION_MARKS, MIRRORS, NAMESPACE, RAW_MEMORY, RESIZES
+from cuda_lsp.lints.kokkos import library as kokkos
+from cuda_lsp.lints.kokkos.regions import may_run_in_region, region_around, region_calling
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_lsp.analysis.definitions import origin
-from cuda_lsp.analysis.kokkos import library as kokkos
-from cuda_lsp.analysis.kokkos.holdings import Event, element_events, mentions_anywhere
-from cuda_lsp.analysis.kokkos.leftovers import left_set, overlap
-from cuda_lsp.analysis.reach import can_run
 from cuda_lsp.api import guesses
 from cuda_lsp.api.kokkos import NO_INIT, SEQUENTIAL_INIT
 from cuda_lsp.fixes.proposals import Proposal, Replacement, insertion
+from cuda_lsp.lints.kokkos import library as kokkos
+from cuda_lsp.lints.kokkos.holdings import Event, element_events, mentions_anywhere
+from cuda_lsp.lints.kokkos.leftovers import left_set, overlap
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, contains, project_mentions
 from cuda_lsp.rules.check import Alarm, Check, FileCheck, Note
 from cuda_lsp.rules.kokkos.declared import is_object, variables_in, view_declarations
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.definitions import origin
 from cuda_lsp.sema.types import Type, builtin
 from cuda_lsp.syntax.brackets import closing, previous_token_end, skip_space, split_commas
 from cuda_lsp.syntax.lexer import word_offsets

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.default_work import has_other_default_work
-from cuda_lsp.analysis.launches import LaunchSite, describe_kernel, direct_launches
-from cuda_lsp.analysis.operators import calling_operator, is_operator, parameter_type
-from cuda_lsp.analysis.reach import can_run, deciding_tests
 from cuda_lsp.api import headers, known, pytorch, runtime
 from cuda_lsp.fixes.proposals import Proposal, Replacement, insertion
 from cuda_lsp.fixes.support import missing_include
 from cuda_lsp.fixes.verify import is_proved
+from cuda_lsp.lints.default_work import has_other_default_work
+from cuda_lsp.lints.launches import LaunchSite, describe_kernel, direct_launches
+from cuda_lsp.lints.operators import calling_operator, is_operator, parameter_type
+from cuda_lsp.lints.reach import can_run, deciding_tests
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context

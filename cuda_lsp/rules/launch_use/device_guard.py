@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from cuda_lsp.analysis.launches import LaunchSite, describe_kernel, direct_launches
-from cuda_lsp.analysis.operators import (
+from cuda_lsp.api import device, guesses, pytorch, table
+from cuda_lsp.api.headers import TORCH_GUARD_HEADER
+from cuda_lsp.fixes.proposals import Proposal
+from cuda_lsp.fixes.statements import statement_fix
+from cuda_lsp.fixes.support import can_take, missing_include
+from cuda_lsp.lints.launches import LaunchSite, describe_kernel, direct_launches
+from cuda_lsp.lints.operators import (
     includes_torch,
     is_guarded,
     is_operator,
@@ -12,12 +17,7 @@ from cuda_lsp.analysis.operators import (
     parameter_type,
     unguarded_entry,
 )
-from cuda_lsp.analysis.reach import can_run, ingredients
-from cuda_lsp.api import device, guesses, pytorch, table
-from cuda_lsp.api.headers import TORCH_GUARD_HEADER
-from cuda_lsp.fixes.proposals import Proposal
-from cuda_lsp.fixes.statements import statement_fix
-from cuda_lsp.fixes.support import can_take, missing_include
+from cuda_lsp.lints.reach import can_run, ingredients
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context

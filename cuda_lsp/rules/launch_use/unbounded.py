@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import islice
 
-from cuda_lsp.analysis.configurations import Configuration, configurations, configurations_at
-from cuda_lsp.analysis.host_runs import uncast
-from cuda_lsp.analysis.launches import launches
-from cuda_lsp.analysis.unbounded import Axis, witness
+from cuda_lsp.detect.configurations import Configuration, configurations, configurations_at
+from cuda_lsp.detect.host_runs import uncast
+from cuda_lsp.detect.unbounded import Axis, witness
 from cuda_lsp.gpu.limits import MAX_AMD_BLOCK, MAX_BLOCK, MAX_GRID
+from cuda_lsp.lints.launches import launches
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.reach import can_run
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.check import Alarm, Check

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_lsp.analysis.configurations import Configuration, own_faults
-from cuda_lsp.analysis.footprint import Memory, footprint
-from cuda_lsp.analysis.host_runs import Certainties, host_run, is_at
-from cuda_lsp.analysis.launches import Kernel, direct_launches, kernel_name
-from cuda_lsp.analysis.reach import can_run
 from cuda_lsp.api.routine import Routine
 from cuda_lsp.api.runtime import DYNAMIC_SHARED_ATTRIBUTES
+from cuda_lsp.detect.configurations import Configuration, own_faults
+from cuda_lsp.detect.host_runs import Certainties, host_run, is_at
 from cuda_lsp.execute.host import LibraryCall
 from cuda_lsp.fixes.opt_in import opt_in
 from cuda_lsp.gpu.limits import DEFAULT_SHARED, Limits
 from cuda_lsp.gpu.targets import Target
+from cuda_lsp.lints.footprint import Memory, footprint
+from cuda_lsp.lints.launches import Kernel, direct_launches, kernel_name
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.project.project import Project, declaring
 from cuda_lsp.project.targets import failure
 from cuda_lsp.project.units import functions

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from cuda_lsp.analysis.bounds import Bounds, bounds_of
-from cuda_lsp.analysis.launches import Kernel, kernel_of, launches
-from cuda_lsp.analysis.reach import can_run
 from cuda_lsp.api import known
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP, Limits, limits_for, round_up
 from cuda_lsp.gpu.targets import Target
+from cuda_lsp.lints.bounds import Bounds, bounds_of
+from cuda_lsp.lints.launches import Kernel, kernel_of, launches
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.project.targets import Failure, failure
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule

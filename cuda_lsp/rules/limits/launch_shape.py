@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from math import prod
 
-from cuda_lsp.analysis.bounds import bounds_of
-from cuda_lsp.analysis.configurations import Configuration, own_faults
-from cuda_lsp.analysis.launches import Kernel
 from cuda_lsp.api.routine import Role
+from cuda_lsp.detect.configurations import Configuration, own_faults
 from cuda_lsp.gpu.limits import MAX_AMD_BLOCK, MAX_AMD_WORK_ITEMS, MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK, Limits
 from cuda_lsp.gpu.targets import Target
+from cuda_lsp.lints.bounds import bounds_of
+from cuda_lsp.lints.launches import Kernel
 from cuda_lsp.project.targets import failure
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.limits.launch_wording import REFUSED, launch_notes

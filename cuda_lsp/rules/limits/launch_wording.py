@@ -1,6 +1,6 @@
 """The wording that the rules on a launch's grid, block and shared memory have in common."""
 
-from cuda_lsp.analysis.configurations import Configuration
+from cuda_lsp.detect.configurations import Configuration
 from cuda_lsp.rules.check import Note
 
 REFUSED = "so this launch is refused"

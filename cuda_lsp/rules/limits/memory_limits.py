@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from cuda_lsp.analysis.footprint import FootprintPart, Memory, MemoryFootprint, footprint, largest_footprint
-from cuda_lsp.analysis.launches import Kernel, kernel_of, launches
-from cuda_lsp.analysis.reach import can_run
 from cuda_lsp.gpu.limits import MAX_CONSTANT, Limits
 from cuda_lsp.gpu.targets import Target
+from cuda_lsp.lints.footprint import FootprintPart, Memory, MemoryFootprint, footprint, largest_footprint
+from cuda_lsp.lints.launches import Kernel, kernel_of, launches
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.project.preprocessor import is_live_with
 from cuda_lsp.project.project import Project, mentions
 from cuda_lsp.project.targets import failure

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.definitions import parts_of
-from cuda_lsp.analysis.memory.api import CUDA_ALLOCATORS, TRANSFERS
-from cuda_lsp.analysis.memory.counts import factors, is_length, may_be_bytes
-from cuda_lsp.analysis.memory.nonlocals import is_certain
-from cuda_lsp.analysis.memory.origins import Origin, on_host
-from cuda_lsp.analysis.memory.pointers import Pointers
-from cuda_lsp.analysis.memory.sized_calls import BufferArgument, SizedCall, sized_call
-from cuda_lsp.analysis.memory.sizes import Sizes, Sizing, width_of
-from cuda_lsp.analysis.polynomials import Polynomial, as_number, constant, exceeds, plus, times
-from cuda_lsp.analysis.reach import can_run
 from cuda_lsp.api import standard, table, type_names
+from cuda_lsp.detect.polynomials import Polynomial, as_number, constant, exceeds, plus, times
+from cuda_lsp.detect.sizes import Sizes, Sizing, width_of
 from cuda_lsp.fixes.proposals import Proposal, replace
+from cuda_lsp.lints.memory.api import CUDA_ALLOCATORS, TRANSFERS
+from cuda_lsp.lints.memory.counts import factors, is_length, may_be_bytes
+from cuda_lsp.lints.memory.nonlocals import is_certain
+from cuda_lsp.lints.memory.origins import Origin, on_host
+from cuda_lsp.lints.memory.pointers import Pointers
+from cuda_lsp.lints.memory.sized_calls import BufferArgument, SizedCall, sized_call
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.memory.size_fixes import element_size, scaled, whole_size
 from cuda_lsp.rules.memory.wording import allocations, example
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.definitions import parts_of
 from cuda_lsp.sema.inference import type_of, type_or_type_of
 from cuda_lsp.sema.library import spelled_routine
 from cuda_lsp.sema.values import number

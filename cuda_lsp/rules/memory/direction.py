@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from cuda_lsp.analysis.memory.api import TRANSFERS
-from cuda_lsp.analysis.memory.copies import kind_of
-from cuda_lsp.analysis.memory.origins import space_of
-from cuda_lsp.analysis.memory.pointer_uses import PointerUse
-from cuda_lsp.analysis.memory.pointers import Pointers
 from cuda_lsp.api.routine import Role, Routine, Side
 from cuda_lsp.api.runtime import COPY_KINDS, INFERRED_KIND
 from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
+from cuda_lsp.lints.memory.api import TRANSFERS
+from cuda_lsp.lints.memory.copies import kind_of
+from cuda_lsp.lints.memory.origins import space_of
+from cuda_lsp.lints.memory.pointer_uses import PointerUse
+from cuda_lsp.lints.memory.pointers import Pointers
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.memory.sides import may_be_registered
 from cuda_lsp.rules.memory.wording import describe, example, notes_for, subject

@@ -1,13 +1,13 @@
 """Memory that is released by the wrong function."""
 
-from cuda_lsp.analysis.memory.origins import Origin, space_of
-from cuda_lsp.analysis.memory.pointer_uses import PointerUse
 from cuda_lsp.api import cccl, guesses, table
 from cuda_lsp.api.routine import Library
 from cuda_lsp.fixes.checked_calls import checked
 from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
 from cuda_lsp.fixes.reread import is_one_statement
 from cuda_lsp.ir.flow import flow_of, reachable
+from cuda_lsp.lints.memory.origins import Origin, space_of
+from cuda_lsp.lints.memory.pointer_uses import PointerUse
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.memory.wording import describe, example, notes_for, source_of, subject
 from cuda_lsp.rules.rule import Rule

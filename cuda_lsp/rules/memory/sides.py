@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from cuda_lsp.analysis.memory.api import REGISTRATIONS
-from cuda_lsp.analysis.memory.modes import follows_offload_pragma, has_offload_pragma
-from cuda_lsp.analysis.memory.origins import Origin, space_of
-from cuda_lsp.analysis.memory.pointer_uses import PointerUse
 from cuda_lsp.api.runtime import PAGEABLE_ACCESS
+from cuda_lsp.lints.memory.api import REGISTRATIONS
+from cuda_lsp.lints.memory.modes import follows_offload_pragma, has_offload_pragma
+from cuda_lsp.lints.memory.origins import Origin, space_of
+from cuda_lsp.lints.memory.pointer_uses import PointerUse
 from cuda_lsp.project.project import mentions
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.memory.wording import describe, example, notes_for, subject

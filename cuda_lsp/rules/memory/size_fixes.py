@@ -1,9 +1,9 @@
 """Spells sizes in bytes, for the fixes of `byte-count`."""
 
-from cuda_lsp.analysis.memory.origins import Origin
-from cuda_lsp.analysis.memory.sized_calls import BufferArgument, SizedCall
 from cuda_lsp.api import table
 from cuda_lsp.fixes.proposals import Proposal, replace
+from cuda_lsp.lints.memory.origins import Origin
+from cuda_lsp.lints.memory.sized_calls import BufferArgument, SizedCall
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.types import builtin
 from cuda_lsp.syntax.nodes import Assign, Binary, Call, Choice, Expr, Name, Node, Var

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from cuda_lsp.analysis.memory.names import MEMORY_WORDS, memory_names, symbol_names
-from cuda_lsp.analysis.memory.nonlocals import is_certain
-from cuda_lsp.analysis.memory.origins import on_host
-from cuda_lsp.analysis.memory.pointer_uses import PointerUse, named_accesses, uses
-from cuda_lsp.analysis.memory.pointers import Pointers
-from cuda_lsp.analysis.reach import can_run
+from cuda_lsp.lints.memory.names import MEMORY_WORDS, memory_names, symbol_names
+from cuda_lsp.lints.memory.nonlocals import is_certain
+from cuda_lsp.lints.memory.origins import on_host
+from cuda_lsp.lints.memory.pointer_uses import PointerUse, named_accesses, uses
+from cuda_lsp.lints.memory.pointers import Pointers
+from cuda_lsp.lints.reach import can_run
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.memory.direction import DIRECTION, impossible_kinds, wrong_direction
 from cuda_lsp.rules.memory.release import FREE_MISMATCH, wrong_release

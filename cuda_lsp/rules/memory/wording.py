@@ -1,7 +1,7 @@
 """What the rules on memory say alike."""
 
-from cuda_lsp.analysis.memory.origins import Origin
-from cuda_lsp.analysis.memory.pointer_uses import PointerUse
+from cuda_lsp.lints.memory.origins import Origin
+from cuda_lsp.lints.memory.pointer_uses import PointerUse
 from cuda_lsp.rules.check import Note
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.nodes import Var, without_casts

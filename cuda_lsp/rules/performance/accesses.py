@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.costs.accesses import Measure, measures
-from cuda_lsp.analysis.costs.padding import Padding, padding_for
-from cuda_lsp.analysis.kernel.evidence import identity
-from cuda_lsp.analysis.kernel.subjects import launched
+from cuda_lsp.detect.costs.accesses import Measure, measures
+from cuda_lsp.detect.costs.padding import Padding, padding_for
+from cuda_lsp.detect.kernel.evidence import identity
+from cuda_lsp.detect.kernel.subjects import launched
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.kernel.wording import in_own_file, notes

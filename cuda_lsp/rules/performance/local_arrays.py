@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from cuda_lsp import switches
-from cuda_lsp.analysis.costs.local_arrays import arrays_in_memory
-from cuda_lsp.analysis.kernel.subjects import guessed, launched
+from cuda_lsp.detect.costs.local_arrays import arrays_in_memory
+from cuda_lsp.detect.kernel.subjects import guessed, launched
 from cuda_lsp.rules.check import Alarm, Note
 from cuda_lsp.rules.kernel.wording import in_own_file
 from cuda_lsp.rules.performance.manuals import LOCAL_ARRAY

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.configurations import Configuration, configurations, own_faults
+from cuda_lsp.detect.configurations import Configuration, configurations, own_faults
 from cuda_lsp.execute.values import FunctionValue
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, round_up
 from cuda_lsp.rules.check import Alarm, Check

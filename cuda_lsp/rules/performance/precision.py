@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from cuda_lsp import switches
-from cuda_lsp.analysis.costs.precision import Promotion, promotions
-from cuda_lsp.analysis.instances import instances
-from cuda_lsp.analysis.kernel.subjects import launched
 from cuda_lsp.api import mathematics
+from cuda_lsp.detect.kernel.subjects import launched
 from cuda_lsp.fixes.proposals import Proposal, Replacement
+from cuda_lsp.lints.instances import instances
+from cuda_lsp.lints.precision import Promotion, promotions
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.performance.manuals import DOUBLE_PRECISION
 from cuda_lsp.sema.context import Context

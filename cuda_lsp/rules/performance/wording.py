@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from cuda_lsp.analysis.costs.accesses import Measure
-from cuda_lsp.analysis.costs.requests import WORD, Request
-from cuda_lsp.analysis.costs.samples import WithFloats
+from cuda_lsp.detect.costs.accesses import Measure
+from cuda_lsp.detect.costs.requests import WORD, Request
+from cuda_lsp.detect.costs.samples import WithFloats
 from cuda_lsp.execute.values import ASSUMED_SIZE, PURE
 from cuda_lsp.rules.wording import counted
 

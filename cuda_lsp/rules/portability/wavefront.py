@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.analysis.wavefront.assumptions import Assumption, assumptions
-from cuda_lsp.analysis.wavefront.lanes import HALF
 from cuda_lsp.api import device
 from cuda_lsp.gpu.limits import WAVEFRONT
+from cuda_lsp.lints.wavefront.assumptions import Assumption, assumptions
+from cuda_lsp.lints.wavefront.lanes import HALF
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import is_live
 from cuda_lsp.project.project import Project
@@ -94,8 +94,8 @@ def _is_under_a_test_of_the_width(project: Project, place: Place) -> bool:
 
 def _has_only_small_blocks(cx: Context, levels: int = _LEVELS) -> bool:
     """Whether the launches in sight never fill more than half of a wavefront."""
-    from cuda_lsp.analysis.bounds import bounds_of
-    from cuda_lsp.analysis.kernel.subjects import launched
+    from cuda_lsp.detect.kernel.subjects import launched
+    from cuda_lsp.lints.bounds import bounds_of
 
     if cx.function.space == "kernel":
         bounds = bounds_of(cx.project, cx.function, ())

@@ -1,9 +1,9 @@
 """The fixes of `wavefront-size`. All are unsafe: the code around a mask may count on its 32 bits too."""
 
-from cuda_lsp.analysis.wavefront.assumptions import Assumption, carrier
-from cuda_lsp.analysis.wavefront.lanes import HALF, is_narrow
 from cuda_lsp.api import device
 from cuda_lsp.fixes.proposals import Proposal, Replacement
+from cuda_lsp.lints.wavefront.assumptions import Assumption, carrier
+from cuda_lsp.lints.wavefront.lanes import HALF, is_narrow
 from cuda_lsp.project.targets import is_written_in_hip
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import variable_type

@@ -1,0 +1,71 @@
+"""Device memory that is read, or added to, before anything can have written it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_lsp.api import device
+from cuda_lsp.detect.host.footprints import Footprints
+from cuda_lsp.detect.host.history import Step, Use
+from cuda_lsp.detect.host.order import Order
+from cuda_lsp.execute.trace import Access, Barrier, Fence, Unseen
+from cuda_lsp.execute.values import PURE, inputs_of
+from cuda_lsp.syntax.nodes import Call, Index, Name
+
+
+class FreshRead(NamedTuple):
+    made: Step
+    use: Use
+    access: Access | None
+    """In the kernel. None for a copy."""
+
+
+def fresh_reads(order: Order, footprints: Footprints) -> Iterator[FreshRead]:
+    history = order.history
+    is_timed = any(step.kind == "clock" or (step.routine and step.routine.has("start")) for step in history.steps)
+    # A benchmark that copies nothing in or out does not care what it computes.
+    cares = not is_timed or any(step.routine and step.routine.transfers for step in history.steps)
+    for resource, made in history.made():
+        if resource.space != "device" or not resource.is_memory_of_cuda or resource in history.lost:
+            continue
+        uses = [use for use in history.uses[resource][1:] if use.mode != "name"]
+        use = uses[0] if uses else None
+        if use is None or not use.is_sure or not made.is_sure or use.step in order.captured:
+            continue
+        if use.mode == "read" and not is_timed and use.step.routine and use.step.routine.copies:
+            yield FreshRead(made.step, use, None)
+        elif use.mode == "launch" and cares and footprints.may_read(use) and (access := _first_read(footprints, use)):
+            yield FreshRead(made.step, use, access)
+
+
+def _first_read(footprints: Footprints, use: Use) -> Access | None:
+    """A read by the first block, which no mode decides and no write of any block can come before."""
+    run = footprints.run(use.step)
+    if run is None:
+        return None
+    for event in run.first.events:
+        if type(event) is Fence or (type(event) is Barrier and event.grid_wide):
+            return None
+        if type(event) is Unseen and not event.is_gap and (event.buffers is None or use.buffer in event.buffers):
+            return None
+        if type(event) is not Access or event.buffer not in (use.buffer, None):
+            continue
+        if event.buffer is None or event.kind == "write" or _is_exchange(event):
+            if event.writes:
+                return None
+        elif _is_sure_to_read(event):
+            modes = PURE.union(*(inputs_of(one) for one, _ in run.first.modes))
+            return event if modes.isdisjoint(event.control) else None
+    return None
+
+
+def _is_sure_to_read(access: Access) -> bool:
+    """Whether a read is certain. Under a branch on data only an update is: the branch may test what was written."""
+    node = access.site.node
+    # The subscript of a member whose type we cannot see is run as if that were a pointer, which has to be loaded.
+    may_be_an_array = access.type is None and isinstance(node, Index) and not isinstance(node.base, Name)
+    is_reached = all(doubt.certainty == "varying" and access.writes for doubt in access.doubts)
+    return is_reached and not (access.volatile or may_be_an_array)
+
+
+def _is_exchange(access: Access) -> bool:
+    return isinstance(access.site.node, Call) and device.ATOMIC_EXCHANGE in access.site.node.name

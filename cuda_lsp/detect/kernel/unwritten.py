@@ -1,0 +1,119 @@
+"""Reads of shared memory and of locals where no thread has written, whose values are then used."""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from cuda_lsp.api import device
+from cuda_lsp.detect.kernel.evidence import Trial, Witness, believed, identity, is_free
+from cuda_lsp.execute import lanes
+from cuda_lsp.execute.kernels import Run, Subject
+from cuda_lsp.execute.lanes import Mask, np
+from cuda_lsp.execute.scenarios import MIXED, ROUND, SMALL
+from cuda_lsp.execute.trace import Access, Barrier, Consumption, Event, LocalAccess, Trace, Unseen
+from cuda_lsp.execute.values import ASSUMED_SIZE, INT64, PURE, Buffer, Site, Taint
+from cuda_lsp.syntax.nodes import Call
+
+
+class Unwritten(NamedTuple):
+    event: Access | LocalAccess
+    thread: int
+    name: str
+    element: int | None
+    witness: Witness
+
+    @property
+    def sites(self) -> tuple[Site, ...]:
+        return (self.event.site,)
+
+    @property
+    def suspicion(self) -> str:
+        return f"`{self.event.site.text}` may be read before anything has set it"
+
+    @property
+    def key(self) -> Hashable:
+        return identity(self.event.site)
+
+
+def unwritten_reads(subject: Subject) -> list[Unwritten]:
+    """The unwritten reads to report, at most one for each variable."""
+    run, trial = subject.usual, Trial(subject, unwritten_in)
+    reported: dict[str, Unwritten] = {}
+    for found in unwritten_in(run) if run else ():
+        if found.name not in reported and believed(subject, found, _is_shown(trial, found)):
+            reported[found.name] = found
+    return list(reported.values())
+
+
+def _is_shown(trial: Trial, found: Unwritten) -> bool:
+    """With other inputs, code that this run passed by may do the writing."""
+    if not is_free(found.witness.inputs) or found.witness.trace.modes:
+        return False
+    return not trial.is_refuted(found, trial.others((ROUND, MIXED, SMALL)))
+
+
+def unwritten_in(run: Run, as_proof: bool = True) -> list[Unwritten]:
+    """Those of the first block. Without `as_proof`, any read counts, and unseen code writes only what it is handed."""
+    trace = run.first
+    uses: dict[int, Mask] = {}
+    for event in trace.events:
+        if type(event) is Consumption and not event.doubts:
+            uses.update((at, event.mask | uses.get(at, False)) for at in event.reads)
+    if not as_proof:
+        uses = {at: event.mask for at, event in enumerate(trace.events) if type(event) is Access}
+    return list(_in_block(run, trace, uses, as_proof))
+
+
+def _in_block(run: Run, trace: Trace, uses: dict[int, Mask], as_proof: bool) -> Iterator[Unwritten]:
+    seen = set()
+    for at, event in enumerate(trace.events):
+        if type(event) is LocalAccess and event.is_unset and not event.doubts and at in uses:
+            if lanes.count(using := uses[at] & event.mask):
+                yield Unwritten(event, lanes.first(using), event.site.text, None, Witness(run, trace, event.control))
+        elif type(event) is Access and event.buffer and event.buffer.space == "shared" and event.offset is not None:
+            is_read = at in uses if event.kind == "read" else _accumulates(event)
+            if is_read and not event.doubts and event.site.node not in seen:
+                seen.add(event.site.node)
+                yield from _judged(run, trace, at, event, uses[at] if event.kind == "read" else event.mask, as_proof)
+
+
+def _accumulates(access: Access) -> bool:
+    is_exchange = isinstance(access.site.node, Call) and device.ATOMIC_EXCHANGE in access.site.node.name
+    return access.kind == "update" or (access.kind == "atomic" and not is_exchange)
+
+
+def _judged(run: Run, trace: Trace, at: int, read: Access, using: Mask, as_proof: bool) -> Iterator[Unwritten]:
+    buffer = read.buffer
+    assert buffer
+    # A write that comes later, with no barrier between, is a race and not this fault.
+    barriers = (end for end, event in enumerate(trace.events[at:], at) if type(event) is Barrier and event.mask.all())
+    writes = _writes(trace.events[: next(barriers, None)], buffer, as_proof)
+    if writes is None or (writes and read.kind != "read"):
+        return
+    offsets = lanes.spread(read.offset, INT64, trace.threads)
+    unwritten, size = read.mask & using, read.size or ASSUMED_SIZE
+    inputs: Taint = PURE.union(read.inputs, read.control, *(write.inputs | write.control for write in writes))
+    for write in writes:
+        starts = np.sort(lanes.spread(write.offset, INT64, trace.threads)[write.mask])
+        nearest = np.searchsorted(starts, offsets + size) - 1
+        unwritten = unwritten & ((nearest < 0) | (starts[nearest] + (write.size or ASSUMED_SIZE) <= offsets))
+        if not lanes.count(unwritten):
+            return
+    capacity = run.scenario.evaluate(buffer.size) if buffer.size else None
+    if lanes.count(unwritten := unwritten & (offsets >= 0) & (offsets < getattr(capacity, "value", 2**31))):
+        thread = lanes.first(unwritten)
+        yield Unwritten(read, thread, buffer.name, int(offsets[thread]) // size, Witness(run, trace, inputs))
+
+
+def _writes(events: list[Event], buffer: Buffer, as_proof: bool) -> list[Access] | None:
+    """The accesses that may give a buffer's bytes their first values. None if some are not in sight."""
+    found: list[Access] = []
+    for event in events:
+        if type(event) is Unseen and (
+            event.buffers is None or buffer in event.buffers or (as_proof and event.waits and not event.is_gap)
+        ):
+            return None
+        if type(event) is Access and event.writes and event.buffer in (buffer, None):
+            if event.offset is None or (event.size is None and event.type):
+                return None
+            found += [] if _accumulates(event) else [event]
+    return found

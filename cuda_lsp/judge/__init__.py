@@ -1,0 +1,1 @@
+"""Decides which candidates are reported."""

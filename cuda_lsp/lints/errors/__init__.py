@@ -1,0 +1,1 @@
+"""What a program does about the last error and the statuses of its calls."""

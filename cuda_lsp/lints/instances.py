@@ -1,0 +1,57 @@
+"""The instances of a function template that a project asks for: by a launch, a call or an explicit instantiation."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from cuda_lsp.lints.launches import deduced_bindings
+from cuda_lsp.project.memo import query
+from cuda_lsp.project.project import Project
+from cuda_lsp.project.units import functions
+from cuda_lsp.sema import resolve
+from cuda_lsp.sema.calls import MOST_USES, Use, users_of, uses_of
+from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.types import Bindings
+from cuda_lsp.syntax.nodes import Call, KernelCall, Name
+from cuda_lsp.syntax.units import Function
+
+_LEVELS = 3
+_MOST_INSTANCES = 256
+
+
+def instances(project: Project, function: Function) -> tuple[Bindings, ...]:
+    """An argument that cannot be worked out is None. A function that is no template has one instance."""
+    return _instances(project, function, _LEVELS)
+
+
+@query
+def _instances(project: Project, function: Function, levels: int) -> tuple[Bindings, ...]:
+    if not function.templates or not levels:
+        return ((),)
+    found = [*_explicit(project, function), *islice(_implicit(project, function, levels), _MOST_INSTANCES + 1)]
+    is_complete = 0 < len(found) <= _MOST_INSTANCES
+    return tuple(dict.fromkeys(found if is_complete else [*found, ()]))
+
+
+def _explicit(project: Project, function: Function) -> Iterator[Bindings]:
+    for piece in islice(users_of(project, function.name, function), MOST_USES):
+        for unit in functions(project, piece):
+            if unit.name == function.name and not unit.head.template and unit.text.lstrip().startswith("template"):
+                given = resolve.specialized_for(project, unit) if unit.specialized else ()
+                pairs = zip(function.templates, given, strict=False)
+                bound = {var.name: resolve.as_argument_for(var, value) for var, value in pairs}
+                yield resolve.bind(Context(project, function), function, (), tuple(bound.items()))
+
+
+def _implicit(project: Project, function: Function, levels: int) -> Iterator[Bindings]:
+    """A use inside another template counts once for each instance of that one."""
+    for use in uses_of(project, function):
+        name = (use.node.callee if isinstance(use.node, Call) else use.node) if isinstance(use, Use) else None
+        if not (isinstance(use, Use) and isinstance(name, Name)):
+            yield ()
+            continue
+        arguments = name.parent.arguments if isinstance(name.parent, (Call, KernelCall)) else []
+        is_called = name.parent is not None and name.parent.kids[0] is name
+        for outer in _instances(project, use.function, levels - 1):
+            cx = Context(project, use.function, outer)
+            deduced = deduced_bindings(cx, function, arguments) if is_called else ()
+            yield resolve.bind(cx, function, name.parts[-1].arguments or (), deduced)

@@ -1,0 +1,1 @@
+"""Happens-before, for threads and for streams."""
