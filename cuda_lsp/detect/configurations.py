@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from cuda_lsp.api import host_values
 from cuda_lsp.detect.host_runs import Certainties, host_run, is_at, slice_run
-from cuda_lsp.execute import overloads
+from cuda_lsp.execute import instances
 from cuda_lsp.execute.host import HostLaunch, HostTrace
 from cuda_lsp.execute.values import FunctionValue, Value, type_of
 from cuda_lsp.lints.launches import Kernel, LaunchSite, launches, overrides_macros
 from cuda_lsp.lints.reach import can_run, ingredients
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
-from cuda_lsp.sema import resolve
+from cuda_lsp.sema import overloads, resolve
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.flow import conditions_around
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, indirect_launcher_names
@@ -78,10 +78,10 @@ class Configuration:
         project, callee, arguments = self._project, self.launch.kernel, self.launch.arguments
         if type(callee) is not FunctionValue:
             return None
-        types = None if arguments is None else [type_of(argument) for argument in arguments]
-        targets = overloads.targets_of(project, callee.overloads)
-        kernels = [target for target in targets if target.function.space == "kernel"]
-        choice = overloads.choose(project, kernels, callee.templates, types, True)
+        types = None if arguments is None else tuple(map(type_of, arguments))
+        targets = instances.targets_of(project, callee.overloads)
+        kernels = tuple([target for target in targets if target.function.space == "kernel"])
+        choice = overloads.choose(project, kernels, instances.constants(callee.templates), types, True)
         if choice is None or choice.is_guess:
             return None
         function, home = choice.target.function, self.trace.function.source
@@ -89,7 +89,7 @@ class Configuration:
             return None
         if not function.head.template or function.unfinished:
             return Kernel(function)
-        given, _ = overloads.bind(choice.target, callee.templates, types or ())
+        given = overloads.deduce(choice.target, instances.constants(callee.templates), types or ())
         return Kernel(function, resolve.bind(Context(project, function, given), function, (), given))
 
 

@@ -5,7 +5,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from cuda_lsp.detect.configurations import agreed_numbers, configurations
-from cuda_lsp.execute.overloads import is_same_function
 from cuda_lsp.lints.bounds import Bounds, bounds_of
 from cuda_lsp.lints.footprint import MemoryFootprint, footprint
 from cuda_lsp.lints.launches import Kernel, LaunchSite, kernel_of, launches
@@ -17,6 +16,7 @@ from cuda_lsp.project.targets import views_of
 from cuda_lsp.project.units import functions
 from cuda_lsp.sema.calls import Use, anchors_using, is_private, uses_of
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.overloads import is_same_function
 from cuda_lsp.sema.values import Dim3
 from cuda_lsp.syntax.lexer import vocabulary
 from cuda_lsp.syntax.source import Piece, Place, Source

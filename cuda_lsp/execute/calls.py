@@ -3,10 +3,10 @@
 from collections.abc import Container, Sequence
 
 from cuda_lsp.api import references
-from cuda_lsp.execute import control, objects, overloads, places
+from cuda_lsp.execute import control, instances, objects, places
 from cuda_lsp.execute.arithmetic import guessed
+from cuda_lsp.execute.instances import Templates
 from cuda_lsp.execute.machine import NOT_FOLLOWED, Given, Machine, handles
-from cuda_lsp.execute.overloads import Overload, Templates
 from cuda_lsp.execute.values import (
     GUESS,
     PURE,
@@ -24,8 +24,10 @@ from cuda_lsp.execute.values import (
     width_of,
 )
 from cuda_lsp.ir import ops
-from cuda_lsp.ir.ops import Candidate, Parameter
+from cuda_lsp.ir.ops import Parameter
+from cuda_lsp.sema import overloads
 from cuda_lsp.sema.members import methods
+from cuda_lsp.sema.overloads import Candidate, Overload
 from cuda_lsp.sema.types import Type
 from cuda_lsp.sema.writes import is_immutable
 from cuda_lsp.syntax.nodes import Node
@@ -79,6 +81,10 @@ def argument_type(m: Machine, argument: Given) -> Type | None:
     return places.place_type(m, argument.place) if argument.place else None
 
 
+def argument_types(m: Machine, given: Sequence[Given]) -> overloads.ArgumentTypes:
+    return tuple([argument_type(m, argument) for argument in given])
+
+
 def call(m: Machine, op: ops.Call) -> Given:
     """Runs a call. The result is a place if the function returns a reference, and otherwise a value."""
     receiver = m.run(op.receiver) if op.receiver else None
@@ -105,9 +111,9 @@ def _call_named(m: Machine, callee: FunctionValue, receiver: Value | None, given
         targets = tuple(Candidate(*found) for found in methods(m.project, of, name))
     choice = None
     if m.needs(node) and targets and not callee.overloads.routine and not m.intrinsic(name):
-        types = [argument_type(m, argument) for argument in given]
+        types = argument_types(m, given)
         if not overloads.computes_in_types(targets, types) or places.any_holds(m, given, Closure):
-            choice = overloads.choose(m.project, targets, callee.templates, types, m.on_device)
+            choice = overloads.choose(m.project, targets, instances.constants(callee.templates), types, m.on_device)
     if choice and _may_enter(m, choice.target.function, given):
         return _enter(m, choice, callee.templates, receiver, given, node)
     result = None if choice and choice.target.function.defined else m.library(callee, receiver, given, node)
@@ -138,7 +144,7 @@ def _may_enter(m: Machine, function: Function, given: list[Given]) -> bool:
 def call_method(m: Machine, this: Value, of: Type, name: str, given: list[Given], node: Node) -> Given | None:
     """Runs a method of the object at `this`. Returns None if the class has no such method that the run follows."""
     targets = tuple(Candidate(*found) for found in methods(m.project, of, name))
-    choice = overloads.choose(m.project, targets, (), [argument_type(m, a) for a in given], m.on_device)
+    choice = overloads.choose(m.project, targets, (), argument_types(m, given), m.on_device)
     if choice is None or not _may_enter(m, choice.target.function, given):
         return None
     # A method that is there twice is the const one and its twin.
@@ -149,8 +155,8 @@ def _enter(
     m: Machine, choice: Overload, templates: Templates, this: Value | None, given: list[Given], node: Node
 ) -> Given:
     m.spend()
-    types = [argument_type(m, argument) for argument in given] if choice.target.function.head.template else []
-    instance, unbound = overloads.instantiate(m.project, choice.target, templates, types)
+    types = argument_types(m, given) if choice.target.function.head.template else ()
+    instance, unbound = instances.instantiate(m.project, choice.target, templates, types)
     if instance in m.active:
         return Given(node, unseen(m, "recursion", given, node))
     cells = m.state.cells

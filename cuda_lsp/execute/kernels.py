@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice
 from math import prod
 
-from cuda_lsp.execute import overloads
+from cuda_lsp.execute import instances
 from cuda_lsp.execute.arithmetic import binary, product, to_width
 from cuda_lsp.execute.device import Device, KernelLaunch
 from cuda_lsp.execute.gaps import Gap
@@ -36,6 +36,7 @@ from cuda_lsp.execute.values import (
 )
 from cuda_lsp.gpu.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema import overloads
 from cuda_lsp.syntax.nodes import Node
 from cuda_lsp.syntax.units import Function
 
@@ -296,12 +297,12 @@ class Subject:
         if type(callee) is not FunctionValue or len(known) < len(extents):
             return None
         arguments = None if launch.arguments is None else tuple(_passed(scenario.value(a)) for a in launch.arguments)
-        types = None if arguments is None else [type_of(argument) for argument in arguments]
-        targets = overloads.targets_of(self.project, callee.overloads)
-        choice = overloads.choose(self.project, targets, callee.templates, types, True)
+        types = None if arguments is None else tuple(map(type_of, arguments))
+        targets = instances.targets_of(self.project, callee.overloads)
+        choice = overloads.choose(self.project, targets, instances.constants(callee.templates), types, True)
         if choice is None or not choice.target.function.defined or choice.target.function.unfinished:
             return None
-        instance, unbound = overloads.instantiate(self.project, choice.target, callee.templates, types or ())
+        instance, unbound = instances.instantiate(self.project, choice.target, callee.templates, types or ())
         cells = {cell: scenario.value(value) for cell, value in launch.cells.items()}
         for name, variable in instance.open_templates.items():
             cells[variable] = unbound.get(name) or Unknown(f"the template argument `{name}`")

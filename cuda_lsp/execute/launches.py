@@ -5,13 +5,14 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from cuda_lsp.execute.host import Host, HostLaunch, HostTrace
-from cuda_lsp.execute.overloads import is_same_function, targets_of
+from cuda_lsp.execute.instances import targets_of
 from cuda_lsp.execute.values import PURE, FunctionValue, all_inputs
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.calls import Use, uses_of
 from cuda_lsp.sema.launchers import launcher_names
 from cuda_lsp.sema.lookup import with_bodies
+from cuda_lsp.sema.overloads import is_same_function
 from cuda_lsp.syntax.nodes import Expr, Name
 from cuda_lsp.syntax.units import Function
 

@@ -23,6 +23,7 @@ from cuda_lsp.execute.values import (
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP
 from cuda_lsp.ir import ops
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.overloads import Candidate
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Extent, Name
 from cuda_lsp.syntax.units import Function
@@ -108,9 +109,7 @@ def guessed_subjects(project: Project, function: Function) -> Iterator[Subject]:
     for shape in _TILES if has_rows else _ROWS:
         block = tuple(Known(extent, UINT32) for extent in shape)
         grid = tuple(Known(-(-RAGGED.sizes[0] // extent) if extent > 1 else 1, UINT32) for extent in shape)
-        kernel = FunctionValue(
-            ops.Overloads((function.name,), (ops.Candidate(function),)), _templates(function, block[0])
-        )
+        kernel = FunctionValue(ops.Overloads((function.name,), (Candidate(function),)), _templates(function, block[0]))
         yield Subject(project, HostLaunch(site, (), kernel, grid, block, ZERO, ZERO, arguments, {}), True)
 
 

@@ -10,6 +10,7 @@ from cuda_lsp.sema import resolve
 from cuda_lsp.sema.endings import ending_of
 from cuda_lsp.sema.library import routine_of
 from cuda_lsp.sema.lookup import callees
+from cuda_lsp.sema.overloads import Candidate
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.integers import COMPARISONS
 from cuda_lsp.syntax.nodes import Call, Name, Var
@@ -38,7 +39,7 @@ def lower_call(lowering: "Expressions", call: Call) -> tuple[Op, bool]:
     function = names.overloads(lowering, callee, found)
     function.routine = routine_of(cx.project, cx.unit, call)
     if not function.targets and len(callee.parts) > 1:
-        function.targets = tuple(map(ops.Candidate, callees(cx.project, cx.unit, call)))
+        function.targets = tuple(map(Candidate, callees(cx.project, cx.unit, call)))
     if requirement := _requirement(lowering, call, function):
         return requirement, False
     is_method = any(target.function.has_this for target in function.targets)

@@ -11,6 +11,7 @@ from cuda_lsp.project.project import visible_pieces
 from cuda_lsp.sema import inference, resolve, values
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.lookup import Entity, declared_in, kernels_viewpoint, path_of
+from cuda_lsp.sema.overloads import Candidate
 from cuda_lsp.sema.types import FLOAT, Type, builtin
 from cuda_lsp.sema.writes import is_immutable
 from cuda_lsp.syntax import nodes
@@ -131,11 +132,11 @@ def overloads(lowering: "Expressions", name: Name, found: list[resolve.Found]) -
     return ops.Overloads(path_of(name), targets, template_arguments(lowering, name.parts[-1].arguments))
 
 
-def _candidate(home: Context, function: Function) -> ops.Candidate:
+def _candidate(home: Context, function: Function) -> Candidate:
     if not home.bindings or not (function.piece and function.piece.record):
-        return ops.Candidate(function)
+        return Candidate(function)
     own = {var.name for var in function.templates}
-    return ops.Candidate(function, tuple(binding for binding in home.bindings if binding[0] not in own))
+    return Candidate(function, tuple(binding for binding in home.bindings if binding[0] not in own))
 
 
 def template_arguments(lowering: "Expressions", written: tuple[Expr, ...] | None) -> tuple[Type | Op | None, ...]:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from cuda_lsp.api.routine import Routine
 from cuda_lsp.sema.lookup import Viewpoint
+from cuda_lsp.sema.overloads import Candidate
 from cuda_lsp.sema.types import Bindings, Type
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Node, Var
@@ -164,12 +165,6 @@ class Make:
     type: Type | None
     arguments: tuple[Argument, ...]
     node: Node
-
-
-class Candidate(NamedTuple):
-    function: Function
-    bindings: Bindings = ()
-    """The template arguments of the class around it."""
 
 
 @dataclass(slots=True, eq=False)

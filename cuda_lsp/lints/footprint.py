@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cuda_lsp import switches
-from cuda_lsp.lints.launches import deduced_bindings
 from cuda_lsp.lints.reach import can_run, is_decided_at_run_time
 from cuda_lsp.project.memo import query, summary
 from cuda_lsp.project.preprocessor import reachable_words
@@ -15,6 +14,7 @@ from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.flow import conditions_around
 from cuda_lsp.sema.layout import Layout, packed, variable_layout
 from cuda_lsp.sema.lookup import best_overloads, unit_of
+from cuda_lsp.sema.overloads import bind_call
 from cuda_lsp.sema.types import Bindings
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.lexer import words
@@ -175,8 +175,7 @@ def _entered(cx: Context, call: Call) -> Context | None:
     defined = [function for function in found if function.defined and function.space != "kernel"]
     if len(defined) != 1 or not is_compiled(cx, call):
         return None
-    deduced = deduced_bindings(cx, defined[0], call.arguments)
-    return cx.enter(defined[0], resolve.bind(cx, defined[0], callee.parts[-1].arguments or (), deduced))
+    return cx.enter(defined[0], bind_call(cx, defined[0], callee, call.arguments))
 
 
 @query

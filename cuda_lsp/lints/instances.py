@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from cuda_lsp.lints.launches import deduced_bindings
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import functions
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.calls import MOST_USES, Use, users_of, uses_of
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.overloads import bind_call
 from cuda_lsp.sema.types import Bindings
 from cuda_lsp.syntax.nodes import Call, KernelCall, Name
 from cuda_lsp.syntax.units import Function
@@ -52,6 +52,4 @@ def _implicit(project: Project, function: Function, levels: int) -> Iterator[Bin
         arguments = name.parent.arguments if isinstance(name.parent, (Call, KernelCall)) else []
         is_called = name.parent is not None and name.parent.kids[0] is name
         for outer in _instances(project, use.function, levels - 1):
-            cx = Context(project, use.function, outer)
-            deduced = deduced_bindings(cx, function, arguments) if is_called else ()
-            yield resolve.bind(cx, function, name.parts[-1].arguments or (), deduced)
+            yield bind_call(Context(project, use.function, outer), function, name, arguments if is_called else ())

@@ -7,13 +7,14 @@ from cuda_lsp.api import runtime
 from cuda_lsp.api.routine import Role, Routine
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
-from cuda_lsp.sema import inference, resolve
+from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context, per_context
 from cuda_lsp.sema.definitions import reaching_value
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
 from cuda_lsp.sema.library import spelled_routine
 from cuda_lsp.sema.lookup import Callee, best_overloads, callee_of, declarations_of, with_bodies
-from cuda_lsp.sema.types import Bindings, Type, Value
+from cuda_lsp.sema.overloads import bind_call
+from cuda_lsp.sema.types import Bindings
 from cuda_lsp.sema.values import member_source
 from cuda_lsp.sema.writes import slot_of
 from cuda_lsp.syntax import nodes
@@ -219,8 +220,7 @@ def kernel_of(cx: Context, launch: LaunchSite) -> Kernel | None:
         return None
     if not function.templates:
         return Kernel(function)
-    deduced = deduced_bindings(cx, function, launch.arguments or [])
-    return Kernel(function, resolve.bind(cx, function, name.parts[-1].arguments or (), deduced))
+    return Kernel(function, bind_call(cx, function, name, launch.arguments or []))
 
 
 @query
@@ -232,20 +232,6 @@ def overrides_macros(project: Project, includer: Source, header: Source) -> bool
     return include is not None and any(
         graph.macros(includer)[name][0].directive.start < include.start for name in shared
     )
-
-
-def deduced_bindings(cx: Context, function: Function, arguments: list[Expr]) -> Bindings:
-    """Deduces the type parameters that appear as `T` or `T*` among a function's parameters."""
-    bound: dict[str, Value] = {}
-    for parameter, argument in zip(function.parameters, arguments, strict=False):
-        written = parameter.type
-        if written and len(written.name.parts) == 1 and (var := written.name.var) and var.kind == "type-parameter":
-            found: Type | None = inference.decayed(inference.type_of(cx, argument))
-            for step in written.derived:
-                found = found.element if found and found.kind == "pointer" and step == "*" else None
-            if found and "pack" not in var.qualifiers and not written.name.parts[0].arguments:
-                bound.setdefault(var.name, found)
-    return tuple(bound.items())
 
 
 def describe_kernel(function: Function, launch: LaunchSite) -> str:

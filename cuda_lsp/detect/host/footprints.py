@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cuda_lsp.detect.host.history import History, Step, Use
-from cuda_lsp.execute import overloads
+from cuda_lsp.execute import instances
 from cuda_lsp.execute.trace import Access, Trace
 from cuda_lsp.execute.values import Buffer, FunctionValue, Pointer
+from cuda_lsp.sema import overloads
 from cuda_lsp.syntax.nodes import Assign, Binary, Index, Member, Name, Node, Unary, Var
 from cuda_lsp.syntax.units import Function
 
@@ -28,7 +29,7 @@ class Footprints:
             return None
         project = self._history.project
         choice = overloads.choose(
-            project, overloads.targets_of(project, callee.overloads), callee.templates, None, True
+            project, instances.targets_of(project, callee.overloads), instances.constants(callee.templates), None, True
         )
         return choice.target.function if choice and not choice.is_guess else None
 

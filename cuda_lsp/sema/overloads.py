@@ -4,29 +4,31 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cuda_lsp.api import device
-from cuda_lsp.execute.values import Known, Value, number
-from cuda_lsp.ir.lower import lower
-from cuda_lsp.ir.names import declared_type
-from cuda_lsp.ir.ops import Candidate, Instance, Overloads
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
-from cuda_lsp.project.units import unfolded
-from cuda_lsp.sema import resolve
+from cuda_lsp.sema import inference, resolve
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.inference import decayed
-from cuda_lsp.sema.lookup import best_overloads, kernels_named, with_bodies
-from cuda_lsp.sema.types import Bindings, Type
-from cuda_lsp.sema.types import Value as Bound
+from cuda_lsp.sema.lookup import best_overloads, with_bodies
+from cuda_lsp.sema.types import Bindings, Type, Value
 from cuda_lsp.syntax.integers import Int
-from cuda_lsp.syntax.nodes import Var
+from cuda_lsp.syntax.nodes import Expr, Name, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.units import Function
 
-Templates = Sequence[Type | Value | None]
+TemplateArguments = tuple[Value, ...]
+"""The explicit ones. None is one that is not known."""
+ArgumentTypes = tuple[Type | None, ...]
+
 _SCALARS = ("integer", "float", "half")
 _MISMATCH = -100
 _MOST_TEMPLATES = 40
 _DEDUCED = regex(r"\bauto\b")
+
+
+class Candidate(NamedTuple):
+    function: Function
+    bindings: Bindings = ()
+    """The template arguments of the class around it."""
 
 
 class Overload(NamedTuple):
@@ -36,24 +38,12 @@ class Overload(NamedTuple):
     """Whether another one fits as well."""
 
 
-class Instantiation(NamedTuple):
-    instance: Instance
-    unbound: dict[str, Value]
-    """The template's arguments that are no constant integers."""
-
-
-def targets_of(project: Project, named: Overloads) -> Sequence[Candidate]:
-    """Returns the functions that a name may mean. Kernels are looked up here, since the IR does not list them."""
-    if named.viewpoint is None:
-        return named.targets
-    return [Candidate(kernel) for kernel in kernels_named(project, named.viewpoint, named.path)]
-
-
+@query
 def choose(
     project: Project,
-    targets: Sequence[Candidate],
-    templates: Templates,
-    types: Sequence[Type | None] | None,
+    targets: tuple[Candidate, ...],
+    templates: TemplateArguments,
+    types: ArgumentTypes | None,
     on_device: bool,
 ) -> Overload | None:
     """`types` are those of the arguments, and None if even their number is not known."""
@@ -98,12 +88,12 @@ def _may_be_hidden(function: Function) -> bool:
     return function.name in device.OPERATORS or device.PURE.fullmatch(function.name) is not None
 
 
-def _score(project: Project, target: Candidate, templates: Templates, types: Sequence[Type | None]) -> int:
+def _score(project: Project, target: Candidate, templates: TemplateArguments, types: ArgumentTypes) -> int:
     function, score = target.function, 0
     if function.specialized:
         for given, own in zip(templates, resolve.specialized_for(project, function), strict=False):
-            if own is not None and (constant := _as_constant(given)) is not None:
-                score += 5 if resolve.is_same_argument(constant, own) else _MISMATCH
+            if own is not None and given is not None:
+                score += 5 if resolve.is_same_argument(given, own) else _MISMATCH
         score -= 1
     elif function.head.template and not function.templates:
         # It is a specialization whose arguments are deduced, so each type that the call gives is among its parameters'.
@@ -119,10 +109,10 @@ def _score(project: Project, target: Candidate, templates: Templates, types: Seq
         for given, kind in zip(templates, kinds, strict=False):
             is_type = isinstance(given, Type) and given.kind != "foreign"
             score += _MISMATCH * (
-                (is_type and kind != "type-parameter") or (type(given) is Known and kind == "type-parameter")
+                (is_type and kind != "type-parameter") or (isinstance(given, Int) and kind == "type-parameter")
             )
     for wanted, given in zip(_parameter_types(project, target), types, strict=False):
-        score += _fit(wanted, decayed(given))
+        score += _fit(wanted, inference.decayed(given))
     return score
 
 
@@ -133,7 +123,7 @@ def _innermost(of: Type | None) -> Type | None:
 @query
 def _parameter_types(project: Project, target: Candidate) -> tuple[Type | None, ...]:
     cx = Context(project, *target)
-    return tuple(declared_type(cx, var) for var in target.function.parameters)
+    return tuple(inference.variable_type(cx, var) for var in target.function.parameters)
 
 
 def _fit(wanted: Type | None, given: Type | None) -> int:
@@ -150,46 +140,32 @@ def _fit(wanted: Type | None, given: Type | None) -> int:
     return 0 if wanted.kind in _SCALARS and given.kind in _SCALARS else -2
 
 
-def _as_constant(given: Type | Value | None) -> Bound:
-    if isinstance(given, Type):
-        return given
-    constant = number(given)
-    return Int(constant, *given.width) if constant is not None and type(given) is Known and not given.inputs else None
-
-
-def instantiate(
-    project: Project, target: Candidate, templates: Templates, types: Sequence[Type | None]
-) -> Instantiation:
-    function = target.function if target.function.may_run_on_device else unfolded(project, target.function)
-    bindings, unbound = bind(Candidate(function, target.bindings), templates, types)
-    return Instantiation(lower(project, function, bindings), unbound)
-
-
-def bind(target: Candidate, templates: Templates, types: Sequence[Type | None]) -> tuple[Bindings, dict[str, Value]]:
-    """Returns the template's explicit and deduced arguments, and apart from them the values that are no constants."""
-    function, bound, unbound = target.function, dict(target.bindings), dict[str, Value]()
+def deduce(target: Candidate, templates: TemplateArguments, types: ArgumentTypes) -> Bindings:
+    """Returns a template's explicit arguments, and those that the types of a call's arguments give away."""
+    function, bound = target.function, dict(target.bindings)
     if function.head.template:
         for var, given in zip(function.templates, templates, strict=False):
             if "pack" in var.qualifiers:
                 break
-            constant = _as_constant(given)
-            if isinstance(constant, Type) == (var.kind == "type-parameter") and constant is not None:
-                bound[var.name] = resolve.as_argument_for(var, constant)
-            else:
-                bound[var.name] = None
-                if given is not None and not isinstance(given, Type):
-                    unbound[var.name] = given
+            is_of_its_kind = isinstance(given, Type) == (var.kind == "type-parameter")
+            bound[var.name] = resolve.as_argument_for(var, given) if is_of_its_kind else None
         for parameter, of in zip(function.parameters, types, strict=False):
             _deduce(parameter, of, bound)
-    return tuple(bound.items()), unbound
+    return tuple(bound.items())
 
 
-def _deduce(parameter: Var, of: Type | None, bound: dict[str, Bound]) -> None:
+def bind_call(cx: Context, function: Function, name: Name, arguments: Sequence[Expr]) -> Bindings:
+    """Returns what a template's parameters stand for in a call: explicit, deduced and default arguments."""
+    types = tuple([inference.type_of(cx, argument) for argument in arguments]) if function.head.template else ()
+    return resolve.bind(cx, function, name.parts[-1].arguments or (), deduce(Candidate(function), (), types))
+
+
+def _deduce(parameter: Var, of: Type | None, bound: dict[str, Value]) -> None:
     """Bind what a `T`, a `T*`, a `T&` or a `Box<T, N>` gives away."""
     written = parameter.type
     if written is None or "pack" in parameter.qualifiers:
         return
-    found = of if written.derived[-1:] == ("&",) else decayed(of)
+    found = of if written.derived[-1:] == ("&",) else inference.decayed(of)
     for step in reversed(written.derived):
         if step != "&":
             found = found.element if found and found.kind in ("pointer", "array") else None
