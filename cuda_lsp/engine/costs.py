@@ -1,7 +1,7 @@
 """What each access of a kernel costs a warp, as plain data, and the picture of one."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from itertools import groupby
 from typing import NamedTuple
 
 from cuda_lsp.detect.costs.accesses import Measure, measures
@@ -10,12 +10,13 @@ from cuda_lsp.detect.kernel.evidence import is_sure
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.performance import wording
-from cuda_lsp.sema.calls import Use, uses_of
+from cuda_lsp.sema.callers import Callers
+from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.units import Function
 
-_MOST_KERNELS, _MOST_CALLERS = 3, 16
+_MOST_KERNELS = 3
 """An access in a device function is measured in so many kernels, which are looked for among so many callers."""
 _MOST_RANGES = 3
 
@@ -101,12 +102,15 @@ def _remarks(measure: Measure) -> Iterator[str]:
 
 def kernels_reaching(project: Project, function: Function) -> list[Function]:
     """The function itself if it is a kernel, else some of those that call it."""
-    found = [function]
-    for callee in found:
-        uses = islice(uses_of(project, callee), _MOST_CALLERS) if callee.space != "kernel" else ()
-        callers = dict.fromkeys(use.function for use in uses if isinstance(use, Use))
-        found += [each for each in callers if each.space != "host" and each not in found][: _MOST_CALLERS - len(found)]
-    return [each for each in found if each.space == "kernel"][:_MOST_KERNELS]
+    if function.space == "kernel":
+        return [function]
+    found: dict[Function, None] = {}
+    for _, use in Callers(project, function).walk(lambda use: use.function.space not in ("host", "kernel")):
+        if isinstance(use, Use) and use.function.space == "kernel":
+            found[use.function] = None
+        if len(found) == _MOST_KERNELS:
+            break
+    return list(found)
 
 
 def picture(request: Request) -> list[Row]:

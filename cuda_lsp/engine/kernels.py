@@ -14,7 +14,8 @@ from cuda_lsp.project.preprocessor import reachable_words
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.targets import views_of
 from cuda_lsp.project.units import functions
-from cuda_lsp.sema.calls import Use, anchors_using, is_private, uses_of
+from cuda_lsp.sema.callers import Callers
+from cuda_lsp.sema.calls import anchors_using, is_private
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.overloads import is_same_function
 from cuda_lsp.sema.values import Dim3
@@ -95,20 +96,18 @@ def _launchers(project: Project, kernel: Function) -> Iterator[tuple[Function, L
                     yield function, shape
 
 
-def _sizes(project: Project, function: Function, shape: LaunchShape, levels: int) -> list[LaunchShape]:
+def _sizes(callers: Callers, shape: LaunchShape) -> list[LaunchShape]:
     """Returns a shape for each time that a function's run reaches a launch. Callers may fix what is left open."""
     assert shape.kernel
     found = [
         shape._replace(grid=each.grid, block=each.block, dynamic_shared=each.shared, kernel=kernel)
-        for each in configurations(project, function)
+        for each in configurations(callers.project, callers.function)
         if any(site.place == shape.place for site in each.chain)
         and is_same_function((kernel := each.kernel() or shape.kernel).function, shape.kernel.function)
     ]
-    if not levels or not any(map(_is_open, found)):
+    if not any(map(_is_open, found)):
         return found
-    uses = islice(uses_of(project, function), _MOST_CALLERS)
-    callers = dict.fromkeys(use.function for use in uses if isinstance(use, Use))
-    above = [_sizes(project, caller, shape, levels - 1) for caller in callers]
+    above = [_sizes(callers.above(use), shape) for use in islice(callers.functions(), _MOST_CALLERS)]
     return [each for sizes in above for each in sizes or found] or found
 
 
@@ -124,7 +123,7 @@ def kernel_report(project: Project, kernel: Function) -> KernelReport:
     sizes = (
         size
         for function, shape in launchers
-        for size in (_sizes(project, function, shape, _LEVELS) if _is_open(shape) else None) or [shape]
+        for size in (_sizes(Callers(project, function, _LEVELS), shape) if _is_open(shape) else None) or [shape]
     )
     generic = bounds_of(project, kernel, ()), footprint(project, kernel, ())
     return KernelReport(kernel.qualified, kernel.name_place, kernel, *generic, shapes, tuple(dict.fromkeys(sizes)))

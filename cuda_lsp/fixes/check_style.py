@@ -14,13 +14,13 @@ from cuda_lsp.fixes.proposals import Replacement
 from cuda_lsp.fixes.spots import Spot
 from cuda_lsp.fixes.support import add_helper, can_take, missing_include
 from cuda_lsp.fixes.usual_checks import judge, name_of, own_checks, unused_macros, usual_checks
-from cuda_lsp.lints.call_chains import chains_to
 from cuda_lsp.lints.errors.conduct import Conduct, conduct_of
 from cuda_lsp.lints.errors.demands import demands_of, is_noexcept, returned_errors
 from cuda_lsp.project.included import included_anywhere
 from cuda_lsp.project.preprocessor import macro_vocabulary
 from cuda_lsp.project.project import Project, visible_pieces, words_of
 from cuda_lsp.project.targets import is_written_in_hip
+from cuda_lsp.sema.callers import chains_to
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.lexer import words
 from cuda_lsp.syntax.source import Place, Source

@@ -5,10 +5,10 @@ The answer errs towards yes: it decides whether the launches may be moved to ano
 
 from cuda_lsp.api import cccl, guesses, hip, pytorch, runtime, standard, table
 from cuda_lsp.api.routine import Routine
-from cuda_lsp.lints.call_chains import chains_to
 from cuda_lsp.lints.launches import direct_launches
 from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.callers import chains_to
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import type_of
 from cuda_lsp.sema.lookup import callees, path_of, with_bodies

@@ -1,6 +1,5 @@
 """PyTorch operators: their tensors, their device guards, and the way to them from their bindings."""
 
-from itertools import islice
 from typing import NamedTuple
 
 from cuda_lsp.api import guesses, pytorch
@@ -8,15 +7,13 @@ from cuda_lsp.project.includes import spelling
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, project_mentions
 from cuda_lsp.sema import resolve
-from cuda_lsp.sema.calls import Use, uses_of
+from cuda_lsp.sema.callers import Callers, Outside
+from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Arms, Call, Name, Node, Var
 from cuda_lsp.syntax.source import Piece, Place, Source
 from cuda_lsp.syntax.units import Function
-
-_LEVELS = 5
-_MOST_USES = 20
 
 
 @query
@@ -54,16 +51,16 @@ def is_operator(cx: Context) -> bool:
     )
 
 
-def calls_of(project: Project, function: Function) -> list[Use]:
-    uses = islice(uses_of(project, function), _MOST_USES) if function.name else ()
-    return [use for use in uses if isinstance(use, Use) and isinstance(use.node, Call)]
-
-
 @query
 def calling_operator(project: Project, function: Function) -> Use | None:
     """A call of a launcher that takes plain pointers, if all of its callers are operators."""
-    calls = calls_of(project, function) if includes_torch(project, function.source) else []
-    return calls[0] if calls and all(is_operator(Context(project, use.function)) for use in calls) else None
+    uses = Callers(project, function).uses() if includes_torch(project, function.source) else ()
+    first = None
+    for call in (use for use in uses if isinstance(use, Use) and isinstance(use.node, Call)):
+        if not _is_operator(project, call.function):
+            return None
+        first = first or call
+    return first
 
 
 def is_guarded(function: Function, node: Node) -> bool:
@@ -96,28 +93,33 @@ class OperatorEntry(NamedTuple):
     """None for an operator that nothing in the project mentions, which is bound elsewhere."""
 
 
+@query
 def unguarded_entry(project: Project, function: Function) -> OperatorEntry | None:
-    """An operator from which the function is reached with no device guard on the way."""
-    return _entry(project, function, _LEVELS)
+    """The nearest operator from which the function is reached with no device guard on the way."""
+    if guesses.FOR_THE_CPU.search(function.name):
+        return None
+    for callee, use in Callers(project, function).walk(_is_followed):
+        if isinstance(use, Outside):
+            if use.reason == "unused" and _is_bound_elsewhere(project, callee) and _is_operator(project, callee):
+                return OperatorEntry(callee.name, None)
+        elif _is_binding(use.node) and (_is_unguarded_call(use) if use.is_call else _is_operator(project, callee)):
+            return OperatorEntry(callee.name, use.function.place(use.node))
+    return None
 
 
 @query
-def _entry(project: Project, function: Function, levels: int) -> OperatorEntry | None:
-    if guesses.FOR_THE_CPU.search(function.name):
-        return None  # It shares a template with the operator for the GPU, and takes the other instance.
-    operator = is_operator(Context(project, function))
-    for use in islice(uses_of(project, function), _MOST_USES):
-        if not isinstance(use, Use):
-            continue
-        if not isinstance(use.node, Call):
-            if operator and _is_binding(use.node):
-                return OperatorEntry(function.name, use.function.place(use.node))
-        elif levels and use.function.clean and not is_guarded(use.function, use.node):
-            if _is_binding(use.node):
-                return OperatorEntry(function.name, use.function.place(use.node))
-            if use.function.name and (found := _entry(project, use.function, levels - 1)):
-                return found
-    return OperatorEntry(function.name, None) if operator and _is_bound_elsewhere(project, function) else None
+def _is_operator(project: Project, function: Function) -> bool:
+    return is_operator(Context(project, function))
+
+
+def _is_unguarded_call(use: Use) -> bool:
+    return isinstance(use.node, Call) and use.function.clean and not is_guarded(use.function, use.node)
+
+
+def _is_followed(use: Use) -> bool:
+    """An operator for the CPU may share a template with the one for the GPU, and takes the other instance."""
+    name = use.function.name
+    return bool(name) and not guesses.FOR_THE_CPU.search(name) and _is_unguarded_call(use)
 
 
 def _is_binding(node: Node) -> bool:

@@ -10,7 +10,7 @@ from cuda_lsp.project.project import Project, mentions, project_mentions, visibl
 from cuda_lsp.project.units import units
 from cuda_lsp.sema.lookup import Entity, declared_in, lookup, path_of, with_bodies
 from cuda_lsp.syntax.lexer import word_offsets
-from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node, Var
+from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Member, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Anchor, Directive, Piece, Place, Source
 from cuda_lsp.syntax.spacing import code_before
@@ -28,6 +28,13 @@ class Use(NamedTuple):
     function: Function
     node: Node
     """A call; a name, where the function's address is taken; or the whole of a user that is unfinished."""
+
+    @property
+    def is_call(self) -> bool:
+        """False where only the address is taken. A launch is a call, and an unfinished user is taken to make one."""
+        launch = self.node.parent
+        is_launch = isinstance(launch, KernelCall) and launch.kernel is self.node
+        return is_launch or isinstance(self.node, (Call, Function))
 
 
 def anchors_using(
@@ -73,7 +80,7 @@ def _is_member(function: Function) -> bool:
 def uses_of(project: Project, function: Function) -> Iterator[Use | Place]:
     """Yields the uses of a function. One outside any function, such as a registration, comes as a `Place`."""
     for piece in islice(users_of(project, function.name, function), MOST_USES):
-        yield from _uses_in(project, piece, function)
+        yield from uses_in(project, piece, function)
 
 
 def users_of(project: Project, word: str, function: Function) -> Iterator[Piece]:
@@ -92,7 +99,7 @@ def users_of(project: Project, word: str, function: Function) -> Iterator[Piece]
 
 
 @query
-def _uses_in(project: Project, piece: Piece, function: Function) -> tuple[Use | Place, ...]:
+def uses_in(project: Project, piece: Piece, function: Function) -> tuple[Use | Place, ...]:
     name, found = function.name, list[Use | Place]()
     only_its_head = piece.head.name == name and len(list(islice(word_offsets(piece.code, name), 2))) == 1
     if piece.kind == "record" or only_its_head or not _sees_declaration(project, piece.source, function):

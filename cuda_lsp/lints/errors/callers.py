@@ -1,7 +1,5 @@
 """Whether the callers of a function, anywhere in the project, check the last error afterwards."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from cuda_lsp.api.standard import NULLS
@@ -11,23 +9,22 @@ from cuda_lsp.lints.errors.checks import paths
 from cuda_lsp.lints.reach import can_run, tests_before
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
-from cuda_lsp.project.units import functions
-from cuda_lsp.sema.calls import MOST_USES, Use, users_of, uses_of
+from cuda_lsp.sema.callers import Callers
+from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.definitions import reaching_value
 from cuda_lsp.sema.values import number
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Assign, Call, Construct, Expr, Jump, Name, Node, Number, Var, without_casts
-from cuda_lsp.syntax.source import Piece, Place
+from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.units import Function
 
-_LEVELS = 12
 _MOST_NAMED = 4
 _USES_AFTER_A_FAILURE = 10
 """One caller that does not check settles the finding. Others only add to its message."""
 
 
-class Callers(NamedTuple):
+class Tally(NamedTuple):
     checking: int = 0
     failing: tuple[tuple[str, Place], ...] = ()
     """Each caller that does not check, by name, with its call. A use outside any function has no name."""
@@ -41,11 +38,12 @@ Exclusions = frozenset[tuple[int, bool]]
 """Positions of parameters, each with a truth value for which a function does not get to the launch."""
 
 
-def callers(cx: Context, launch: Node) -> Callers:
+def checking_callers(cx: Context, launch: Node) -> Tally:
     """The callers of a launch's function. One whose constant arguments rule the launch out need not check."""
-    found = _callers(cx.project, cx.function, _LEVELS, frozenset(), False)
+    callers = Callers(cx.project, cx.function)
+    found = _tally(cx.project, callers, frozenset(), False)
     if found.checking and found.failing:
-        return _callers(cx.project, cx.function, _LEVELS, _exclusions(cx, launch), True)
+        return _tally(cx.project, callers, _exclusions(cx, launch), True)
     return found
 
 
@@ -87,67 +85,41 @@ def _passed_up(project: Project, use: Use, exclusions: Exclusions) -> Exclusions
 
 
 @query
-def _callers(project: Project, function: Function, levels: int, exclusions: Exclusions, exact: bool) -> Callers:
+def _tally(project: Project, callers: Callers, exclusions: Exclusions, exact: bool) -> Tally:
     """Counts the callers that check, and names those that do not. Only with `exact` are arguments looked at."""
     checking, failing = 0, dict[tuple[str, Place], None]()
-    for count, use in enumerate(islice(_calls_of(project, function), MOST_USES)):
-        if isinstance(use, Place):
-            found = Callers(0, (("", use),))
+    # Each device thread has its own last error, which the host never sees.
+    for count, use in enumerate(callers.uses() if callers.function.space != "kernel" else ()):
+        if isinstance(use, Use):
+            found = _after_use(project, use, callers.above(use), exclusions, exact)
         else:
-            found = _after_use(project, use, levels, exclusions, exact)
+            found = Tally(0, (("", use.place),) if use.place else ())
         checking += found.checking
         failing.update(dict.fromkeys(found.failing))
         if len(failing) >= _MOST_NAMED or (failing and count >= _USES_AFTER_A_FAILURE):
             break
-    return Callers(checking, tuple(failing)[:_MOST_NAMED])
-
-
-def _calls_of(project: Project, function: Function) -> Iterator[Use | Place]:
-    """The uses of a function. A functor's method that nobody calls by name is used where its class is handed on."""
-    if function.space == "kernel":
-        return  # Each device thread has its own last error, which the host never sees.
-    called = False
-    if function.name and function.name != "main" and not function.name.startswith("operator"):
-        for use in uses_of(project, function):
-            if isinstance(use, Place) or use.function.anchor is not function.anchor:
-                called = True
-                yield use
-    record = function.piece.record if function.piece else None
-    if not called and record and record.head.name and sum(member.kind == "function" for member in record.members) <= 2:
-        for piece in islice(users_of(project, record.head.name, function), MOST_USES):
-            if piece.kind == "function" and piece.record is not record:
-                yield from _functor_uses(project, piece, record.head.name)
-
-
-def _functor_uses(project: Project, piece: Piece, name: str) -> Iterator[Use]:
-    for user in functions(project, piece):
-        for mention in (found for found in user.free_names if any(part.text == name for part in found.parts)):
-            around = (call for call in user.calls if call.start < mention.start < call.end)
-            holder = next((var for var in user.variables if var.type and var.type.name is mention), None)
-            calls = [use.parent for use in holder.uses if isinstance(use.parent, Call)] if holder else islice(around, 1)
-            yield from (Use(user, call) for call in calls)
+    return Tally(checking, tuple(failing)[:_MOST_NAMED])
 
 
 @query
-def _after_use(project: Project, use: Use, levels: int, exclusions: Exclusions, exact: bool) -> Callers:
+def _after_use(project: Project, use: Use, above: Callers, exclusions: Exclusions, exact: bool) -> Tally:
     """Follows one use up the call graph. If some of the user's own callers check, it names those that do not."""
     user, kind = use.function, _outcome(project, use)
     if kind in ("checked", "dead"):
-        return Callers(int(kind == "checked"))
+        return Tally(int(kind == "checked"))
     passed = _passed_up(project, use, exclusions) if exact else exclusions
     if passed is None:
-        return Callers()
-    goes_on = kind == "returns" and levels > 0
-    further = _callers(project, user, levels - 1, passed, exact) if goes_on else Callers()
+        return Tally()
+    goes_on = kind == "returns"
+    further = _tally(project, above, passed, exact) if goes_on else Tally()
     if further.checking and not isinstance(use.node, Call) and use.node.enclosing(Jump):
-        return Callers(further.checking)  # The function is handed out, and where the pointer is called is not known.
+        return Tally(further.checking)  # The function is handed out, and where the pointer is called is not known.
     if further.checking:
         return further
-    if goes_on and passed and not further.failing and _callers(project, user, levels - 1, frozenset(), False).failing:
-        return Callers()  # It has callers, and each of them rules the launch out.
+    if goes_on and passed and not further.failing and _tally(project, above, frozenset(), False).failing:
+        return Tally()  # It has callers, and each of them rules the launch out.
     place = user.name_place if user.unfinished else user.place(use.node)
-    is_call = user.unfinished or isinstance(use.node, Call)
-    return Callers(0, ((f"`{user.name}`" if is_call else "", place),))
+    return Tally(0, ((f"`{user.name}`" if use.is_call else "", place),))
 
 
 @query

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from cuda_lsp.api import failures, guesses, headers, runtime, table
-from cuda_lsp.lints.call_chains import chains_to
 from cuda_lsp.project.facts import fact
 from cuda_lsp.project.included import included_anywhere
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.callers import chains_to
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.lexer import CHEVRONS, words
 from cuda_lsp.syntax.patterns import regex

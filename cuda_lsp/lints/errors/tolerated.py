@@ -10,11 +10,11 @@ from typing import Literal
 
 from cuda_lsp.api import failures, guesses, hip, table
 from cuda_lsp.ir.flow import Step, flow_of, reachable
-from cuda_lsp.lints.call_chains import chains_to
 from cuda_lsp.lints.errors.conduct import conduct_of
 from cuda_lsp.project.facts import fact
 from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.project import Project, mentions
+from cuda_lsp.sema.callers import chains_to
 from cuda_lsp.sema.lookup import Callee, callee_of, declarations_of, with_bodies
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Name, Node, Var

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cuda_lsp.lints.errors.call_effects import is_used
-from cuda_lsp.lints.errors.callers import Callers, callers
+from cuda_lsp.lints.errors.callers import Tally, checking_callers
 from cuda_lsp.lints.errors.checks import PathOutcome, paths
 from cuda_lsp.lints.launches import LaunchSite, direct_launches, spelled_place
 from cuda_lsp.lints.reach import can_run
@@ -22,7 +22,7 @@ class Verdict(NamedTuple):
     launch: LaunchSite
     outcome: PathOutcome
     """Within the function."""
-    callers: Callers = Callers()
+    callers: Tally = Tally()
 
     @property
     def checked(self) -> bool:
@@ -49,7 +49,7 @@ def verdict(cx: Context, launch: LaunchSite, policy: LaunchCheck) -> Verdict:
     outcome = paths(cx).after(node)
     if outcome.kind != "checked" and not can_run(cx, node):
         return Verdict(launch, PathOutcome("checked"))
-    return Verdict(launch, outcome, callers(cx, node) if outcome.kind == "returns" else Callers())
+    return Verdict(launch, outcome, checking_callers(cx, node) if outcome.kind == "returns" else Tally())
 
 
 def _next_statement_outcome(cx: Context, launch: Node) -> PathOutcome:

@@ -1,8 +1,5 @@
 """Kokkos's parallel regions: the lambdas and functors that a dispatch runs, and the functions that they call."""
 
-from collections.abc import Iterator
-from itertools import islice
-
 from cuda_lsp import switches
 from cuda_lsp.api.kokkos import DISPATCHES, FUNCTION_MARKS, FUNCTOR_METHODS
 from cuda_lsp.lints.kokkos import library as kokkos
@@ -10,7 +7,8 @@ from cuda_lsp.lints.kokkos.captures import is_const, own_record, receivers
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, declaring, functions_with, mentions
 from cuda_lsp.project.units import functions
-from cuda_lsp.sema.calls import anchors_using
+from cuda_lsp.sema.callers import Callers
+from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.lookup import callees, with_bodies
 from cuda_lsp.sema.types import Type
@@ -20,7 +18,6 @@ from cuda_lsp.syntax.source import Piece, Place, Source
 from cuda_lsp.syntax.units import Function, Record
 
 _LEVELS = 3
-_MOST_CALLERS = 30
 _REGION_WORDS = DISPATCHES | {"operator"}
 
 
@@ -68,19 +65,17 @@ def _called_in(project: Project, piece: Piece) -> frozenset[str]:
     return frozenset(call.name for function, call in calls if function.name == "operator()" or call.enclosing(Lambda))
 
 
+@query
 def region_calling(project: Project, function: Function) -> Place | None:
     """What starts a parallel region in which a whole function runs."""
-    return _region_calling(project, function, _LEVELS)
-
-
-@query
-def _region_calling(project: Project, function: Function, levels: int) -> Place | None:
-    if _may_be_dispatched(function) and (found := _dispatch_of(project, function)):
+    if found := _dispatch_of(project, function):
         return found
-    for caller, call in _calls(project, function) if levels and function.name.isidentifier() else ():
-        cx = Context(project, caller)
-        if found := region_around(cx, call) or _region_calling(project, caller, levels - 1):
-            return found
+    reached = {function}
+    for callee, use in Callers(project, function, _LEVELS).walk(lambda use: use.function in reached):
+        if isinstance(use, Use) and _goes_only_to(project, use, callee):
+            if found := region_around(Context(project, use.function), use.node) or _dispatch_of(project, use.function):
+                return found
+            reached.add(use.function)
     return None
 
 
@@ -95,18 +90,18 @@ def _may_be_dispatched(method: Function) -> bool:
     )
 
 
-def _calls(project: Project, function: Function) -> Iterator[tuple[Function, Call]]:
-    """Yields the calls that resolve to this function alone. For a host function, only its own file is searched."""
-    pieces = anchors_using(project, function.name, function.source, local=function.space not in ("both", "device"))
-    for piece in islice(pieces, _MOST_CALLERS):
-        for caller in functions(project, piece) if piece.kind == "function" else ():
-            for call in caller.calls:
-                if call.name == function.name and with_bodies(project, callees(project, caller, call)) == [function]:
-                    yield caller, call
+def _goes_only_to(project: Project, use: Use, function: Function) -> bool:
+    """Whether a use is a call of this function alone. For a host function, only those in its own file count."""
+    caller, call = use
+    if not isinstance(call, Call) or (
+        function.space not in ("both", "device") and caller.source is not function.source
+    ):
+        return False
+    return with_bodies(project, callees(project, caller, call)) == [function]
 
 
 def _dispatch_of(project: Project, method: Function) -> Place | None:
-    owner = own_record(Context(project, method))
+    owner = own_record(Context(project, method)) if _may_be_dispatched(method) else None
     if owner is None or not isinstance(owner.record, Record):
         return None
     if found := _functors(project, method.source).get(owner.record):

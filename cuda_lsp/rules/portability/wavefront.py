@@ -12,7 +12,8 @@ from cuda_lsp.project.project import Project
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.portability.widening import fixes_for
 from cuda_lsp.rules.rule import Rule
-from cuda_lsp.sema.calls import Use, uses_of
+from cuda_lsp.sema.callers import Callers
+from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Node, Var
@@ -51,7 +52,6 @@ The fixes widen the variable, the shift or the mask, turn `__popc` into `__popcl
     flags=("--arch", "gfx90a"),
 )
 
-_LEVELS = 3
 _TRIGGERS = frozenset(
     [
         *device.LANE_MASKS,
@@ -92,7 +92,7 @@ def _is_under_a_test_of_the_width(project: Project, place: Place) -> bool:
     return arm is not None
 
 
-def _has_only_small_blocks(cx: Context, levels: int = _LEVELS) -> bool:
+def _has_only_small_blocks(cx: Context) -> bool:
     """Whether the launches in sight never fill more than half of a wavefront."""
     from cuda_lsp.detect.kernel.subjects import launched
     from cuda_lsp.lints.bounds import bounds_of
@@ -101,9 +101,10 @@ def _has_only_small_blocks(cx: Context, levels: int = _LEVELS) -> bool:
         bounds = bounds_of(cx.project, cx.function, ())
         blocks = [subject.usual.first.threads for subject in launched(cx) if subject.usual]
         return max(blocks or [(bounds and bounds.threads) or WAVEFRONT]) <= HALF
-    users = list(uses_of(cx.project, cx.function)) if levels else []
-    return bool(users) and all(
-        isinstance(use, Use) and _has_only_small_blocks(Context(cx.project, use.function), levels - 1) for use in users
+    return all(
+        isinstance(use, Use)
+        and (use.function.space != "kernel" or _has_only_small_blocks(Context(cx.project, use.function)))
+        for _, use in Callers(cx.project, cx.function).walk(lambda use: use.function.space != "kernel")
     )
 
 
