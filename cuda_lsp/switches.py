@@ -17,6 +17,7 @@ SWITCHES = {
         "embedded": "each CUDA source in a Python file, with its launches, as it is checked",
         "ir": "each function as it is lowered for the executor",
         "trace": "each kernel's launches, scenarios and accesses, with where a run gave up and why",
+        "judge": "each fault that a run showed, and why it is reported or not",
         "history": "what each host function does with memory, streams and events, in order",
         "ptxas_verbose": "each nvcc command, and all that it printed",
         "timing": "how long each file took",

@@ -17,7 +17,7 @@ _MAX_OBJECTS = 1_600_000
 one file may need 100 MB more."""
 _LOADED_LATE = (
     "cuda_lsp.engine.check",
-    "cuda_lsp.rules.kernel.judge",
+    "cuda_lsp.rules.kernel.run",
     "cuda_lsp.rules.kernel.fit",
     "cuda_lsp.rules.host.judge",
 )

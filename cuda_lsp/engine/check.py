@@ -171,11 +171,11 @@ def dependencies(project: Project, path: str, facts: Facts | None = None) -> Dep
 
 
 def _finding(alarm: Alarm, function: str, severity: Severity | None) -> Finding:
-    rule, place, message, notes, proposals, others = alarm
+    rule, place, message, notes, proposals, others, own_severity = alarm
     related = tuple([Related(at.path, at.start, at.end, text) for at, text in notes if at.path])
     fixes = tuple([proposal.as_fix() for proposal in proposals])
     merged = tuple(sorted([at.start for at in others if at.path == place.path]))
-    severity = severity or rule.severity
+    severity = severity or own_severity or rule.severity
     return Finding(place.path, place.start, place.end, rule.name, severity, message, related, fixes, function, merged)
 
 
@@ -237,7 +237,7 @@ def _distinct(result: _Result, source: Source, rules: frozenset[str], by_message
     """Keeps the first of each finding that lies in the file and belongs to an active rule, with the others' places."""
     unique: dict[object, tuple[Alarm, str]] = {}
     for entry in result.alarms:
-        rule, place, message, notes, _, merged = entry[0]
+        rule, place, message, notes, _, merged, _ = entry[0]
         if rule.name in rules and place.anchor.source is source:
             # A macro's definition is reported once, however often it is used.
             wording = message if by_message and not isinstance(place.anchor, Directive) else ""

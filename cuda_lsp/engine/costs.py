@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cuda_lsp.detect.costs.accesses import Measure, measures
 from cuda_lsp.detect.costs.requests import SECTOR, Request
-from cuda_lsp.detect.kernel.evidence import is_sure
+from cuda_lsp.detect.kernel.candidates import is_sure
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.performance import wording

@@ -2,17 +2,17 @@
 
 from typing import NamedTuple
 
-from cuda_lsp.detect.kernel import coverage
 from cuda_lsp.detect.kernel.subjects import judged_runs
 from cuda_lsp.engine.kernels import in_each_view
 from cuda_lsp.execute.gaps import Cause
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.trace import Extents
 from cuda_lsp.findings import Verdict, joint_verdict
+from cuda_lsp.judge.gaps import verdict as verdict_of
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import all_variants
-from cuda_lsp.rules.kernel.judge import all_gaps
+from cuda_lsp.rules.kernel.run import all_gaps
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.units import Function
@@ -69,7 +69,7 @@ def _coverage(project: Project, kernel: Function) -> Coverage:
     accesses = [access for run in runs.values() for access in run.first.accesses()]
     unlocated = {a.site.node for a in accesses} - {a.site.node for a in accesses if a.offset is not None}
     located = tuple([KernelGap(gap.place, gap.cause, gap.reason) for gap in gaps])
-    return Coverage(coverage.verdict(cx, gaps), located, tuple(shapes), len(unlocated))
+    return Coverage(verdict_of(cx, gaps), located, tuple(shapes), len(unlocated))
 
 
 def _shape(subject: Subject, run: Run) -> Shape:

@@ -19,7 +19,7 @@ def account(project: Project, kernel: Function) -> Iterator[str]:
         yield "no launch that a scenario reaches is in sight, so its block is a guess"
     for subject in subjects or islice(guessed_subjects(project, kernel), 1):
         yield "launch: " + " > ".join(
-            f"{site.frame.function.name} {_line(site)}" for site in subject.launch.site.chain()
+            f"{site.frame.function.name} {file_and_line(site)}" for site in subject.launch.site.chain()
         )
         for style in STYLES:
             scenario = subject.scenario(style)
@@ -27,17 +27,17 @@ def account(project: Project, kernel: Function) -> Iterator[str]:
             if scenario is None or launch is None:
                 yield f"  {style.name}: no such scenario reaches the launch"
                 continue
-            run = Run(project, launch)
+            run = Run(project, launch, subject.launch, subject.is_guessed)
             inputs = PURE.union(*map(inputs_of, (*launch.grid, *launch.block, *launch.arguments)))
             values = scenario.describe(inputs) or "no inputs"
             yield f"  {style.name}: grid {run.grid}, block {run.first.block}; {values}"
             if run.first.rejected:
-                yield f"    turned down by the assertion at {_line(run.first.rejected)}"
+                yield f"    turned down by the assertion at {file_and_line(run.first.rejected)}"
             elif subject.usual and subject.usual.scenario is scenario:
                 yield from (f"    {line}" for trace in run.ends() for line in _events(trace))
 
 
-def _line(site: Site) -> str:
+def file_and_line(site: Site) -> str:
     place = site.place
     number = place.anchor.source.data.count(b"\n", 0, place.start) + 1
     return f"{place.path.rpartition('/')[2]}:{number}"
@@ -50,10 +50,10 @@ def _events(trace: Trace) -> Iterator[str]:
 
 def _event(event: Event) -> str:
     if type(event) is Rejoin:
-        return f"{lanes.count(event.mask)} threads go on without the barrier at {_line(event.barrier.site)}"
+        return f"{lanes.count(event.mask)} threads go on without the barrier at {file_and_line(event.barrier.site)}"
     if not isinstance(event, (Access, Barrier, WarpOperation, Unseen)):
         return ""
-    start = f"{_line(event.site)} {'perhaps ' * bool(event.doubts)}{lanes.count(event.mask)} threads"
+    start = f"{file_and_line(event.site)} {'perhaps ' * bool(event.doubts)}{lanes.count(event.mask)} threads"
     if type(event) is Unseen:
         return f"{start}: gave up on {event.reason}"
     if type(event) is not Access:

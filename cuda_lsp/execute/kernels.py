@@ -14,6 +14,7 @@ from cuda_lsp.execute.lanes import np
 from cuda_lsp.execute.launches import run_host
 from cuda_lsp.execute.scenarios import RAGGED, ROUND, SMALL, Scenario, Style, bearing_on, solve
 from cuda_lsp.execute.state import Branch
+from cuda_lsp.execute.structure import guards_work
 from cuda_lsp.execute.trace import Extents, Trace
 from cuda_lsp.execute.values import (
     INT64,
@@ -52,9 +53,12 @@ _MOST_SHARED = 227 * 1024
 class Run:
     """One launch in one scenario. Each block is run when it is first asked for."""
 
-    def __init__(self, project: Project, launch: KernelLaunch) -> None:
+    def __init__(self, project: Project, launch: KernelLaunch, host: HostLaunch, is_guessed: bool) -> None:
         self.project = project
         self.launch = launch
+        self.host = host
+        """The same launch with terms in place of numbers."""
+        self.is_guessed = is_guessed
         self.scenario = launch.scenario
         x, y, z = (extent.value for extent in launch.grid)
         self.grid: Extents = x, y, z
@@ -86,6 +90,16 @@ class Run:
         return self.block((x - 1, y - 1, z - 1)) if self.first.reads_block_index else self.first
 
     @property
+    def is_heavy(self) -> bool:
+        """Whether a block takes so long that further ones are run only to confirm a fault, or where one is likely."""
+        return self.first.steps > HEAVY
+
+    @cached_property
+    def has_untaken_ways(self) -> bool:
+        """Whether the first block passed by some work, which another block may come to."""
+        return any(guards_work(*way) for way in self.first.passed.keys() - self.first.taken)
+
+    @property
     def has_fixed_grid(self) -> bool:
         return not any(extent.inputs for extent in self.launch.grid)
 
@@ -108,8 +122,9 @@ class Run:
         axes = (axis for axis in range(3) if self.grid[axis] > 1 and not self._is_ignored_sample("blockIdx", axis))
         return [self.block(steps[axis]) for axis in axes]
 
-    def unlike_the_first(self, traces: list[Trace]) -> list[Trace]:
-        """Those blocks that come to an access which the first does not."""
+    def unlike_the_first(self, with_last: bool) -> list[Trace]:
+        """Those of its neighbours, and perhaps the last block, that come to an access which the first does not."""
+        traces = [*self.neighbours(), *([self.last] if with_last else [])] if self.has_untaken_ways else []
         own = self.first.accessing
         return [trace for trace in dict.fromkeys(traces) if not trace.accessing <= own]
 
@@ -237,7 +252,7 @@ class Subject:
     def run_in(self, scenario: Scenario) -> Run | None:
         if scenario not in self._runs:
             launch = self.concrete(scenario)
-            run = launch and Run(self.project, launch)
+            run = launch and Run(self.project, launch, self.launch, self.is_guessed)
             self._runs[scenario] = run if run and not run.first.rejected else None
             if run and run.first.rejected and run.first.modes:
                 self._modes[scenario] = list(run.first.modes)[-1]
@@ -255,8 +270,7 @@ class Subject:
 
     @property
     def is_heavy(self) -> bool:
-        """Whether a block takes so long that further ones are run only to confirm a fault, or where one is likely."""
-        return self.usual is not None and self.usual.first.steps > HEAVY
+        return self.usual is not None and self.usual.is_heavy
 
     @property
     def is_one_warp(self) -> bool:

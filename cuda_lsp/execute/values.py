@@ -224,6 +224,11 @@ class Buffer:
         self.present: Value = TRUE
         """Whether a pointer to it is other than null."""
 
+    @property
+    def is_dynamic(self) -> bool:
+        """Whether it is the shared memory that the launch sizes."""
+        return self.space == "shared" and self.var is not None and "extern" in self.var.qualifiers
+
 
 class Pointer(NamedTuple):
     """An address in memory."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from cuda_lsp.findings import Verdict
+from cuda_lsp.findings import Severity, Verdict
 from cuda_lsp.fixes.proposals import Proposal
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.rule import Rule
@@ -26,6 +26,8 @@ class Alarm(NamedTuple):
     fixes: tuple[Proposal, ...] = ()
     merged: frozenset[Place] = frozenset()
     """The places that get no alarm of their own because of this one. A suppression comment there counts as used."""
+    severity: Severity | None = None
+    """If it is less grave than its rule's findings otherwise are."""
 
 
 class Followed(NamedTuple):

@@ -4,16 +4,15 @@ The shared runs have ragged sizes, which leave rows out of line with the sectors
 therefore measured again with round sizes, and those are the figures that are shown.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from cuda_lsp.api import guesses
 from cuda_lsp.detect.costs import requests
 from cuda_lsp.detect.costs.requests import WIDEST, Request
 from cuda_lsp.detect.costs.samples import with_element_types
-from cuda_lsp.detect.kernel import bounds
-from cuda_lsp.detect.kernel.evidence import identity, is_sure
-from cuda_lsp.detect.kernel.subjects import guessed, launched
+from cuda_lsp.detect.kernel.candidates import identity, is_sure
+from cuda_lsp.detect.kernel.subjects import guessed, is_plausible, launched
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.lanes import Lanes, np
@@ -21,7 +20,6 @@ from cuda_lsp.execute.scenarios import ROUND
 from cuda_lsp.execute.trace import Access, Barrier, Trace
 from cuda_lsp.execute.values import ASSUMED_SIZE, GUESS, INT64, Site
 from cuda_lsp.sema.context import Context
-from cuda_lsp.syntax.nodes import Node
 
 _MOST_ROUNDS = 8
 """The most executions of one access that are measured. They are spread evenly over those of the run."""
@@ -32,7 +30,7 @@ _MOST_VARIED = 4
 _NEIGHBOURS = 24
 """So many accesses to the same buffer on either side are searched for the rest of a vector."""
 
-Key = tuple[Node, ...]
+Key = tuple[Hashable, ...]
 
 
 class Measure(NamedTuple):
@@ -77,7 +75,7 @@ def severity(measure: Measure) -> tuple[bool, float]:
 
 def _with_no_launch(cx: Context, only_costly: bool) -> list[Measure]:
     """Measures a kernel under guessed launches. An access counts as costly only if it is so under each of them."""
-    plausible = (subject for subject in guessed(cx) if _is_plausible(subject))
+    plausible = filter(is_plausible, guessed(cx))
     first = next(plausible, None)
     found = _of_launch(first, only_costly) if first else {}
     while any(each.is_costly for each in found.values()) and (other := next(plausible, None)):
@@ -86,11 +84,6 @@ def _with_no_launch(cx: Context, only_costly: bool) -> list[Measure]:
             if key in there and not there[key].is_costly:
                 found[key] = each._replace(is_costly=False)
     return [each for each in found.values() if each.is_costly or not only_costly]
-
-
-def _is_plausible(subject: Subject) -> bool:
-    run = subject.usual
-    return run is not None and all(overrun.witness.inputs for overrun in bounds.overruns_in(run, [run.first]))
 
 
 def _of_launch(subject: Subject, only_costly: bool) -> dict[Key, Measure]:

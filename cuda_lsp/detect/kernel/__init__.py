@@ -1,5 +1,4 @@
-"""Questions to the trace of a kernel, one to a file. Each gives faults with a witness.
+"""Questions to the run of a kernel, one to a file. Each yields every candidate that it sees, and `judge/` decides.
 
-A fault in one run is only a suspicion. `evidence.py` decides which of them the code itself shows.
 These modules import NumPy through `execute.lanes`, and only once a kernel is run.
 """

@@ -1,53 +1,49 @@
 """Accesses outside an array, the launch's dynamic shared memory, or an allocation that is in sight."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
 
-from cuda_lsp.detect.kernel.evidence import Trial, Witness, believed, grid_inputs, identity, is_artificial, is_free
+from cuda_lsp.detect.kernel.candidates import Candidate, Witness
 from cuda_lsp.execute import lanes
-from cuda_lsp.execute.kernels import Run, Subject
-from cuda_lsp.execute.scenarios import MIXED, ROUND, SMALL
+from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.trace import Access, LocalAccess, Trace
-from cuda_lsp.execute.values import ASSUMED_SIZE, GUESS, INT64, PURE, REALS, Buffer, Known, Pointer, Site, Taint, number
+from cuda_lsp.execute.values import ASSUMED_SIZE, GUESS, INT64, REALS, Buffer, Known, Pointer, number
 from cuda_lsp.sema.types import Type
 
-_MOST_VARIED = 4
 
-
-class Overrun(NamedTuple):
+@dataclass(eq=False)
+class Overrun(Candidate):
     event: Access | LocalAccess
     thread: int
     name: str
     element: int
     capacity: int
-    """In bytes for dynamic shared memory, and else in elements of the type that is accessed."""
-    witness: Witness
-    merged: tuple[Site, ...] = ()
-    """The other accesses that overrun the same buffer, or that the same thread makes alike."""
+    """In elements of the type that is accessed."""
     size: int = 0
     """Of a buffer, in bytes."""
 
     @property
-    def sites(self) -> tuple[Site, ...]:
-        return (self.event.site,)
-
-    @property
     def suspicion(self) -> str:
-        return f"`{self.event.site.text}` may be out of bounds"
+        return f"`{self.site.text}` may be out of bounds"
 
     @property
-    def key(self) -> Hashable:
-        return identity(self.event.site)
+    def causes(self) -> tuple[Hashable, ...]:
+        return self.buffer or self.name, (self.thread, self.element)
 
     @property
     def buffer(self) -> Buffer | None:
         return self.event.buffer if type(self.event) is Access else None
 
     @property
+    def is_in_global_memory(self) -> bool:
+        return self.buffer is not None and self.buffer.var is None
+
+    @property
     def is_dynamic(self) -> bool:
-        return bool(
-            self.buffer and self.buffer.var and self.buffer.space == "shared" and "extern" in self.buffer.var.qualifiers
-        )
+        return self.buffer is not None and self.buffer.is_dynamic
+
+    def telling_values(self, sample: int) -> Iterable[int]:
+        return *super().telling_values(sample), 8, self.capacity
 
     @property
     def blames_the_block(self) -> bool:
@@ -55,7 +51,7 @@ class Overrun(NamedTuple):
         event = self.event
         if type(event) is not Access or self.is_dynamic or not event.buffer or event.buffer.space != "shared":
             return False
-        if self.witness.inputs or event.control or type(event.offset) is int or event.site.frame.call:
+        if self.witness.origins or type(event.offset) is int or event.site.frame.call:
             return False
         if not event.buffer.var or not event.buffer.var.is_within(event.site.frame.function):
             return False
@@ -74,86 +70,25 @@ def has_fewer_elements(of: Type | None, count: int) -> bool:
     return is_array and elements < count
 
 
-def overruns(subject: Subject) -> list[Overrun]:
-    """The overruns to report: at most one for each array or buffer, and one for all that a thread overruns alike."""
-    run = subject.usual
-    trial, reported = Trial(subject, overruns_in), dict[Hashable, Overrun]()
-    for overrun in overruns_in(run, _blocks_to_search(subject, run)) if run else ():
-        cause = overrun.buffer or overrun.name
-        twins = (key for key, one in reported.items() if (one.thread, one.element) == (overrun.thread, overrun.element))
-        if (first := cause if cause in reported else next(twins, None)) is not None:
-            reported[first] = reported[first]._replace(merged=(*reported[first].merged, *overrun.sites))
-        elif believed(subject, overrun, _is_shown(subject, trial, overrun)):
-            reported[cause] = overrun
-    return list(reported.values())
+def overruns(run: Run) -> Iterator[Overrun]:
+    for trace in _blocks_to_search(run):
+        yield from overruns_in(run, trace)
 
 
-def _blocks_to_search(subject: Subject, run: Run) -> list[Trace]:
+def _blocks_to_search(run: Run) -> list[Trace]:
     """All of a small grid. Else the first, its neighbours that go another way, and the last where an allocation
     may end in it or a light kernel has arrays.
     """
     sized = {access.buffer.space for access in run.first.accesses() if access.buffer and access.buffer.size}
     has_array = bool(sized) or any(type(event) is LocalAccess and event.length for event in run.first.events)
     has_allocation = any(type(value) is Pointer and value.buffer.size for value in run.launch.arguments)
-    is_worth = run.is_small or has_allocation or sized - {"shared"} or (has_array and not subject.is_heavy)
-    others = [] if subject.is_heavy or run.is_small else run.unlike_the_first(run.neighbours())
+    is_worth = run.is_small or has_allocation or sized - {"shared"} or (has_array and not run.is_heavy)
+    others = [] if run.is_heavy or run.is_small else run.unlike_the_first(with_last=False)
     return [*(run.ends() if is_worth else [run.first]), *others]
 
 
-def _is_shown(subject: Subject, trial: Trial, overrun: Overrun) -> bool:
-    inputs, control = overrun.witness.inputs, overrun.event.control
-    if is_artificial(inputs | control):
-        return False
-    if control and not inputs and _is_constant_in_a_template(overrun.event):
-        return False
-    if not inputs | control:
-        # An index may rest on an input through a branch that no thread took, as `if (i == rank) skipped++` is.
-        scenario, equated = overrun.witness.run.scenario, overrun.witness.trace.equated
-        tested = sorted(equated, key=lambda one: one.name)[:_MOST_VARIED] if overrun.buffer is None else ()
-        return not trial.is_refuted(overrun, (subject.varied(scenario, one, 0) for one in tested))
-    # A launcher that sizes its grid by some inputs provides for any values of them, but for a table of a fixed size:
-    # that is a limit of the program, which is mostly tested far from here.
-    is_table = overrun.buffer is not None and overrun.buffer.var is not None and overrun.buffer.space != "shared"
-    provided = PURE if is_table else grid_inputs(subject)
-    if inputs <= provided and is_free(inputs | control) and len(control - provided) <= _MOST_VARIED:
-        scenario = overrun.witness.run.scenario
-        small = (subject.varied(scenario, one, value) for one in control - provided for value in (1, 8))
-        is_related = len(inputs | (control & provided)) > 1 and not trial.always(overrun, (MIXED,))
-        return not is_related and not trial.is_refuted(overrun, small)
-    return (
-        trial.verdict(overrun, subject.run(SMALL)) is True
-        and is_free(inputs | control)
-        and trial.always(overrun, (SMALL, ROUND, MIXED))
-        and _ignores_relations(subject, trial, overrun)
-    )
-
-
-def _is_constant_in_a_template(event: Access | LocalAccess) -> bool:
-    """Whether it is such as `extents[2]`, in a branch that only the instances with three extents may ever take."""
-    is_constant = type(event) is LocalAccess and number(event.subscript) is not None
-    return is_constant and bool(event.site.frame.function.templates)
-
-
-def _ignores_relations(subject: Subject, trial: Trial, overrun: Overrun) -> bool:
-    """Whether no one input, made smaller or larger than the others, mends it."""
-    inputs, scenario = overrun.witness.inputs | overrun.event.control, overrun.witness.run.scenario
-    if len(inputs) > _MOST_VARIED:
-        return False
-    values = (1, 16 * max([scenario.size, *scenario.chosen.values()])) if len(inputs) > 1 else (0, 1)
-    runs = (subject.varied(scenario, one, value) for one in inputs for value in values)
-    return not trial.is_refuted(overrun, runs)
-
-
-def overruns_in(run: Run, traces: Sequence[Trace] = ()) -> list[Overrun]:
-    """The overruns in the given blocks of a run, which are by default the first and the last."""
+def overruns_in(run: Run, trace: Trace) -> Iterator[Overrun]:
     sizes: dict[Buffer, Known | None] = {}
-    found: dict[Hashable, Overrun] = {}
-    for overrun in (overrun for trace in traces or run.ends() for overrun in _in_block(run, trace, sizes)):
-        found.setdefault(overrun.key, overrun)
-    return list(found.values())
-
-
-def _in_block(run: Run, trace: Trace, sizes: dict[Buffer, Known | None]) -> Iterator[Overrun]:
     for event in trace.events:
         if type(event) is Access and event.buffer and event.offset is not None and not event.doubts:
             if event.buffer not in sizes:
@@ -167,9 +102,9 @@ def _in_block(run: Run, trace: Trace, sizes: dict[Buffer, Known | None]) -> Iter
                 at = lanes.spread(index.value, index.width, trace.threads)
                 if lanes.count(outside := ((at < 0) | (at >= event.length)) & event.mask):
                     thread = lanes.first(outside)
-                    yield Overrun(
-                        event, thread, event.name, int(at[thread]), event.length, Witness(run, trace, index.inputs)
-                    )
+                    # An index may rest on an input through a branch that no thread took: `if (i == rank) skipped++`.
+                    witness = Witness(run, trace, index.inputs, event.control | (trace.equated - GUESS.inputs))
+                    yield Overrun(witness, event.site, event, thread, event.name, int(at[thread]), event.length)
 
 
 def _in_memory(run: Run, trace: Trace, access: Access, buffer: Buffer, size: Known) -> Overrun | None:
@@ -184,8 +119,8 @@ def _in_memory(run: Run, trace: Trace, access: Access, buffer: Buffer, size: Kno
     if access.type and offset % access.type.alignment:
         return None  # The address is misaligned, and that is the fault.
     # The size of a type that we cannot see is the same in the allocation as in the access.
-    inputs: Taint = access.inputs | (size.inputs - GUESS.inputs if access.size is None else size.inputs)
-    if access.size is None and GUESS not in size.inputs and not (buffer.var and "extern" not in buffer.var.qualifiers):
+    inputs = access.inputs | (size.inputs - GUESS.inputs if access.size is None else size.inputs)
+    if access.size is None and GUESS not in size.inputs and (buffer.is_dynamic or not buffer.var):
         return None
-    found = Overrun(access, thread, buffer.name, offset // step, size.value // step, Witness(run, trace, inputs))
-    return found._replace(capacity=size.value if found.is_dynamic else found.capacity, size=size.value)
+    witness = Witness(run, trace, inputs, access.control)
+    return Overrun(witness, access.site, access, thread, buffer.name, offset // step, size.value // step, size.value)

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cuda_lsp.detect.kernel.evidence import is_artificial
-from cuda_lsp.execute.kernels import Run, Subject
+from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.scenarios import Scenario
 from cuda_lsp.execute.values import REALS, Known, Taint, Term, Value, inputs_of, number
 
@@ -24,9 +23,9 @@ def divisions(extents: Iterable[Value]) -> list[Term]:
     return [term for term in terms if term.operator in ("/", ">>")]
 
 
-def roundings(subject: Subject, run: Run) -> list[Rounding]:
-    found = (_rounding(axis, extent, run.scenario) for axis, extent in enumerate(subject.launch.grid))
-    return [one for one in found if one and not is_artificial(one.inputs)]
+def roundings(run: Run) -> list[Rounding]:
+    found = (_rounding(axis, extent, run.scenario) for axis, extent in enumerate(run.host.grid))
+    return list(filter(None, found))
 
 
 def _rounding(axis: int, extent: Value, scenario: Scenario) -> Rounding | None:

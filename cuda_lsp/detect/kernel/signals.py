@@ -4,28 +4,31 @@ In the usual last-block pattern each block writes its part, fences, and one thre
 A fence orders only the writes of the thread that makes it, so the other threads need a barrier before that count.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from cuda_lsp.detect.kernel.evidence import Witness
+from cuda_lsp.detect.kernel.candidates import Candidate, Witness
 from cuda_lsp.execute import lanes
-from cuda_lsp.execute.kernels import Subject
+from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.lanes import np
 from cuda_lsp.execute.trace import Access, Barrier, Fence, Trace, Unseen, WarpOperation
 from cuda_lsp.execute.values import PURE
 
 
-class EarlySignal(NamedTuple):
+@dataclass(eq=False)
+class EarlySignal(Candidate):
+    """Its site is the atomic."""
+
+    signaller: int
     write: Access
     writer: int
-    signal: Access
-    signaller: int
-    witness: Witness
+
+    @property
+    def suspicion(self) -> str:
+        return f"`{self.site.text}` may count the block as done before all of its threads are"
 
 
-def early_signal(subject: Subject) -> EarlySignal | None:
-    run = subject.usual
-    if run is None or subject.is_guessed or run.has_twin_threads:
-        return None
+def early_signals(run: Run) -> Iterator[EarlySignal]:
     trace = run.first
     written: list[Access] = []
     fenced: list[Access] = []
@@ -40,9 +43,9 @@ def early_signal(subject: Subject) -> EarlySignal | None:
             if event.kind != "atomic":
                 written += [event] * event.writes
             elif lanes.count(event.mask) == 1 and (write := _unfinished(trace, at, event, fenced)):
-                others = np.flatnonzero(write.mask & ~event.mask)
-                return EarlySignal(write, int(others[-1]), event, lanes.first(event.mask), Witness(run, trace, PURE))
-    return None
+                writer = int(np.flatnonzero(write.mask & ~event.mask)[-1])
+                yield EarlySignal(Witness(run, trace, PURE), event.site, lanes.first(event.mask), write, writer)
+                return
 
 
 def _unfinished(trace: Trace, at: int, signal: Access, fenced: list[Access]) -> Access | None:

@@ -1,5 +1,6 @@
 """The launches that a kernel is judged by. The checks of one group share them, and so run each block once."""
 
+from cuda_lsp.detect.kernel.bounds import overruns_in
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.subjects import guessed_subjects, subjects_of
 from cuda_lsp.sema.context import Context, per_context
@@ -30,3 +31,9 @@ def judged_runs(cx: Context) -> dict[Subject, Run]:
 def guessed(cx: Context) -> list[Subject]:
     """The common shapes of a block, for a function with no launch in sight."""
     return [] if cx.function.partial else list(guessed_subjects(cx.project, cx.function))
+
+
+def is_plausible(guess: Subject) -> bool:
+    """Whether a guessed block fits the kernel's arrays."""
+    run = guess.usual
+    return run is not None and all(overrun.witness.inputs for overrun in overruns_in(run, run.first))

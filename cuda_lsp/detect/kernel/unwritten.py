@@ -1,57 +1,34 @@
 """Reads of shared memory and of locals where no thread has written, whose values are then used."""
 
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from cuda_lsp.api import device
-from cuda_lsp.detect.kernel.evidence import Trial, Witness, believed, identity, is_free
-from cuda_lsp.execute import lanes
-from cuda_lsp.execute.kernels import Run, Subject
+from cuda_lsp.detect.kernel.candidates import Candidate, Witness
+from cuda_lsp.execute import lanes, structure
+from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.lanes import Mask, np
-from cuda_lsp.execute.scenarios import MIXED, ROUND, SMALL
 from cuda_lsp.execute.trace import Access, Barrier, Consumption, Event, LocalAccess, Trace, Unseen
-from cuda_lsp.execute.values import ASSUMED_SIZE, INT64, PURE, Buffer, Site, Taint
-from cuda_lsp.syntax.nodes import Call
+from cuda_lsp.execute.values import ASSUMED_SIZE, INT64, PURE, Buffer, Taint
 
 
-class Unwritten(NamedTuple):
+@dataclass(eq=False)
+class Unwritten(Candidate):
     event: Access | LocalAccess
     thread: int
     name: str
-    element: int | None
-    witness: Witness
-
-    @property
-    def sites(self) -> tuple[Site, ...]:
-        return (self.event.site,)
+    element: int | None = None
 
     @property
     def suspicion(self) -> str:
-        return f"`{self.event.site.text}` may be read before anything has set it"
+        return f"`{self.site.text}` may be read before anything has set it"
 
     @property
-    def key(self) -> Hashable:
-        return identity(self.event.site)
+    def causes(self) -> tuple[Hashable, ...]:
+        return (self.name,)
 
 
-def unwritten_reads(subject: Subject) -> list[Unwritten]:
-    """The unwritten reads to report, at most one for each variable."""
-    run, trial = subject.usual, Trial(subject, unwritten_in)
-    reported: dict[str, Unwritten] = {}
-    for found in unwritten_in(run) if run else ():
-        if found.name not in reported and believed(subject, found, _is_shown(trial, found)):
-            reported[found.name] = found
-    return list(reported.values())
-
-
-def _is_shown(trial: Trial, found: Unwritten) -> bool:
-    """With other inputs, code that this run passed by may do the writing."""
-    if not is_free(found.witness.inputs) or found.witness.trace.modes:
-        return False
-    return not trial.is_refuted(found, trial.others((ROUND, MIXED, SMALL)))
-
-
-def unwritten_in(run: Run, as_proof: bool = True) -> list[Unwritten]:
+def unwritten_reads(run: Run, as_proof: bool = True) -> Iterator[Unwritten]:
     """Those of the first block. Without `as_proof`, any read counts, and unseen code writes only what it is handed."""
     trace = run.first
     uses: dict[int, Mask] = {}
@@ -60,7 +37,7 @@ def unwritten_in(run: Run, as_proof: bool = True) -> list[Unwritten]:
             uses.update((at, event.mask | uses.get(at, False)) for at in event.reads)
     if not as_proof:
         uses = {at: event.mask for at, event in enumerate(trace.events) if type(event) is Access}
-    return list(_in_block(run, trace, uses, as_proof))
+    return _in_block(run, trace, uses, as_proof)
 
 
 def _in_block(run: Run, trace: Trace, uses: dict[int, Mask], as_proof: bool) -> Iterator[Unwritten]:
@@ -68,20 +45,22 @@ def _in_block(run: Run, trace: Trace, uses: dict[int, Mask], as_proof: bool) -> 
     for at, event in enumerate(trace.events):
         if type(event) is LocalAccess and event.is_unset and not event.doubts and at in uses:
             if lanes.count(using := uses[at] & event.mask):
-                yield Unwritten(event, lanes.first(using), event.site.text, None, Witness(run, trace, event.control))
+                yield Unwritten(
+                    Witness(run, trace, event.control), event.site, event, lanes.first(using), event.site.text
+                )
         elif type(event) is Access and event.buffer and event.buffer.space == "shared" and event.offset is not None:
             is_read = at in uses if event.kind == "read" else _accumulates(event)
             if is_read and not event.doubts and event.site.node not in seen:
                 seen.add(event.site.node)
-                yield from _judged(run, trace, at, event, uses[at] if event.kind == "read" else event.mask, as_proof)
+                yield from _in_shared(run, trace, at, event, uses[at] if event.kind == "read" else event.mask, as_proof)
 
 
 def _accumulates(access: Access) -> bool:
-    is_exchange = isinstance(access.site.node, Call) and device.ATOMIC_EXCHANGE in access.site.node.name
+    is_exchange = device.ATOMIC_EXCHANGE in structure.called_name(access.site)
     return access.kind == "update" or (access.kind == "atomic" and not is_exchange)
 
 
-def _judged(run: Run, trace: Trace, at: int, read: Access, using: Mask, as_proof: bool) -> Iterator[Unwritten]:
+def _in_shared(run: Run, trace: Trace, at: int, read: Access, using: Mask, as_proof: bool) -> Iterator[Unwritten]:
     buffer = read.buffer
     assert buffer
     # A write that comes later, with no barrier between, is a race and not this fault.
@@ -101,7 +80,7 @@ def _judged(run: Run, trace: Trace, at: int, read: Access, using: Mask, as_proof
     capacity = run.scenario.evaluate(buffer.size) if buffer.size else None
     if lanes.count(unwritten := unwritten & (offsets >= 0) & (offsets < getattr(capacity, "value", 2**31))):
         thread = lanes.first(unwritten)
-        yield Unwritten(read, thread, buffer.name, int(offsets[thread]) // size, Witness(run, trace, inputs))
+        yield Unwritten(Witness(run, trace, inputs), read.site, read, thread, buffer.name, int(offsets[thread]) // size)
 
 
 def _writes(events: list[Event], buffer: Buffer, as_proof: bool) -> list[Access] | None:

@@ -1,9 +1,9 @@
 """Offsets that wrap in 32 bits, for sizes that the launcher allocates in 64."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 
-from cuda_lsp.detect.kernel.evidence import Witness, is_free
+from cuda_lsp.detect.kernel.candidates import Candidate, Witness, is_free
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.scenarios import LARGE, Scenario, solve
 from cuda_lsp.execute.trace import Access
@@ -14,21 +14,33 @@ _MOST_BYTES = 64 * 2**30
 _ELEMENTS = 2**32 + 2**27
 
 
-class Wrap(NamedTuple):
+@dataclass(eq=False)
+class Wrap(Candidate):
     product: Site
     access: Access
     buffer: Buffer
     elements: int
     """Of the allocation."""
-    witness: Witness
+
+    @property
+    def suspicion(self) -> str:
+        return f"`{self.product.text}` may wrap in 32 bits"
+
+    @property
+    def causes(self) -> tuple[Hashable, ...]:
+        return (self.buffer,)
 
 
-def wrap(subject: Subject) -> Wrap | None:
-    buffers = [value.buffer for value in subject.launch.arguments or () if type(value) is Pointer and value.buffer.size]
-    largest = max(buffers, key=lambda buffer: len(inputs_of(buffer.size)), default=None)
+def large_run(subject: Subject) -> Run | None:
+    """The run in which the launch's largest allocation has more elements than 32 bits count."""
+    largest = _largest(subject.launch.arguments or ())
     scenario = large_scenario(subject.conditions, largest) if largest else None
-    run = subject.run_in(scenario) if scenario else None
-    return _in_run(run, largest) if run and largest else None
+    return subject.run_in(scenario) if scenario else None
+
+
+def _largest(arguments: Sequence[Value]) -> Buffer | None:
+    buffers = [value.buffer for value in arguments if type(value) is Pointer and value.buffer.size]
+    return max(buffers, key=lambda buffer: len(inputs_of(buffer.size)), default=None)
 
 
 def large_scenario(conditions: Sequence[Value], buffer: Buffer) -> Scenario | None:
@@ -55,12 +67,10 @@ def allocated_bytes(scenario: Scenario, buffer: Buffer) -> int:
     return size.value if type(size) is Known and is_free(size.inputs) and size.value <= _MOST_BYTES else 0
 
 
-def _in_run(run: Run, buffer: Buffer) -> Wrap | None:
+def wraps(run: Run) -> Iterator[Wrap]:
+    buffer = _largest(run.launch.arguments)
     for access in run.last.accesses():
-        elements = allocated_bytes(run.scenario, buffer) // (access.size or ASSUMED_SIZE)
-        product = wrapped_product(access.inputs)
-        sizes = frozenset(one for one in access.inputs if one.kind != "wrapped")
-        is_provided_for = elements >= 2**31 and sizes <= inputs_of(buffer.size)
-        if access.buffer is buffer and product and not access.doubts and is_provided_for:
-            return Wrap(product, access, buffer, elements, Witness(run, run.last, inputs_of(buffer.size)))
-    return None
+        if buffer and access.buffer is buffer and not access.doubts and (product := wrapped_product(access.inputs)):
+            elements = allocated_bytes(run.scenario, buffer) // (access.size or ASSUMED_SIZE)
+            sizes = inputs_of(buffer.size).union(one for one in access.inputs if one.kind != "wrapped")
+            yield Wrap(Witness(run, run.last, sizes), access.site, product, access, buffer, elements)

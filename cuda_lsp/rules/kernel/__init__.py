@@ -14,9 +14,9 @@ from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
 
 def _kernel(cx: Context) -> Iterator[Alarm | Followed]:
     if cx.function.space in ("kernel", "device", "both"):
-        from cuda_lsp.rules.kernel.judge import judge_kernel
+        from cuda_lsp.rules.kernel.run import check_kernel
 
-        yield from judge_kernel(cx)
+        yield from check_kernel(cx)
 
 
 def _launcher(cx: Context) -> Iterator[Alarm]:

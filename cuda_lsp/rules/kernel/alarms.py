@@ -2,15 +2,25 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.detect.kernel import alignment, bounds, divergence, masks, signals, tails, unwritten, wraps
+from cuda_lsp.detect.kernel.alignment import Misalignment
+from cuda_lsp.detect.kernel.bounds import Overrun, overruns
+from cuda_lsp.detect.kernel.divergence import Divergence
+from cuda_lsp.detect.kernel.masks import WrongMask
+from cuda_lsp.detect.kernel.signals import EarlySignal
+from cuda_lsp.detect.kernel.tails import Surplus
+from cuda_lsp.detect.kernel.unwritten import Unwritten
+from cuda_lsp.detect.kernel.wraps import Wrap
 from cuda_lsp.execute.kernels import Subject
+from cuda_lsp.execute.structure import called_name
 from cuda_lsp.execute.trace import Access
 from cuda_lsp.execute.values import ASSUMED_SIZE, Site
+from cuda_lsp.judge.kernels import findings, surpluses
+from cuda_lsp.judge.rulings import Ruling
 from cuda_lsp.rules.check import Alarm, Note
 from cuda_lsp.rules.device.index_overflow import RULE as OVERFLOW
 from cuda_lsp.rules.kernel import guards, manuals, widening
 from cuda_lsp.rules.kernel.elements import array_of
-from cuda_lsp.rules.kernel.wording import VERBS, given, in_own_file, notes, places_of, thread
+from cuda_lsp.rules.kernel.wording import VERBS, alarm, in_own_file, thread
 from cuda_lsp.sema.lookup import unit_of
 from cuda_lsp.syntax import nodes
 
@@ -19,56 +29,53 @@ _IN_A_BRANCH = "is reached only by some threads of the block"
 
 
 def _called(site: Site) -> str:
-    return site.node.name if isinstance(site.node, nodes.Call) and site.node.name else site.text
+    return called_name(site) or site.text
 
 
-def divergent(subject: Subject) -> Iterator[Alarm]:
-    for barrier, cause, waiting, skipping, witness, merged in divergence.divergences(subject):
-        # Where the threads part in a caller, the call is what some of them skip.
-        at = in_own_file(barrier.chain()[: len(cause.chain())][-1])
-        what = f"`{at.text}`" if at.node is barrier.node else f"the barrier in `{_called(at)}`"
-        how = _IN_A_LOOP if isinstance(cause.node.parent, nodes.Loop) else _IN_A_BRANCH
-        who = "" if skipping is None else f": {thread(witness, waiting)} waits, and {thread(witness, skipping)} goes on"
-        message = (
-            f"{given(subject, witness)}{what} {how}, since `{cause.text}` differs between them{who}, "
-            "so the block can hang or race"
-        )
-        related = notes(subject, at, (cause, "threads part here"), (barrier, "the barrier"))
-        yield Alarm(manuals.DIVERGENT_BARRIER, at.place, message, related, merged=places_of(merged))
+def divergent(ruling: Ruling[Divergence]) -> Alarm:
+    found = ruling.candidate
+    barrier, test, witness = found.site, found.condition, found.witness
+    # Where the threads part in a caller, the call is what some of them skip.
+    at = in_own_file(barrier.chain()[: len(test.chain())][-1])
+    what = f"`{at.text}`" if at.node is barrier.node else f"the barrier in `{_called(at)}`"
+    how = _IN_A_LOOP if isinstance(test.node.parent, nodes.Loop) else _IN_A_BRANCH
+    who = ""
+    if found.skipping is not None:
+        who = f": {thread(witness, found.waiting)} waits, and {thread(witness, found.skipping)} goes on"
+    message = f"{what} {how}, since `{test.text}` differs between them{who}, so the block can hang or race"
+    return alarm(manuals.DIVERGENT_BARRIER, ruling, at, message, (test, "threads part here"), (barrier, "the barrier"))
 
 
-def signalled_early(subject: Subject) -> Iterator[Alarm]:
-    if found := signals.early_signal(subject):
-        write, writer, signal, signaller, witness = found
-        at = in_own_file(signal.site)
-        message = (
-            f"{thread(witness, signaller)} counts its block as done while {thread(witness, writer)} may not have "
-            f"written `{write.site.text}` yet, since a fence waits for no other thread and no barrier is between"
-        )
-        related = notes(subject, at, (write.site, "written here"), (signal.site, "counted here"))
-        yield Alarm(manuals.DATA_RACE, at.place, message, related)
+def signalled_early(ruling: Ruling[EarlySignal]) -> Alarm:
+    found = ruling.candidate
+    signaller, writer = (thread(found.witness, number) for number in (found.signaller, found.writer))
+    message = (
+        f"{signaller} counts its block as done while {writer} may not have written `{found.write.site.text}` yet, "
+        "since a fence waits for no other thread and no barrier is between"
+    )
+    places = (found.write.site, "written here"), (found.site, "counted here")
+    return alarm(manuals.DATA_RACE, ruling, in_own_file(found.site), message, *places)
 
 
 def out_of_bounds(subject: Subject) -> Iterator[Alarm]:
-    found = bounds.overruns(subject)
-    for at, overrun in enumerate(found):
-        kernel = overrun.witness.run.launch.instance.function
-        if overrun.blames_the_block or (overrun.is_dynamic and not overrun.capacity and "extern" in kernel.words):
+    found = findings(subject, overruns)
+    for at, ruling in enumerate(found):
+        overrun, kernel = ruling.candidate, ruling.candidate.witness.run.launch.instance.function
+        if overrun.blames_the_block or (overrun.is_dynamic and not overrun.size and "extern" in kernel.words):
             continue  # The launch is what is wrong, and `fit.py` says so.
         if overrun.buffer and overrun.buffer.origin:
             # One missing test lets a thread overrun all of the kernel's buffers.
-            later = [site for other in found[at:] for site in (*other.sites, *other.merged)]
-            yield _overrun(subject, overrun._replace(merged=tuple(later)))
+            yield _overrun(ruling._replace(merged={site for later in found[at:] for site in later.merged}))
             return
-        yield _overrun(subject, overrun)
-    if not found and (surplus := tails.surplus(subject)):
-        yield _surplus(surplus)
+        yield _overrun(ruling)
+    yield from () if found else map(_surplus, surpluses(subject))
 
 
-def _overrun(subject: Subject, overrun: bounds.Overrun) -> Alarm:
-    event, number, name, index, capacity, witness, merged, _ = overrun
+def _overrun(ruling: Ruling[Overrun]) -> Alarm:
+    overrun = ruling.candidate
+    event, index, witness, buffer = overrun.event, overrun.element, overrun.witness, overrun.buffer
     verb = VERBS[event.kind if type(event) is Access else "write" if event.writes else "read"]
-    what, size = f"`{name}[{index}]`", str(capacity)
+    what, size = f"`{overrun.name}[{index}]`", str(overrun.capacity)
     if type(event) is Access and not overrun.is_dynamic:
         array, step = array_of(witness.run, event), event.size or ASSUMED_SIZE
         # Of a wide access that starts inside, the first element that lies outside is named.
@@ -76,64 +83,57 @@ def _overrun(subject: Subject, overrun: bounds.Overrun) -> Alarm:
         what, size = array.element(offset), array.size(overrun.size)
     where = f"past its {size} elements" if index >= 0 else "before its start"
     if overrun.is_dynamic and index >= 0:
-        where = f"past the {capacity} bytes of dynamic shared memory that the launch gives"
-    values = given(subject, witness._replace(inputs=witness.inputs | event.control))
-    at, buffer = in_own_file(event.site), overrun.buffer
+        where = f"past the {overrun.size} bytes of dynamic shared memory that the launch gives"
     origin, var = (buffer.origin, buffer.var) if buffer else (None, None)
-    related = notes(subject, at, (event.site, "the access"), (origin, "allocated here"))
-    if var:
-        related = (Note(unit_of(var).place(var), f"`{name}` is declared here"), *related)
-    fixes = guards.strict_test(witness, number, event)
-    if origin and not fixes:
-        fixes = guards.missing_test(subject, witness.run)
-    message = f"{values}{thread(witness, number)} {verb} {what}, {where}"
-    return Alarm(manuals.OUT_OF_BOUNDS, at.place, message, related, fixes, places_of(merged))
+    fixes = guards.strict_test(witness, overrun.thread, event) or (guards.missing_test(witness.run) if origin else ())
+    message = f"{thread(witness, overrun.thread)} {verb} {what}, {where}"
+    places = (event.site, "the access"), (origin, "allocated here")
+    made = alarm(manuals.OUT_OF_BOUNDS, ruling, in_own_file(event.site), message, *places, fixes=fixes)
+    declared = (Note(unit_of(var).place(var), f"`{overrun.name}` is declared here"),) if var else ()
+    return made._replace(notes=(*declared, *made.notes))
 
 
-def _surplus(surplus: tails.Surplus) -> Alarm:
-    subject, access, number, axis, index, count, witness = surplus
-    at = in_own_file(access.site)
+def _surplus(ruling: Ruling[Surplus]) -> Alarm:
+    found = ruling.candidate
+    site, witness, rounding = found.site, found.witness, found.rounding
     message = (
-        f"{given(subject, witness)}{thread(witness, number)} {VERBS[access.kind]} `{access.site.text}`, "
-        f"though it has item {index} along {'xyz'[axis]} and the grid was rounded up from {count}"
+        f"{thread(witness, found.thread)} {VERBS[found.access.kind]} `{site.text}`, though it has item "
+        f"{found.items[found.thread]} along {'xyz'[rounding.axis]} and the grid was rounded up from {rounding.items}"
     )
-    fixes = guards.strict_test(witness, number, access) or guards.missing_test(subject, witness.run)
-    return Alarm(manuals.OUT_OF_BOUNDS, at.place, message, notes(subject, at, (access.site, "the access")), fixes)
+    fixes = guards.strict_test(witness, found.thread, found.access) or guards.missing_test(witness.run)
+    return alarm(manuals.OUT_OF_BOUNDS, ruling, in_own_file(site), message, (site, "the access"), fixes=fixes)
 
 
-def wrong_masks(subject: Subject) -> Iterator[Alarm]:
-    for site, mask, number, waits_at, witness in masks.wrong_masks(subject):
-        who, at = thread(witness, number), in_own_file(site)
-        what = f"leaves out {who}, which makes the call"
-        if waits_at:
-            what = f"names {who}, which goes on to a barrier without making the call"
-        message = f"{given(subject, witness)}the mask {mask:#010x} of `{_called(site)}` {what}"
-        related = notes(subject, at, (site, "the call"), (waits_at, "it waits here"))
-        yield Alarm(manuals.WARP_MASK, at.place, f"{message}, so the result is undefined", related)
+def wrong_mask(ruling: Ruling[WrongMask]) -> Alarm:
+    found = ruling.candidate
+    who = thread(found.witness, found.thread)
+    what = f"leaves out {who}, which makes the call"
+    if found.waits_at:
+        what = f"names {who}, which goes on to a barrier without making the call"
+    message = f"the mask {found.mask:#010x} of `{_called(found.site)}` {what}, so the result is undefined"
+    places = (found.site, "the call"), (found.waits_at, "it waits here")
+    return alarm(manuals.WARP_MASK, ruling, in_own_file(found.site), message, *places)
 
 
-def unwritten_reads(subject: Subject) -> Iterator[Alarm]:
-    for event, number, name, index, witness in unwritten.unwritten_reads(subject):
-        at = in_own_file(event.site)
-        what = f"`{name}`, which nothing has set"
-        if type(event) is Access and index is not None:
-            element = array_of(witness.run, event).element(index * (event.size or ASSUMED_SIZE))
-            what = f"{element}, which no thread has written"
-        verb = "adds to" if event.writes else "reads and uses"
-        message = f"{given(subject, witness)}{thread(witness, number)} {verb} {what}"
-        yield Alarm(manuals.UNINITIALIZED_READ, at.place, message, notes(subject, at, (event.site, "the read")))
+def unwritten_read(ruling: Ruling[Unwritten]) -> Alarm:
+    found, event = ruling.candidate, ruling.candidate.event
+    what = f"`{found.name}`, which nothing has set"
+    if type(event) is Access and found.element is not None:
+        element = array_of(found.witness.run, event).element(found.element * (event.size or ASSUMED_SIZE))
+        what = f"{element}, which no thread has written"
+    message = f"{thread(found.witness, found.thread)} {'adds to' if event.writes else 'reads and uses'} {what}"
+    return alarm(manuals.UNINITIALIZED_READ, ruling, in_own_file(event.site), message, (event.site, "the read"))
 
 
-def misaligned(subject: Subject) -> Iterator[Alarm]:
-    for access, number, offset, multiple, witness in alignment.misalignments(subject):
-        assert access.buffer and access.type
-        at = in_own_file(_cast_of(access.site))
-        message = (
-            f"{given(subject, witness)}{thread(witness, number)} {VERBS[access.kind]} one `{access.type.name}` "
-            f"at byte offset {offset} of `{access.buffer.name}`, but it needs a multiple of {multiple}, "
-            "so the access fails with a misaligned address"
-        )
-        yield Alarm(manuals.MISALIGNED, at.place, message, notes(subject, at, (access.site, "the access")))
+def misaligned(ruling: Ruling[Misalignment]) -> Alarm:
+    found, access = ruling.candidate, ruling.candidate.access
+    assert access.buffer and access.type
+    message = (
+        f"{thread(found.witness, found.thread)} {VERBS[access.kind]} one `{access.type.name}` at byte offset "
+        f"{found.offset} of `{array_of(found.witness.run, access).name}`, but it needs a multiple of "
+        f"{found.alignment}, so the access fails with a misaligned address"
+    )
+    return alarm(manuals.MISALIGNED, ruling, in_own_file(_cast_of(access.site)), message, (access.site, "the access"))
 
 
 def _cast_of(access: Site) -> Site:
@@ -143,20 +143,15 @@ def _cast_of(access: Site) -> Site:
     return access._replace(node=next(casts, access.node))
 
 
-def wrapped(subject: Subject) -> Iterator[Alarm]:
-    if found := wraps.wrap(subject):
-        product, access, buffer, elements, witness = found
-        is_in_kernel = product.chain()[0].frame.function is access.site.chain()[0].frame.function
-        at = in_own_file(product if is_in_kernel else access.site)
-        message = (
-            f"{given(subject, witness)}`{product.text}` wraps in 32 bits, so `{access.site.text}` misses its place "
-            f"among the {elements} elements that are allocated"
-        )
-        places = (product, "the product"), (access.site, "the access"), (buffer.origin, "allocated here")
-        yield Alarm(
-            OVERFLOW,
-            at.place,
-            message,
-            notes(subject, at, *places),
-            widening.widen(subject.project, product) if at is product else (),
-        )
+def wrapped(ruling: Ruling[Wrap]) -> Alarm:
+    found = ruling.candidate
+    product, access = found.product, found.site
+    is_in_kernel = product.chain()[0].frame.function is access.chain()[0].frame.function
+    at = in_own_file(product if is_in_kernel else access)
+    message = (
+        f"`{product.text}` wraps in 32 bits, so `{access.text}` misses its place among the {found.elements} elements "
+        "that are allocated"
+    )
+    places = (product, "the product"), (access, "the access"), (found.buffer.origin, "allocated here")
+    fixes = widening.widen(ruling.subject.project, product) if at is product else ()
+    return alarm(OVERFLOW, ruling, at, message, *places, fixes=fixes)

@@ -8,8 +8,8 @@ from cuda_lsp.detect.kernel import bounds, shortfalls
 from cuda_lsp.detect.kernel.roundings import divisions
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.kernels import Run, Subject
-from cuda_lsp.execute.scenarios import MIXED, SMALL
 from cuda_lsp.execute.values import Term, number
+from cuda_lsp.judge.kernels import findings, lacks_dynamic_shared_memory
 from cuda_lsp.lints.collectives import collectives
 from cuda_lsp.lints.launches import Kernel
 from cuda_lsp.rules.check import Alarm, Note
@@ -76,13 +76,15 @@ def _judged(subject: Subject, place: Place, is_suspect: bool) -> Iterator[Alarm]
     launch = subject.launch
     if is_suspect and (run := subject.usual):
         yield from _too_small(subject, run, place)
-    if not launch.site.frame.call and _may_round_down(launch) and (found := shortfalls.shortfall(subject)):
-        test, covered, bound, witness = found
-        message = (
-            f"{given(subject, witness)}the grid has {covered} threads, but `{test.frame.function.name}` tests "
-            f"`{test.text}` against {bound}, so no thread handles the last {bound - covered}"
-        )
-        yield Alarm(INCOMPLETE_GRID, place, message, (Note(test.place, "the test"),), guards.round_up(launch))
+    if not launch.site.frame.call and _may_round_down(launch):
+        for ruling in findings(subject, shortfalls.shortfalls):
+            found, test = ruling.candidate, ruling.candidate.site
+            covered, bound = found.covered, found.test.bound.value
+            message = (
+                f"{given(found.witness)}the grid has {covered} threads, but `{test.frame.function.name}` tests "
+                f"`{test.text}` against {bound}, so no thread handles the last {bound - covered}"
+            )
+            yield Alarm(INCOMPLETE_GRID, place, message, (Note(test.place, "the test"),), guards.round_up(launch))
 
 
 def _may_round_down(launch: HostLaunch) -> bool:
@@ -98,7 +100,7 @@ def _may_round_down(launch: HostLaunch) -> bool:
 
 def _too_small(subject: Subject, run: Run, place: Place) -> Iterator[Alarm]:
     kernel, threads = run.launch.instance.function, _threads(run.first.block)
-    overruns = bounds.overruns_in(run)
+    overruns = list(bounds.overruns(run))
     for overrun in {overrun.buffer: overrun for overrun in reversed(overruns) if overrun.blames_the_block}.values():
         message = (
             f"{threads}, but `{kernel.name}` indexes `{overrun.name}`, of {overrun.capacity} elements, by the thread's "
@@ -106,13 +108,7 @@ def _too_small(subject: Subject, run: Run, place: Place) -> Iterator[Alarm]:
         )
         yield Alarm(SHAPE_MISMATCH, place, message, (Note(overrun.event.site.place, "every thread gets here"),))
     buffer = next((overrun.buffer for overrun in overruns if overrun.is_dynamic), None)
-    if buffer and buffer.var and number(subject.launch.shared) == 0 and _is_always_touched(subject):
+    if buffer and buffer.var and number(subject.launch.shared) == 0 and lacks_dynamic_shared_memory(subject):
         message = f"0 bytes of dynamic shared memory, but `{kernel.name}` uses `extern __shared__ {buffer.name}`"
         note = Note(unit_of(buffer.var).place(buffer.var), "it has the size that the launch gives it")
         yield Alarm(DYNAMIC_SHARED, place, f"{message}, and so touches memory that it does not own", (note,))
-
-
-def _is_always_touched(subject: Subject) -> bool:
-    """A flag or a size may turn the shared memory off."""
-    runs = filter(None, map(subject.run, (SMALL, MIXED)))
-    return all(any(overrun.is_dynamic for overrun in bounds.overruns_in(run)) for run in runs)

@@ -6,10 +6,10 @@ All are unsafe, since the data may be what is too small.
 from operator import add, floordiv, lshift, mul, sub
 
 from cuda_lsp.api import device, known
-from cuda_lsp.detect.kernel.evidence import Witness, index_of
+from cuda_lsp.detect.kernel.candidates import Witness, index_of
 from cuda_lsp.detect.kernel.roundings import divisions, roundings
 from cuda_lsp.execute.host import HostLaunch
-from cuda_lsp.execute.kernels import Run, Subject
+from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.trace import Access, Barrier, Comparison, LocalAccess, Unseen, WarpOperation
 from cuda_lsp.execute.values import Known
 from cuda_lsp.fixes.proposals import Proposal, replace
@@ -49,16 +49,16 @@ def strict_test(witness: Witness, thread: int, access: Access | LocalAccess) -> 
     return replace(f"Test with `{other}`", False, between, between.text.replace(node.operator, other, 1))
 
 
-def missing_test(subject: Subject, run: Run) -> tuple[Proposal, ...]:
+def missing_test(run: Run) -> tuple[Proposal, ...]:
     """Adds a `return` for the threads whose index in the grid reaches the count, before any of them touches memory."""
     instance = run.launch.instance
-    kernel, cx = instance.function, Context(subject.project, instance.function, instance.bindings)
+    kernel, cx = instance.function, Context(run.project, instance.function, instance.bindings)
     if kernel.body is None or _waits(cx, run):
         return ()
     declared = [var for kid in kernel.body.kids if isinstance(kid, nodes.Declare) for var in kid.kids]
     values = [run.scenario.evaluate(argument) for argument in run.launch.arguments]
     tests: list[tuple[Var, Var]] = []
-    for axis, count, per_block, inputs, _ in roundings(subject, run):
+    for axis, count, per_block, inputs, _ in roundings(run):
         index = next((v for v in declared if isinstance(v, Var) and _is_index_in_grid(cx, v, axis, per_block)), None)
         pairs = zip(kernel.parameters, values, strict=False)
         bound = next(

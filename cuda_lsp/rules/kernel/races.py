@@ -1,40 +1,34 @@
 """Words a race, and decides which of the three rules it belongs to."""
 
-from collections.abc import Iterator
-
-from cuda_lsp.detect.kernel.races import Race, is_warp_level, races
-from cuda_lsp.execute.kernels import Subject
+from cuda_lsp.detect.kernel.races import Race
 from cuda_lsp.execute.values import Site
 from cuda_lsp.fixes.proposals import Proposal
+from cuda_lsp.judge.rulings import Ruling
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.kernel import repairs
 from cuda_lsp.rules.kernel.elements import array_of
 from cuda_lsp.rules.kernel.manuals import DATA_RACE, MISSING_BARRIER, MISSING_WARP_SYNC
-from cuda_lsp.rules.kernel.wording import VERBS, given, in_own_file, notes, places_of, thread
+from cuda_lsp.rules.kernel.wording import VERBS, alarm, in_own_file, thread
 from cuda_lsp.rules.rule import Rule
 
 _DOING = {"read": "reading", "write": "writing", "update": "updating", "atomic": "updating"}
 _DONE = {"read": "read", "write": "written", "update": "updated", "atomic": "updated atomically"}
 
 
-def race_alarms(subject: Subject, active: frozenset[str]) -> Iterator[Alarm]:
-    if active.isdisjoint(rule.name for rule in (MISSING_BARRIER, MISSING_WARP_SYNC, DATA_RACE)):
-        return
-    for race in races(subject, DATA_RACE.name in active):
-        rule = _rule(race)
-        first, second = _parting(race)
-        at, accesses = in_own_file(second), (race.first.access, race.second.access)
-        related = notes(subject, at, *((access.site, f"{_DONE[access.kind]} here") for access in accesses))
-        is_next_round = race.can_be_ordered and repairs.is_next_round(first, second, race)
-        message = given(subject, race.witness) + "in the next round, " * is_next_round + _account(race, rule)
-        fixes = _fixes(subject, race, rule, first, second) if at is second else ()
-        yield Alarm(rule, at.place, message, related, fixes, places_of(race.merged))
+def race_alarm(ruling: Ruling[Race]) -> Alarm:
+    race = ruling.candidate
+    rule, (first, second) = _rule(race), _parting(race)
+    at = in_own_file(second)
+    is_next_round = race.can_be_ordered and repairs.is_next_round(first, second, race)
+    message = "in the next round, " * is_next_round + _account(race, rule)
+    places = ((access.site, f"{_DONE[access.kind]} here") for access in race.accesses)
+    return alarm(rule, ruling, at, message, *places, fixes=_fixes(race, rule, first, second) if at is second else ())
 
 
 def _rule(race: Race) -> Rule:
-    if not (race.is_shared and race.can_be_ordered):
+    if race.is_in_global_memory or not race.can_be_ordered:
         return DATA_RACE
-    return MISSING_WARP_SYNC if race.reach == "lanes" and is_warp_level(race) else MISSING_BARRIER
+    return MISSING_WARP_SYNC if race.is_warp_level else MISSING_BARRIER
 
 
 def _parting(race: Race) -> tuple[Site, Site]:
@@ -44,9 +38,10 @@ def _parting(race: Race) -> tuple[Site, Site]:
 
 
 def _account(race: Race, rule: Rule) -> str:
-    a, b = race.first.access, race.second.access
-    one, other = (thread(race.witness, touch.thread, touch.trace, race.reach == "blocks") for touch in race[:2])
-    place = array_of(race.witness.run, b).element(race.second.offset)
+    (a, b), sides = race.accesses, zip(race.threads, (race.first, race.second), strict=True)
+    one, other = (thread(race.witness, number, side.trace, race.reach == "blocks") for number, side in sides)
+    offset = b.offset if type(b.offset) is int else int(b.offset[race.threads[1]])
+    place = array_of(race.witness.run, b).element(offset)
     if a.kind == b.kind == "atomic":
         return f"{one} and {other} both update {place}, and a `_block` atomic does not protect against other blocks"
     if a.site.node is b.site.node and a.kind == b.kind and not race.can_be_ordered:
@@ -63,8 +58,9 @@ def _account(race: Race, rule: Rule) -> str:
     return f"{other} {VERBS[b.kind]} {place} while {one} may still be {_DOING[a.kind]} it, since {why}"
 
 
-def _fixes(subject: Subject, race: Race, rule: Rule, first: Site, second: Site) -> tuple[Proposal, ...]:
+def _fixes(race: Race, rule: Rule, first: Site, second: Site) -> tuple[Proposal, ...]:
+    project = race.witness.run.project
     if race.can_be_ordered:
-        return repairs.barrier(subject.project, race, first, second, rule is MISSING_WARP_SYNC)
+        return repairs.barrier(project, race, first, second, rule is MISSING_WARP_SYNC)
     are_updates = race.first.access.kind == race.second.access.kind == "update"
-    return repairs.atomic(subject.project, race.second.access) if are_updates else ()
+    return repairs.atomic(project, race.second.access) if are_updates else ()

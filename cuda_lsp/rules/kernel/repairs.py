@@ -52,7 +52,7 @@ def barrier(project: Project, race: Race, first: Site, second: Site, in_warp: bo
         return ()
     divergent = set[Node]().union(*(trace.divergent for trace in race.witness.run.ends()))
     links = [*(site.node for site in second.chain()[:-1]), earlier[-1]]
-    whole_warps = in_warp and all(_has_whole_warps(touch.access) for touch in (race.first, race.second))
+    whole_warps = in_warp and all(map(_has_whole_warps, race.accesses))
     if not whole_warps and not all(_is_passed_by_all(node, divergent, at > 0) for at, node in enumerate(links)):
         return ()
     if _races_with_itself(race, second) or (not in_warp and any(_hangs_on_the_launch(project, node) for node in links)):

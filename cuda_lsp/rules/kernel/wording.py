@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable
 
-from cuda_lsp.detect.kernel.evidence import Witness
+from cuda_lsp.detect.kernel.candidates import C, Witness
 from cuda_lsp.execute.kernels import Subject
 from cuda_lsp.execute.trace import Extents, Trace
 from cuda_lsp.execute.values import Site
-from cuda_lsp.rules.check import Note
+from cuda_lsp.findings import Severity
+from cuda_lsp.fixes.proposals import Proposal
+from cuda_lsp.judge.rulings import Ruling
+from cuda_lsp.rules.check import Alarm, Note
+from cuda_lsp.rules.rule import Rule
 from cuda_lsp.syntax.source import Place
 
+Fixes = tuple[Proposal, ...]
 VERBS = {"read": "reads", "write": "writes", "update": "updates", "atomic": "updates"}
 
 
@@ -24,10 +29,10 @@ def thread(witness: Witness, number: int, trace: Trace | None = None, with_block
     return f"{named} of block {_position(trace.index, witness.run.grid)}" if with_block or any(trace.index) else named
 
 
-def given(subject: Subject, witness: Witness) -> str:
+def given(witness: Witness) -> str:
     """What starts a message: `with n = 1101, `. It is empty if the fault rests on nothing but the code."""
     values = witness.run.scenario.describe(witness.inputs)
-    if subject.is_guessed:
+    if witness.run.is_guessed:
         x, y, _ = witness.trace.block
         values = " and ".join(filter(None, (f"{x} x {y} threads" if y > 1 else f"{x} threads", values)))
     return f"with {values}, " if values else ""
@@ -37,6 +42,16 @@ def in_own_file(site: Site) -> Site:
     """The innermost of a site and the calls to it that stands in the kernel's file, which is the one being checked."""
     chain = site.chain()
     return next((link for link in reversed(chain) if link.unit.source is chain[0].frame.function.source), chain[0])
+
+
+def alarm(
+    rule: Rule, ruling: Ruling[C], at: Site, message: str, *places: tuple[Site | None, str], fixes: Fixes = ()
+) -> Alarm:
+    """Starts the message with the witness's inputs. A fault that only some inputs show is a warning at most."""
+    witness, is_for_some = ruling.candidate.witness, ruling.outcome == "provided"
+    text = given(witness._replace(inputs=witness.origins) if is_for_some else witness) + message
+    severity: Severity | None = "warning" if is_for_some and rule.severity == "error" else None
+    return Alarm(rule, at.place, text, notes(ruling.subject, at, *places), fixes, _places_of(ruling.merged), severity)
 
 
 def notes(subject: Subject, shown_at: Site, *places: tuple[Site | None, str]) -> tuple[Note, ...]:
@@ -49,7 +64,7 @@ def notes(subject: Subject, shown_at: Site, *places: tuple[Site | None, str]) ->
     return tuple(_once(note for note in found if note.place != shown_at.place))
 
 
-def places_of(sites: Iterable[Site]) -> frozenset[Place]:
+def _places_of(sites: Iterable[Site]) -> frozenset[Place]:
     """Returns the places of some sites and of the calls that lead to them, for `Alarm.merged`."""
     return frozenset([link.place for site in set(sites) for link in site.chain()])
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from cuda_lsp.detect.costs.accesses import Measure, measures
-from cuda_lsp.detect.costs.padding import Padding, padding_for
-from cuda_lsp.detect.kernel.evidence import identity
+from cuda_lsp.detect.kernel.candidates import identity
 from cuda_lsp.detect.kernel.subjects import launched
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.rules.check import Alarm
 from cuda_lsp.rules.kernel.wording import in_own_file, notes
 from cuda_lsp.rules.performance import wording
 from cuda_lsp.rules.performance.manuals import BANK_CONFLICT, UNCOALESCED
+from cuda_lsp.rules.performance.padding import Padding, padding_for
 from cuda_lsp.rules.wording import counted
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.lookup import unit_of

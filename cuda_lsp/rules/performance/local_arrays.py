@@ -22,7 +22,9 @@ def local_arrays(cx: Context) -> Iterator[Alarm]:
         return
     runs = filter(None, (subject.usual for subject in launched(cx) or islice(guessed(cx), 1)))
     for launch in {run.launch.instance: run.launch for run in runs}.values():
-        for var, size, site in arrays_in_memory(cx.project, launch):
+        for variable, size, site in arrays_in_memory(cx.project, launch):
+            var = variable.node
+            assert var
             unit = unit_of(var)
             at = unit.place(var) if unit.source is cx.unit.source else in_own_file(site).place
             message = (

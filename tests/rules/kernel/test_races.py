@@ -155,4 +155,4 @@ def test_parts_of_dynamic_shared_memory_do_not_overlap_for_a_sample_alone():
         """
     text += "void run(float* v, int steps) { k<<<1, 64, 1024>>>(v, steps); }"
     assert not Memory(text, RULES).findings()
-    assert Memory(text.replace("all + 8", "all + 1"), RULES).findings()
+    assert Memory(text.replace("< steps", "< 9"), RULES).findings()

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 
-from cuda_lsp.detect.kernel.evidence import Fault, Question
+from cuda_lsp.detect.kernel.candidates import Candidate, Question
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.trace import Consumption, Event, Extents, Rejoin, Trace
+from cuda_lsp.judge.idioms import unexcused
 
 
 class _Certain(Run):
     """A run, with every event taken to happen for all the threads that may come to it."""
 
     def __init__(self, run: Run) -> None:
-        super().__init__(run.project, run.launch)
+        super().__init__(run.project, run.launch, run.host, run.is_guessed)
         self._run = run
 
     def block(self, index: Extents) -> Trace:
@@ -27,7 +28,7 @@ def _certain(event: Event) -> Event:
     return event if isinstance(event, Rejoin) or not event.doubts else event._replace(doubts=())
 
 
-def in_doubt(run: Run, questions: Sequence[Question[Fault]]) -> Iterator[Gap]:
+def in_doubt(run: Run, questions: Sequence[Question[Candidate]]) -> Iterator[Gap]:
     tests = {
         event.site.node: event.doubts[-1].site
         for trace in run.traces
@@ -38,9 +39,7 @@ def in_doubt(run: Run, questions: Sequence[Question[Fault]]) -> Iterator[Gap]:
     for question in questions if tests else ():
         found = [fault for fault in question(certain) if any(site.node in tests for site in fault.sites)]
         judged = {fault.key for fault in question(run)} if found else ()
-        for fault in (fault for fault in found if fault.key not in judged):
+        for fault in unexcused((fault for fault in found if fault.key not in judged), only_certain=True):
             test = next(tests[site.node] for site in fault.sites if site.node in tests)
-            yield Gap(
-                fault.sites[-1], "unproved-fault", f"{fault.suspicion}, if `{test.text}` lets it, which is not known"
-            )
+            yield Gap(fault.site, "unproved-fault", f"{fault.suspicion}, if `{test.text}` lets it, which is not known")
             break

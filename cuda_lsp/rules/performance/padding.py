@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cuda_lsp.detect.costs import requests
 from cuda_lsp.detect.costs.accesses import Key, Measure, measures_in
-from cuda_lsp.detect.kernel.evidence import identity
+from cuda_lsp.detect.kernel.candidates import identity
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.device import Device
 from cuda_lsp.execute.kernels import Run, Subject

@@ -6,24 +6,24 @@ Ask only after the questions have been put to its launches, since those run the 
 from collections.abc import Iterator, Sequence
 
 from cuda_lsp.detect.kernel import alignment, bounds, masks, races, unwritten
-from cuda_lsp.detect.kernel.branches import untaken
-from cuda_lsp.detect.kernel.evidence import Fault, Question
+from cuda_lsp.detect.kernel.candidates import Candidate, Question
 from cuda_lsp.detect.kernel.subjects import judged_runs, launched
-from cuda_lsp.detect.kernel.unfollowed import unfollowed
-from cuda_lsp.detect.kernel.unproved import in_doubt
-from cuda_lsp.detect.kernel.unsized import beyond_the_count, short_of_the_count
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.omissions import omissions
 from cuda_lsp.execute.values import site_of
 from cuda_lsp.findings import Verdict
+from cuda_lsp.judge.gaps.branches import untaken
+from cuda_lsp.judge.gaps.unfollowed import unfollowed
+from cuda_lsp.judge.gaps.unproved import in_doubt
+from cuda_lsp.judge.gaps.unsized import beyond_the_count, short_of_the_count
 from cuda_lsp.sema.context import Context
 
-_QUESTIONS: Sequence[Question[Fault]] = (
-    bounds.overruns_in,
-    races.races_in,
-    unwritten.unwritten_in,
-    masks.wrong_masks_in,
-    alignment.misalignments_in,
+_QUESTIONS: Sequence[Question[Candidate]] = (
+    bounds.overruns,
+    races.races,
+    unwritten.unwritten_reads,
+    masks.wrong_masks,
+    alignment.misalignments,
 )
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from cuda_lsp.api import device
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.kernels import Run
+from cuda_lsp.execute.structure import guards_work
 from cuda_lsp.execute.values import Site
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.context import Context
@@ -23,7 +23,7 @@ def untaken(project: Project, runs: Sequence[Run]) -> Iterator[Gap]:
             site = Site(condition, frame)
             if not is_sampled and (run.is_whole or not _picks_a_block(project, site)):
                 continue
-            if any(_touches_memory(node) for part in _guarded(condition, way) for node in part.walk()):
+            if guards_work(condition, way):
                 yield Gap(
                     site,
                     "branch",
@@ -46,29 +46,3 @@ def _picks_a_block(project: Project, test: Site) -> bool:
     )
     parts = parts_of(Context(project, test.unit), test.node) if is_exact else ()
     return any(isinstance(part, nodes.Name) and part.text == "blockIdx" for part in parts)
-
-
-def _guarded(condition: Node, way: int) -> Sequence[Node]:
-    """The code that runs only on one way of a branch."""
-    owner = condition.parent
-    if isinstance(owner, nodes.Loop):
-        return () if way else (owner.body,)
-    if isinstance(owner, nodes.Switch):
-        return [kid for kid in owner.body.kids if isinstance(kid, nodes.Case)][way : way + 1]
-    if not isinstance(owner, (nodes.If, nodes.Choice)):
-        return ()
-    own, other = (owner.otherwise, owner.then) if way else (owner.then, owner.otherwise)
-    if other is None or owner.parent is None or not any(other.find(nodes.Jump)):
-        return (own,) if own else ()
-    return [*filter(None, [own]), *(later for later in owner.parent.kids if later.start >= owner.end)]
-
-
-def _touches_memory(node: Node) -> bool:
-    if isinstance(node, nodes.Call):
-        return not device.PURE.fullmatch(node.name)
-    if isinstance(node, nodes.Name):
-        return node.var is not None and "__shared__" in node.var.qualifiers
-    is_dereference = isinstance(node, nodes.Unary) and node.operator == "*"
-    return (
-        is_dereference or isinstance(node, (nodes.Index, nodes.Opaque)) or (type(node) is nodes.Member and node.arrow)
-    )

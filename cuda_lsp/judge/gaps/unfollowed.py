@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from cuda_lsp.detect.kernel import flags
-from cuda_lsp.detect.kernel.evidence import is_sure
+from cuda_lsp.detect.kernel.candidates import is_sure
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.machine import MIDDLE_ITERATIONS, NOT_FOLLOWED, UNPARSED
@@ -24,6 +23,7 @@ from cuda_lsp.execute.values import (
     all_inputs,
     inputs_of,
 )
+from cuda_lsp.order.threads import has_atomics, may_wait_on_a_flag
 
 
 def unfollowed(subject: Subject, run: Run) -> Iterator[Gap]:
@@ -120,9 +120,8 @@ def _other_builds(run: Run) -> Iterator[Gap]:
 
 def _flags(trace: Trace) -> Iterator[Gap]:
     """Threads may wait for one another through a flag in memory. The rules on races take that on trust."""
-    has_atomics = flags.has_atomics(trace)
-    for before, event in pairwise([None, *trace.events]) if has_atomics else ():
-        if isinstance(event, (Fence, Unseen)) and flags.may_wait_on_a_flag(event, before, has_atomics):
+    for before, event in pairwise([None, *trace.events]) if has_atomics(trace) else ():
+        if isinstance(event, (Fence, Unseen)) and may_wait_on_a_flag(event, before, True):
             yield Gap(event.site, "synchronization", "threads may wait on a flag or a lock, which is not followed")
             return
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from cuda_lsp.detect.kernel.roundings import divisions
-from cuda_lsp.detect.kernel.shortfalls import shortfall
+from cuda_lsp.detect.kernel.shortfalls import shortfalls
 from cuda_lsp.execute.arithmetic import binary
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.kernels import Run, Subject
 from cuda_lsp.execute.trace import Access, Comparison
 from cuda_lsp.execute.values import REALS, Term, Value, number
+from cuda_lsp.judge.kernels import findings
 from cuda_lsp.syntax.nodes import Binary
 
 
@@ -39,7 +40,7 @@ def short_of_the_count(subject: Subject, run: Run) -> Iterator[Gap]:
     if (
         any(_is_rounded_down(extent, run) for extent in launch.grid)
         and _is_rounded(subject)
-        and (launch.site.frame.call or not shortfall(subject))
+        and (launch.site.frame.call or not findings(subject, shortfalls))
     ):
         yield Gap(launch.site, "unproved-fault", "the grid is rounded down, and no thread was seen to handle the rest")
 

@@ -1,0 +1,70 @@
+"""What the code around a run's sites looks like. Detectors ask here, since they know events and no syntax."""
+
+from collections.abc import Iterable, Sequence
+
+from cuda_lsp.api import device
+from cuda_lsp.execute.values import Site
+from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.nodes import Node
+from cuda_lsp.syntax.units import Function
+
+
+def called_name(site: Site) -> str:
+    """Empty unless the site is a call."""
+    return site.node.name if isinstance(site.node, nodes.Call) else ""
+
+
+def is_loop_test(site: Site) -> bool:
+    return isinstance(site.node.enclosing(nodes.Statement), nodes.Loop)
+
+
+def may_be_skipped(sites: Iterable[Site], tests: Iterable[Node]) -> bool:
+    """Whether some test stands around one of the sites, or may jump past it and go on with the kernel."""
+    links = {link.node for site in sites for link in site.chain()}
+    for test in tests if links else ():
+        holder: Node | None = test.enclosing(nodes.Statement)
+        if isinstance(holder, nodes.If) and any(holder.find(nodes.Jump)):
+            function = holder.enclosing(Function)
+            is_in_kernel = function is None or function.space == "kernel"
+            holder = (holder.enclosing(nodes.Loop) or holder) if is_in_kernel else function
+        if any(link.is_within(holder) for link in links):
+            return True
+    return False
+
+
+def skips_one_iteration(test: Site, site: Site) -> bool:
+    """Whether a site is under a branch inside a loop, in which the threads that skip it stay."""
+    branch = test.node.parent
+    if not (isinstance(branch, nodes.If) and site.node.is_within(branch)):
+        return False
+    return branch.enclosing(nodes.Loop) is not None and not any(branch.find(nodes.Jump))
+
+
+def guards_work(condition: Node, way: int) -> bool:
+    """Whether the code that runs only on one way of a branch may touch memory or wait. See `Trace.taken`."""
+    return any(_is_work(node) for part in _guarded(condition, way) for node in part.walk())
+
+
+def _guarded(condition: Node, way: int) -> Sequence[Node]:
+    owner = condition.parent
+    if isinstance(owner, nodes.Loop):
+        return () if way else (owner.body,)
+    if isinstance(owner, nodes.Switch):
+        return [kid for kid in owner.body.kids if isinstance(kid, nodes.Case)][way : way + 1]
+    if not isinstance(owner, (nodes.If, nodes.Choice)):
+        return ()
+    own, other = (owner.otherwise, owner.then) if way else (owner.then, owner.otherwise)
+    if other is None or owner.parent is None or not any(other.find(nodes.Jump)):
+        return (own,) if own else ()
+    return [*filter(None, [own]), *(later for later in owner.parent.kids if later.start >= owner.end)]
+
+
+def _is_work(node: Node) -> bool:
+    if isinstance(node, nodes.Call):
+        return not device.PURE.fullmatch(node.name)
+    if isinstance(node, nodes.Name):
+        return node.var is not None and "__shared__" in node.var.qualifiers
+    is_dereference = isinstance(node, nodes.Unary) and node.operator == "*"
+    return (
+        is_dereference or isinstance(node, (nodes.Index, nodes.Opaque)) or (type(node) is nodes.Member and node.arrow)
+    )

@@ -1,0 +1,59 @@
+"""The idioms in which a grid only seems to reach past its data, or to fall short of it."""
+
+from cuda_lsp.detect.kernel.candidates import index_of
+from cuda_lsp.detect.kernel.shortfalls import Shortfall
+from cuda_lsp.detect.kernel.tails import Surplus, twin_of
+from cuda_lsp.execute import lanes
+from cuda_lsp.execute.lanes import np
+from cuda_lsp.execute.trace import Access, Comparison
+from cuda_lsp.execute.values import inputs_of, number
+from cuda_lsp.syntax import nodes
+
+
+def is_in_whole_blocks(found: Surplus) -> bool:
+    """Whether the kernel is handed the number of blocks, and the address may be worked out from it."""
+    run, rounding = found.witness.run, found.rounding
+    counts = (value for value in run.launch.arguments if number(value) == run.grid[rounding.axis])
+    return rounding.inputs <= found.access.inputs and any(rounding.inputs <= inputs_of(count) for count in counts)
+
+
+def is_guarded(found: Surplus) -> bool:
+    """A test of the index along another axis is no guard for this one."""
+    trace = found.witness.trace
+    others = [trace.in_grid(axis) for axis in range(3) if axis != found.rounding.axis]
+    tests = (test for test in found.tests if not any(np.array_equal(test.own.value, index) for index in others))
+    return any(_may_guard(found, test) for test in tests)
+
+
+def _may_guard(found: Surplus, test: Comparison) -> bool:
+    """Whether a test stands around the access or may jump past it. Its bound may be the one that counts."""
+    statement = test.site.node.enclosing(nodes.Statement)
+    is_around = any(link.node.is_within(statement) for link in found.site.chain())
+    jumps = statement is not None and not isinstance(statement, nodes.Loop) and any(statement.find(nodes.Jump))
+    is_stored = not isinstance(statement, (nodes.If, nodes.Loop))
+    starts_below = isinstance(statement, nodes.Loop) and test.own.value[lanes.first(test.mask)] < found.items[0]
+    if starts_below and not _follows_the_block(found, test):
+        return False  # A loop within one item, as over a row.
+    return is_around or jumps or is_stored
+
+
+def _follows_the_block(found: Surplus, test: Comparison) -> bool:
+    """Whether the index that is tested may be another in each block."""
+    twin = twin_of(test, found.witness.run, found.witness.trace, found.rounding.axis)
+    is_same = twin is not None and np.array_equal(twin.own.value, test.own.value)
+    return not (is_same and test.own.inputs.isdisjoint(found.rounding.inputs))
+
+
+def is_about_a_border(found: Shortfall) -> bool:
+    """Whether a write comes before the test, and so needs none."""
+    events = found.witness.trace.events
+    return any(type(event) is Access and event.writes for event in events[: index_of(found.test, events)])
+
+
+def sees_to_the_tail(found: Shortfall) -> bool:
+    site = found.witness.run.host.site
+    node, launcher = site.node, site.frame.function
+    block = node.enclosing(nodes.Block)
+    has_others = any(other is not node and other.is_within(block) for other in launcher.kernel_calls)
+    has_remainder = any(part.operator == "%" for part in launcher.find(nodes.Binary))
+    return has_others or has_remainder or node.enclosing(nodes.Loop) is not None

@@ -1,0 +1,91 @@
+"""Puts each question to the launches of one kernel, and has the findings worded."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from cuda_lsp import switches
+from cuda_lsp.detect.kernel.alignment import misalignments
+from cuda_lsp.detect.kernel.masks import wrong_masks
+from cuda_lsp.detect.kernel.races import races
+from cuda_lsp.detect.kernel.subjects import guessed, is_plausible, judged
+from cuda_lsp.detect.kernel.unwritten import unwritten_reads
+from cuda_lsp.execute.gaps import Gap
+from cuda_lsp.execute.kernels import Subject
+from cuda_lsp.judge import gaps, kernels
+from cuda_lsp.judge.kernels import findings, in_every_shape
+from cuda_lsp.rules.check import Alarm, Followed
+from cuda_lsp.rules.device.index_overflow import RULE as OVERFLOW
+from cuda_lsp.rules.kernel import alarms, manuals
+from cuda_lsp.rules.kernel.gap_rule import GAP, gap_alarm
+from cuda_lsp.rules.kernel.races import race_alarm
+from cuda_lsp.rules.rule import Rule
+from cuda_lsp.sema.calls import uses_of
+from cuda_lsp.sema.context import Context
+
+_RULES = (*manuals.OF_KERNELS, OVERFLOW)
+_RACES = (manuals.MISSING_BARRIER, manuals.MISSING_WARP_SYNC, manuals.DATA_RACE)
+_ALARMS: dict[tuple[Rule, ...], Callable[[Subject], Iterator[Alarm]]] = {
+    _RACES: lambda subject: map(race_alarm, findings(subject, races)),
+    (manuals.DIVERGENT_BARRIER,): lambda subject: map(alarms.divergent, kernels.divergences(subject)),
+    (manuals.DATA_RACE,): lambda subject: map(alarms.signalled_early, kernels.early_signals(subject)),
+    (manuals.OUT_OF_BOUNDS,): alarms.out_of_bounds,
+    (manuals.WARP_MASK,): lambda subject: map(alarms.wrong_mask, findings(subject, wrong_masks)),
+    (manuals.UNINITIALIZED_READ,): lambda subject: map(alarms.unwritten_read, findings(subject, unwritten_reads)),
+    (manuals.MISALIGNED,): lambda subject: map(alarms.misaligned, findings(subject, misalignments)),
+    (OVERFLOW,): lambda subject: map(alarms.wrapped, kernels.wrapped_offsets(subject)),
+}
+_TELLING = ("__syncthreads", "__shared__", "sync", "_cast", "*)")
+"""A device function that nobody calls is run by itself if its text holds one of these."""
+
+
+def check_kernel(cx: Context) -> Iterator[Alarm | Followed]:
+    project, function = cx.project, cx.function
+    if function.space != "kernel":
+        is_telling = any(word in function.text for word in _TELLING) or not switches.shortcuts()
+        if (
+            not is_telling
+            or function.unfinished
+            or (function.piece and function.piece.record)
+            or any(True for _ in uses_of(project, function))
+        ):
+            return
+    settings = project.settings(function.source.path)
+    wants_gaps = GAP.runs_under(settings)
+    active = frozenset([rule for rule in _RULES if wants_gaps or rule.runs_under(settings)])
+    if not function.unfinished:
+        yield from _launched(cx, active) if judged(cx) else _with_no_launch(cx, active)
+    if function.space == "kernel":
+        found = list(islice(gaps.gaps(cx), None if wants_gaps else 1 if judged(cx) else 0))
+        yield Followed(function.qualified, function.name_place, gaps.verdict(cx, found))
+        yield from (gap_alarm(function, gap) for gap in found if wants_gaps)
+
+
+def all_gaps(cx: Context) -> list[Gap]:
+    """Puts every question to a kernel, whichever rules are active, and returns its gaps."""
+    deque(_launched(cx, frozenset(_RULES)), maxlen=0)
+    return list(gaps.gaps(cx))
+
+
+def _launched(cx: Context, active: frozenset[Rule]) -> Iterator[Alarm]:
+    reported: dict[object, Rule] = {}
+    askers = [ask for rules, ask in _ALARMS.items() if not active.isdisjoint(rules)]
+    for alarm in (alarm for subject in judged(cx) for ask in askers for alarm in ask(subject)):
+        # In a block of one warp, the barrier that a larger block lacks is a warp's.
+        key = manuals.MISSING_BARRIER if alarm.rule is manuals.MISSING_WARP_SYNC else alarm.rule, alarm.place
+        if key not in reported:
+            reported[key] = alarm.rule
+            yield alarm
+        elif reported[key] is alarm.rule:
+            yield alarm._replace(fixes=())  # The engine adds its places to the first one's.
+
+
+def _with_no_launch(cx: Context, active: frozenset[Rule]) -> Iterator[Alarm]:
+    """A test of `threadIdx` implies that the block reaches past it. Other faults must show in every plausible shape."""
+    shapes = guessed(cx)
+    if manuals.DIVERGENT_BARRIER in active and (usual := next(filter(is_plausible, shapes), None)):
+        yield from map(alarms.divergent, kernels.divergences(usual))
+    if not active.isdisjoint(_RACES):
+        yield from map(race_alarm, in_every_shape(shapes, races))
+    yield from map(alarms.misaligned, in_every_shape(shapes, misalignments))
+    yield from map(alarms.wrong_mask, in_every_shape(shapes, wrong_masks))

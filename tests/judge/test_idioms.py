@@ -1,0 +1,72 @@
+"""Each benign idiom has a pair: code that is silent only because of it, and a near twin that is reported."""
+
+from typing import NamedTuple
+
+import pytest
+
+from cuda_lsp.judge import idioms
+from tests.support.marked import Memory
+
+
+class Pair(NamedTuple):
+    rule: str
+    benign: str
+    mistake: tuple[str, str]
+    """The replacement that makes the twin."""
+    arch: tuple[str, ...] = ()
+
+
+def kernel(body, launch="1, 64", before="", after="", head=""):
+    return f"""
+        {head} __global__ void k(float* v, int* w, int n, int m) {{
+          __shared__ float s[64];
+          const int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+          {body}
+        }}
+        void run(float* v, int* w, int n, int m) {{ {before} k{"<2>" * bool(head)}<<<{launch}>>>(v, w, n, m); {after} }}
+        """
+
+
+UP, DOWN = "(n + 63) / 64, 64", "n / 64, 64"
+PAIRS = {
+    "lockstep": Pair("data-race", kernel("v[t] = t;\nw[t] = v[t ^ 1];"), ("t ^ 1", "t ^ 32"), ("sm_60",)),
+    "peek-at-an-atomic": Pair("data-race", kernel("v[t] = w[0];\natomicMax(w, t);"), ("atomicMax(w, t);", "if (t == 0) w[0] = 1;")),
+    "same-value": Pair("data-race", kernel("w[0] = n;"), ("= n", "= t")),
+    "own-write": Pair("missing-barrier", kernel("s[0] = 1;\nv[t] = s[0];"), ("s[0] = 1", "if (t == 0) s[0] = 1")),
+    "elected-thread": Pair("data-race", kernel("if (atomicAdd(w, 1) > 62) v[0] += 1;"), ("atomicAdd(w, 1)", "w[t]")),
+    "taking-turns": Pair("data-race", kernel("for (int j = 0; j < 2; ++j) {\nif (w[t] + 1 > n && j >= 0) if (w[64] == j) v[0] += 1;\n__syncthreads(); }"), ("== j", "== 1")),
+    "volatile": Pair("missing-barrier", kernel("volatile float* p = s;\np[t] = v[t];\nv[t] = p[t ^ 32];"), ("volatile ", "")),
+    "dropped-read": Pair("data-race", kernel("float x = v[min(t, 31)];\nif (t < 32) v[t] = x * 2;"), ("x * 2;", "x * 2; else w[t] = x;")),
+    "may-agree": Pair("data-race", kernel("v[0] = __shfl_sync(~0u, v[64 + t], w[t]) + clock();"), ("__shfl_sync(~0u, v[64 + t], w[t]) + clock()", "t")),
+    "paired-barriers": Pair("divergent-barrier", kernel("if (t < 32) __syncthreads(); else __syncthreads();\nv[t] = 0;"), ("t < 32", "t < 16")),
+    "padded-loop": Pair("divergent-barrier", kernel("for (int j = t; j < (w[0] + 63) / 64 * 64; j += 64) __syncthreads();\nv[t] = 0;"), ("(w[0] + 63) / 64 * 64", "w[0]")),
+    "call-in-each-arm": Pair("warp-mask", kernel("if (t % 2) __syncwarp(~0u); else __syncwarp(~0u);\n__syncthreads();"), (" else __syncwarp(~0u);", "")),
+    "other-instance": Pair("out-of-bounds", kernel("int a[R] = {};\nif (n) w[t] = a[2];", head="template <int R>"), ("if (n) ", "")),
+    "tested-address": Pair("misaligned-vector-access", kernel("w[t] = (size_t)v % 16;\n((float4*)(v + 1))[t] = float4{};"), ("(size_t)v % 16", "0")),
+    "other-mode": Pair("uninitialized-read", kernel("if (n == 7) s[t] = 0;\n__syncthreads();\nv[t] = s[t];", before="if (n == 7) return;"), ("if (n == 7) s[t] = 0;", "")),
+    "whole-blocks": Pair("out-of-bounds", kernel("v[m * 64 + i] = 0;", "m, 64", "m = (n + 63) / 64;"), ("n, m); ", "n, 0); ")),
+    "other-guard": Pair("out-of-bounds", kernel("if (i + 1 < m) v[i] = 0;", UP, "m = 2 * n;"), ("if (i + 1 < m) ", "")),
+    "border-test": Pair("incomplete-grid", kernel("w[i] = 0;\nif (i < n) v[i] = 0;", DOWN), ("w[i] = 0;", "")),
+    "tail-apart": Pair("incomplete-grid", kernel("if (i < n) v[i] = 0;", DOWN, after="finish(v, n % 64);"), ("n % 64", "n")),
+}  # fmt: skip
+
+
+def is_reported(pair, text):
+    return bool(Memory(text, pair.rule, pair.arch).findings())
+
+
+def test_each_idiom_has_a_pair():
+    assert sorted(PAIRS) == sorted(idiom.name for idiom in idioms.IDIOMS)
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_the_idiom_is_silent_and_its_twin_is_not(name):
+    pair = PAIRS[name]
+    assert not is_reported(pair, pair.benign)
+    assert is_reported(pair, pair.benign.replace(*pair.mistake))
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_without_its_row_the_idiom_is_reported(name, monkeypatch):
+    monkeypatch.setattr(idioms, "IDIOMS", tuple(idiom for idiom in idioms.IDIOMS if idiom.name != name))
+    assert is_reported(PAIRS[name], PAIRS[name].benign)
