@@ -25,6 +25,8 @@ _HINTS = (
     b"_DEVICE",
     b"_KERNEL",
 )
+_TABLE_BYTES = b"0123456789, \t\r\n"
+"""No hint has these, and they are most of a generated table, which is then quicker to search."""
 _HIP_NAME = regex(r"hip(?<!\whip)(?:[A-Z]|/hip_)")
 _CUDA_NAME = regex(r"cuda(?<!\wcuda)(?:[A-Z]|_runtime|\.h)")
 _CUDA = regex(
@@ -37,7 +39,8 @@ _CUDA = regex(
 
 def holds_cuda(data: bytes) -> bool:
     """Whether there is CUDA, HIP or Kokkos code outside comments and strings."""
-    return any(hint in data for hint in _HINTS) and _CUDA.search(mask(data)) is not None
+    letters = data.translate(None, _TABLE_BYTES)
+    return any(hint in letters for hint in _HINTS) and _CUDA.search(mask(data)) is not None
 
 
 def names_cuda(code: str) -> bool:

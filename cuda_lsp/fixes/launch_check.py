@@ -49,7 +49,9 @@ def launch_check_fix(cx: Context, launch: LaunchSite, place: Place, peers: set[N
     on_stream = not launch.complete or (stream is not None and not is_null)
     fallback = None
     for position in _positions(cx.function, launch.node, place, peers):
-        fix = _fix_at(cx.project, position, on_stream)
+        if fallback and not position.exact:
+            break
+        fix = _fix_at(cx.project, position, on_stream, fallback is not None)
         if fix and fix.safe:
             return fix
         fallback = fallback or fix
@@ -88,7 +90,7 @@ def _statements_around(function: Function, node: Node) -> Iterator[Node]:
 
 
 @query
-def _fix_at(project: Project, position: _Position, on_stream: bool) -> Proposal | None:
+def _fix_at(project: Project, position: _Position, on_stream: bool, must_be_safe: bool) -> Proposal | None:
     """A query, since all the uses of a macro and all the arms of a choice ask for the same fix."""
     last = position.place.last - 1
     found = spots(project, position.place._replace(first=last, last=last))
@@ -96,13 +98,14 @@ def _fix_at(project: Project, position: _Position, on_stream: bool) -> Proposal 
     if not found or choice is None:
         return None
     check = choice.check
+    may_stop = check.conduct.stops or check.returns
+    is_safe = position.exact and choice.suits and not (may_stop and any(_may_be_blamed(project, at) for at in found))
+    if must_be_safe and not is_safe:
+        return None
     addition = Addition(check.statement, position.subject)
     edits = _edits(project, position, addition)
     fix = Proposal(f"Check the launch with {check.statement}", True, (*edits, *check.support), addition)
-    if not edits or not is_proved(project, fix):
-        return None
-    blames = (check.conduct.stops or check.returns) and any(_may_be_blamed(project, spot) for spot in found)
-    return fix._replace(safe=position.exact and choice.suits and not blames)
+    return fix._replace(safe=is_safe) if edits and is_proved(project, fix) else None
 
 
 def _choice(project: Project, place: Place, found: list[Spot], on_stream: bool) -> ChosenCheck | None:

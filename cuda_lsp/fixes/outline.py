@@ -5,7 +5,7 @@ not from the repaired tree, because the repair guesses what an unseen macro mean
 macro governs whatever follows it without a semicolon between.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from cuda_lsp.syntax.heads import is_macro_name
@@ -24,6 +24,8 @@ _TOKEN = regex(r"\w+|::|\S")
 _HEADS = frozenset(["if", "for", "while", "switch", "catch"])
 _BREAKS = frozenset(["return", "break", "continue", "goto", "throw", "case", "default", ":"])
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_MARKS = frozenset([*"()[]{};:", ""])
+"""The tokens at which a run of plain ones ends."""
 _ONCE = (("while", "(", "0", ")", ";"), ("while", "(", "false", ")", ";"))
 
 
@@ -63,7 +65,7 @@ def _always_reaches_subject(statement: Statement) -> bool:
 
 class _Reader:
     def __init__(self, tokens: list[str]) -> None:
-        self._tokens = tokens
+        self._tokens = [*tokens, ""]
         self._at = 0
 
     def _peek(self, ahead: int = 0) -> str:
@@ -73,6 +75,17 @@ class _Reader:
     def _take(self) -> str:
         self._at += 1
         return self._peek(-1)
+
+    def _part(self) -> Sequence[str | Outline]:
+        """A group in brackets, or the next token and the plain ones after it."""
+        tokens, start = self._tokens, self._at
+        if tokens[start] in _CLOSERS:
+            return self._group()
+        end = start + 1
+        while tokens[end] not in _MARKS:
+            end += 1
+        self._at = end
+        return tokens[start:end]
 
     def statements(self, closer: str) -> Outline:
         found: Outline = []
@@ -139,7 +152,7 @@ class _Reader:
         """Up to a token that is in no bracket, which is skipped."""
         parts: list[str | Outline] = []
         while (token := self._peek()) != end and token not in ")]}":
-            parts += self._group() if token in _CLOSERS else [self._take()]
+            parts += self._part()
         self._at += token == end
         return parts
 
@@ -150,8 +163,8 @@ class _Reader:
         if not is_for and self._holds_statements():
             return [opener, self.statements(_CLOSERS[opener]), self._take()]
         parts: list[str | Outline] = [opener]
-        while (token := self._peek()) not in ")]}":
-            parts += self._group() if token in _CLOSERS else [self._take()]
+        while self._peek() not in ")]}":
+            parts += self._part()
         return [*parts, self._take()]
 
     def _holds_statements(self) -> bool:
@@ -159,7 +172,8 @@ class _Reader:
         depth = parentheses = 0
         in_braces = self._peek(-1) == "{"
         for at in range(self._at, len(self._tokens)):
-            token = self._tokens[at]
+            if (token := self._tokens[at]) not in _MARKS:
+                continue
             depth += (token in _CLOSERS) - (token in ")]}")
             parentheses += (token == "(") - (token == ")")
             if depth < 0:

@@ -12,7 +12,7 @@ from cuda_lsp.fixes.outline import ADDED, SUBJECT, Outline, outline, placements,
 from cuda_lsp.fixes.proposals import Addition, Replacement
 from cuda_lsp.fixes.spots import macro_uses
 from cuda_lsp.project.memo import query
-from cuda_lsp.project.preprocessor import arm_is_taken, definitions
+from cuda_lsp.project.preprocessor import arm_is_taken, arms_around, definitions
 from cuda_lsp.project.project import Project
 from cuda_lsp.syntax.brackets import is_balanced
 from cuda_lsp.syntax.lexer import directives, mask
@@ -57,12 +57,11 @@ def keeps_structure(project: Project, edits: tuple[Replacement, ...], addition: 
         return False
     added = False
     try:
-        for place in places:
-            for before, after in _readings(project, place, old, new):
-                verdicts = list(placements(after, addition.before)) if addition else []
-                if not all(verdicts) or (without_added(after) if verdicts else after) != before:
-                    return False
-                added = added or bool(verdicts)
+        for before, after in _readings(project, places, old, new):
+            verdicts = list(placements(after, addition.before)) if addition else []
+            if not all(verdicts) or (without_added(after) if verdicts else after) != before:
+                return False
+            added = added or bool(verdicts)
     except (LimitExceeded, RecursionError):
         return False
     return added or addition is None
@@ -78,7 +77,7 @@ def is_one_statement(project: Project, edits: tuple[Replacement, ...], call: Rep
     try:
         places = _edited_places(project, edits, None)
         return places is not None and all(
-            one == other for place in places for one, other in _readings(project, place, meant, _Version(edits))
+            one == other for one, other in _readings(project, places, meant, _Version(edits))
         )
     except (LimitExceeded, RecursionError):
         return False
@@ -124,22 +123,28 @@ def _edited_places(project: Project, edits: Sequence[Replacement], addition: Add
     return found
 
 
-def _readings(project: Project, place: Place, old: _Version, new: _Version) -> Iterator[tuple[Outline, Outline]]:
+def _readings(project: Project, places: list[Place], old: _Version, new: _Version) -> Iterator[tuple[Outline, Outline]]:
     """The nth reading takes the nth of each set of alternatives, so every alternative is read at least once."""
-    anchor, seen = place.anchor, set()
-    for choice in range(_MOST_READINGS):
-        data, code, arms = _selected(project, anchor, anchor.source.arm_at(place.start), choice)
-        first, last = _window(code, place.first, place.last)
-        before, after = (_EditedExpansion(project, place, version, choice) for version in (old, new))
-        if isinstance(anchor, Directive):
-            texts = before.of_definition(anchor), after.of_definition(anchor)
-        else:
-            texts = before.of_text(data[first:last], first), after.of_text(data[first:last], first)
-        if texts not in seen:
-            seen.add(texts)
-            yield outline(texts[0]), outline(texts[1])
-        if choice + 1 >= max(arms, before.alternatives, after.alternatives):
-            return
+    seen, alternatives = set(), dict[object, int]()
+    for place in places:
+        anchor, source = place.anchor, place.anchor.source
+        for choice in range(_MOST_READINGS):
+            data, code, arms = _selected(project, anchor, source.arm_at(place.start), choice)
+            first, last = _window(code, place.first, place.last)
+            # The uses of a macro often stand side by side, and then have the same statements around them.
+            window = anchor, first, last, choice, source.directive_before(place.start)
+            if window not in alternatives:
+                before, after = (_EditedExpansion(project, place, version, choice) for version in (old, new))
+                if isinstance(anchor, Directive):
+                    texts = before.of_definition(anchor), after.of_definition(anchor)
+                else:
+                    texts = before.of_text(data[first:last], first), after.of_text(data[first:last], first)
+                alternatives[window] = max(arms, before.alternatives, after.alternatives)
+                if texts not in seen:
+                    seen.add(texts)
+                    yield outline(texts[0]), outline(texts[1])
+            if choice + 1 >= alternatives[window]:
+                break
 
 
 class _EditedExpansion:
@@ -153,7 +158,7 @@ class _EditedExpansion:
     def _redefined(self, definition: Directive) -> Macro:
         """An edit that breaks the definition's lines apart leaves it with a part of its body."""
         data = self._version.of(definition, definition.source.data[definition.start : definition.end], 0)
-        return Macro(Source("", data).directives[0])
+        return _macro(self._project, data)
 
     def _lookup(self, name: str, _: int) -> Macro | None:
         source, at = self._place.anchor.source, self._place.start
@@ -179,6 +184,11 @@ class _EditedExpansion:
 
 
 @query
+def _macro(_: Project, definition: bytes) -> Macro:
+    return Macro(Source("", definition).directives[0])
+
+
+@query
 def _selected(project: Project, anchor: Anchor, around: Directive | None, choice: int) -> tuple[bytes, str, int]:
     """A declaration with one arm of each `#if` and no directives, as written and as masked; and the most arms of one.
 
@@ -196,15 +206,9 @@ def _selected(project: Project, anchor: Anchor, around: Directive | None, choice
         is_head = found[1] == "pragma" and _GOVERNING_PRAGMA.match(found[2])
         data[found.start() : found.end()] = (_PRAGMA if is_head else b"").ljust(len(found[0]))
     for line, end in zip(lines, [*(line.start for line in lines[1:]), anchor.end], strict=False):
-        if not dropped.isdisjoint(_outwards(line.arm)):
+        if not dropped.isdisjoint(arms_around(line.arm)):
             data[line.end - anchor.start : end - anchor.start] = b" " * (end - line.end)
     return bytes(data), mask(bytes(data)), max(map(len, options), default=1)
-
-
-def _outwards(arm: Directive | None) -> Iterator[Directive]:
-    while arm:
-        yield arm
-        arm = arm.outer
 
 
 def _options(project: Project, lines: list[Directive], around: Directive | None) -> list[list[Directive | None]]:
@@ -213,7 +217,7 @@ def _options(project: Project, lines: list[Directive], around: Directive | None)
     for line in lines:
         if line.arm is line:
             groups.setdefault(line.first_arm, []).append(line)
-    forced = {arm.first_arm: arm for arm in _outwards(around)}
+    forced = {arm.first_arm: arm for arm in arms_around(around)}
     found: list[list[Directive | None]] = []
     for first, arms in groups.items():
         taken = {arm: arm_is_taken(project, arm) for arm in arms}

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from cuda_lsp.api import headers
-from cuda_lsp.project.includes import spelling
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import is_live, is_live_under
 from cuda_lsp.project.project import Project
@@ -29,11 +28,11 @@ def included_at(project: Project, source: Source, offset: int) -> Included:
 def _included(project: Project, source: Source, after: Directive | None) -> Included:
     earlier = source.directives_in(0, after.end) if after else []
     lines = [line for line in earlier if line.kind == "include" and after and is_live_under(project, line, after.arm)]
-    names, files = set[str](), set[Source]()
+    graph, names, files = project.includes(source), set[str](), set[Source]()
     for line in lines:
-        if written := spelling(line):
+        if written := graph.spellings(line.source).get(line):
             names.add(written[0])
-        header = project.includes(source).direct(line.source).get(line)
+        header = graph.direct(line.source).get(line)
         if header and header not in files:
             files.add(header)
             lines += _unconditional(project, header)
@@ -49,9 +48,9 @@ def _unconditional(project: Project, header: Source) -> tuple[Directive, ...]:
 @query
 def included_anywhere(project: Project, source: Source) -> Included:
     """What some build may include."""
-    files = frozenset(project.includes(source).closure(source))
-    lines = (line for file in (source, *files) for line in file.directives)
-    return Included(frozenset(written[0] for line in lines if (written := spelling(line))), files)
+    graph = project.includes(source)
+    files = frozenset(graph.closure(source))
+    return Included(frozenset([name for file in (source, *files) for name, _ in graph.spellings(file).values()]), files)
 
 
 @query

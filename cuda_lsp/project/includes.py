@@ -58,6 +58,7 @@ class IncludeGraph:
         self._platform = platform
         self._load = load
         self._settings = settings
+        self._spellings: dict[Source, dict[Directive, tuple[str, bool]]] = {}
         self._direct: dict[Source, dict[Directive, Source]] = {}
         self._closures: dict[Source, dict[Source, Directive]] = {}
         self._macros: dict[Source, dict[str, list[Macro]]] = {}
@@ -67,6 +68,7 @@ class IncludeGraph:
 
     def renew(self, changed: Source) -> GraphChange:
         """A file's directives have changed."""
+        self._spellings.pop(changed, None)
         direct, macros = self._direct.pop(changed, None), self._macros.pop(changed, None)
         for name in macros or ():
             self._definers[name].remove(changed)
@@ -80,16 +82,17 @@ class IncludeGraph:
                 self._macro_names.pop(source, None)
         return GraphChange(unaffected, has_new_headers, has_new_names)
 
+    def spellings(self, source: Source) -> dict[Directive, tuple[str, bool]]:
+        """A file's includes, each with its `spelling`."""
+        if source not in self._spellings:
+            self._spellings[source] = {line: written for line in source.directives if (written := spelling(line))}
+        return self._spellings[source]
+
     def direct(self, source: Source) -> dict[Directive, Source]:
         if source not in self._direct:
             found = self._direct[source] = {}
-            for directive in () if switches.disabled("includes") else source.directives:
-                written = spelling(directive)
-                path = (
-                    written
-                    and not is_foreign_arm(directive.arm, self._platform)
-                    and self.resolve(source.path, *written)
-                )
+            for directive, written in () if switches.disabled("includes") else self.spellings(source).items():
+                path = not is_foreign_arm(directive.arm, self._platform) and self.resolve(source.path, *written)
                 if path and (header := self._load(path)):
                     found[directive] = header
         return self._direct[source]

@@ -27,12 +27,16 @@ class _Expansion(NamedTuple):
     partial: bool
 
 
+class _Reading(NamedTuple):
+    units: tuple[Unit, ...]
+    variants: int
+    has_dispatchers: bool
+
+
 def units(project: Project, anchor: Anchor) -> tuple[Unit, ...]:
     """What a declaration declares; or a macro's body, as statements. Nothing if it is past a limit."""
-    try:
-        return _units(project, anchor, 0)
-    except LimitExceeded:
-        return ()
+    found = _reading(project, anchor, 0)
+    return () if isinstance(found, str) else found.units
 
 
 def functions(project: Project, anchor: Anchor) -> list[Function]:
@@ -41,8 +45,12 @@ def functions(project: Project, anchor: Anchor) -> list[Function]:
 
 def all_variants(project: Project, anchor: Anchor) -> Iterator[Unit]:
     """Also the readings with other `#if` arms, where one tree cannot hold them all. Raises `LimitExceeded`."""
-    for variant in range(min(_expansion(project, anchor, 0).variants, _MOST_VARIANTS)):
-        yield from _units(project, anchor, variant)
+    for variant in range(_MOST_VARIANTS):
+        if isinstance(found := _reading(project, anchor, variant), str):
+            raise LimitExceeded(found)
+        yield from found.units
+        if variant + 1 >= found.variants:
+            return
 
 
 def for_current_arch(project: Project, function: Function) -> Function | None:
@@ -55,7 +63,8 @@ def for_current_arch(project: Project, function: Function) -> Function | None:
 def unfolded(project: Project, function: Function) -> Function:
     """The function with its dispatch macros expanded, so that the constants and types which they declare are known."""
     anchor = function.anchor
-    if not _expansion(project, anchor, 0).dispatchers or function not in units(project, anchor):
+    found = _reading(project, anchor, 0)
+    if isinstance(found, str) or not found.has_dispatchers or function not in found.units:
         return function
     try:
         built = _built(project, _expand(project, anchor, _live_text(project, anchor, 0), unfold=True))
@@ -78,10 +87,6 @@ def draft(project: Project, anchor: Anchor, text: Rope) -> tuple[Unit, ...]:
     return _built(project, _expand(project, anchor, Selection(text)))
 
 
-def _units(project: Project, anchor: Anchor, variant: int) -> tuple[Unit, ...]:
-    return _built(project, _expansion(project, anchor, variant))
-
-
 @query
 def _built(_: Project, expansion: _Expansion) -> tuple[Unit, ...]:
     """Keyed by the text, so that targets which see the same code share one tree."""
@@ -96,18 +101,12 @@ def _built(_: Project, expansion: _Expansion) -> tuple[Unit, ...]:
     return tuple(found)
 
 
-def _expansion(project: Project, anchor: Anchor, variant: int) -> _Expansion:
-    found = _expansion_or_refusal(project, anchor, variant)
-    if isinstance(found, str):
-        raise LimitExceeded(found)
-    return found
-
-
 @query
-def _expansion_or_refusal(project: Project, anchor: Anchor, variant: int) -> _Expansion | str:
-    """An exception is not remembered, and reaching a limit takes long."""
+def _reading(project: Project, anchor: Anchor, variant: int) -> _Reading | str:
+    """A limit comes as its message, since an exception is not remembered, and reaching a limit takes long."""
     try:
-        return _expand(project, anchor, _live_text(project, anchor, variant))
+        expansion = _expand(project, anchor, _live_text(project, anchor, variant))
+        return _Reading(_built(project, expansion), expansion.variants, bool(expansion.dispatchers))
     except LimitExceeded as error:
         return str(error)
 

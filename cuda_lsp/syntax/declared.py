@@ -3,22 +3,25 @@
 from collections.abc import Iterator
 
 from cuda_lsp.syntax.brackets import previous_token_end, skip_space
-from cuda_lsp.syntax.lexer import word_offsets
+from cuda_lsp.syntax.lexer import WORD_CHARACTERS
 from cuda_lsp.syntax.patterns import regex
 
-_USED_BEFORE = regex(r"\s*+(?:::|[-+*/%.)\]>|?^!&]|==|(?!final\b|alignas|__attribute|__align)[A-Za-z_])")
+_USED_BEFORE = regex(r"\w|\s*+(?:::|[-+*/%.)\]>|?^!&]|==|(?!final\b|alignas|__attribute|__align)[A-Za-z_])")
 _USED_AFTER = (*"(<=+-/%.[|?^!", "->", " return", " new")
+_NEVER_JUST_BEFORE = WORD_CHARACTERS.union(_USED_AFTER)
 _BEFORE_A_TYPE = (*",;{}", "typename", "public", "const")
 
 
 def declarators(code: str, name: str, start: int, end: int) -> Iterator[int]:
     """Yields the offsets within a range at which a name may be declared."""
-    return (at for at in word_offsets(code, name, start, end) if _may_be_declared(code, at, at + len(name)))
+    while name and (at := code.find(name, start, end)) >= 0:
+        start = at + len(name)
+        is_plain_use = code[at - 1 : at] in _NEVER_JUST_BEFORE or _USED_BEFORE.match(code, start)
+        if not is_plain_use and _may_be_declared(code, at, start):
+            yield at
 
 
 def _may_be_declared(code: str, start: int, end: int) -> bool:
-    if _USED_BEFORE.match(code, end):
-        return False
     before = previous_token_end(code, start)
     is_instance = code.startswith("<", end) and code.endswith(_BEFORE_A_TYPE, 0, before)
     opens_namespace = code.endswith("namespace", 0, before) and code.startswith("{", skip_space(code, end))

@@ -71,16 +71,20 @@ def directives(code: str, start: int = 0, end: int | None = None) -> Iterator[re
             yield found
 
 
-_WORD_CHARACTERS = frozenset(c for c in map(chr, range(128)) if c.isalnum() or c == "_")
-_WORD_BYTES = bytes(c if chr(c) in _WORD_CHARACTERS else ord(" ") for c in range(256))
+WORD_CHARACTERS = frozenset(c for c in map(chr, range(128)) if c.isalnum() or c == "_")
+_WORD_BYTES = bytes(c if chr(c) in WORD_CHARACTERS else ord(" ") for c in range(256))
 _KINDS = bytes(ord(" " if c == ord(" ") else "0" if chr(c).isdigit() else "a") for c in _WORD_BYTES)
 _STRETCH = 16_384
 
 
-def words(text: bytes | str) -> set[str]:
-    """Every identifier and number in the text. Several times faster than a regular expression."""
+def word_list(text: bytes | str) -> list[str]:
+    """Every identifier and number in the text, in order. Several times faster than a regular expression."""
     data = text.encode("latin-1") if isinstance(text, str) else text
-    return set(data.translate(_WORD_BYTES).decode().split())
+    return data.translate(_WORD_BYTES).decode().split()
+
+
+def words(text: bytes | str) -> set[str]:
+    return set(word_list(text))
 
 
 def vocabulary(text: bytes | str) -> set[str]:
@@ -110,7 +114,7 @@ def word_offsets(code: str, word: str, start: int = 0, end: int | None = None) -
     """Where a whole word stands. Half-typed code has names that are empty, and they stand nowhere."""
     while word and (at := code.find(word, start, end)) >= 0:
         start = at + len(word)
-        if code[at - 1 : at] not in _WORD_CHARACTERS and code[start : start + 1] not in _WORD_CHARACTERS:
+        if code[at - 1 : at] not in WORD_CHARACTERS and code[start : start + 1] not in WORD_CHARACTERS:
             yield at
 
 
@@ -121,4 +125,4 @@ def code_offsets(code: str, word: str) -> Iterator[int]:
 
 def occurrences(code: str, wanted: Iterable[str], start: int = 0) -> list[tuple[int, str]]:
     """The offsets of some words, in order."""
-    return sorted((at, word) for word in wanted for at in word_offsets(code, word, start))
+    return sorted([(at, word) for word in wanted for at in word_offsets(code, word, start)])

@@ -1,15 +1,16 @@
 """Expands the macros in a declaration, keeping where each character was spelled."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable
+from operator import itemgetter
 
 from cuda_lsp.syntax import limits
 from cuda_lsp.syntax.brackets import Span, closing, macro_arguments, skip_space
 from cuda_lsp.syntax.heads import word_start
-from cuda_lsp.syntax.lexer import occurrences, words
+from cuda_lsp.syntax.lexer import occurrences, word_list
 from cuda_lsp.syntax.rope import MacroUse, Origins, Rope
 from cuda_lsp.syntax.source import Anchor, Macro, Place
 
-_SPACE = Rope.invented(" ")
+_NOTHING, _SPACE = Rope.invented(""), Rope.invented(" ")
 
 
 class Expander:
@@ -22,7 +23,7 @@ class Expander:
     def __init__(
         self,
         anchor: Anchor,
-        names: Set[str],
+        names: frozenset[str],
         lookup: Callable[[str, int], Macro | None],
         fully: bool = False,
         most_bytes: int = limits.EXPANSION_BYTES,
@@ -44,18 +45,18 @@ class Expander:
         return Origins(self._anchor, tuple(self._uses))
 
     def expand(self, rope: Rope, active: tuple[str, ...] = (), use: Place | None = None, depth: int = 0) -> Rope:
-        present = self._names & words(rope.text)
+        present = self._names.intersection(word_list(rope.text))
         if not present:
             return rope
         if depth > limits.MACRO_NESTING:
             raise limits.LimitExceeded(f"macros nest deeper than {limits.MACRO_NESTING} levels")
-        parts: list[Rope] = []
+        parts: list[tuple[int, int, Rope]] = []
         at = 0
         for start, name in occurrences(rope.text, present):
             if start >= at and name not in active and (call := self._call(rope, start, name, active, use, depth)):
-                parts += (rope.cut(at, start), _SPACE, call[0], _SPACE)
-                at = call[1]
-        return Rope.join([*parts, rope.cut(at)]) if parts else rope
+                result, at = call
+                parts += ((start, start, _SPACE), (start, at, result), (at, at, _SPACE))
+        return rope.spliced(parts)
 
     def _call(
         self, rope: Rope, start: int, name: str, active: tuple[str, ...], use: Place | None, depth: int
@@ -94,43 +95,52 @@ class Expander:
         self._next_origin += macro.directive.size + 1
         self._uses.append(MacroUse(base, macro.directive, use))
         body = Rope.counted(macro.body, base + macro.offset)
-        parts = _filled(macro, body, arguments, expand) if macro.substitutions else [body]
-        self._produced += sum([len(part.text) for part in parts])
+        body = body.spliced(_fillings(macro, body, arguments, expand)) if macro.substitutions else body
+        self._produced += len(body.text)
         if self._produced > self._most_bytes or len(self._uses) > limits.EXPANSIONS:
             raise limits.LimitExceeded(
                 f"macros expand to more than {self._most_bytes:,} bytes or {limits.EXPANSIONS:,} uses"
             )
-        return Rope.join(parts) if len(parts) > 1 else parts[0]
+        return body
 
 
-def _filled(macro: Macro, body: Rope, arguments: dict[str, Rope], expand: Callable[[Rope], Rope]) -> list[Rope]:
-    """The parts of a body, with the arguments in place of the parameters."""
+def _fillings(
+    macro: Macro, body: Rope, arguments: dict[str, Rope], expand: Callable[[Rope], Rope]
+) -> list[tuple[int, int, Rope]]:
+    """What takes the place of each parameter and each operator in a body, in order."""
+    text, rest = body.text, (macro.parameters or [""])[-1]
     expanded: dict[str, Rope] = {}
-    parts, at, optional_end = [], 0, -1
-    for start, end, name, how in [*macro.substitutions, (len(body.text), len(body.text), "", "")]:
-        if start < at:
+    parts: list[tuple[int, int, Rope]] = []
+    skipped = 0
+    for start, end, name, how in macro.substitutions:
+        if start < skipped:
             continue
-        if at <= optional_end < start:
-            parts.append(body.cut(at, optional_end))
-            at = optional_end + 1
-        parts.append(body.cut(at, start))
-        at = end
         if name == "__VA_OPT__":
-            opening = skip_space(body.text, end)
-            close = closing(body.text, opening) if body.text.startswith("(", opening) else -1
-            wanted = macro.parameters and arguments[macro.parameters[-1]].text
-            at, optional_end = (opening + 1, close - 1) if wanted else (max(close, end), -1)
+            opening = skip_space(text, end)
+            close = closing(text, opening) if text.startswith("(", opening) else -1
+            if close > 0 and rest and arguments[rest].text:
+                parts += ((start, opening + 1, _NOTHING), (close - 1, close, _NOTHING))
+            else:
+                parts.append((start, skipped := max(close, end), _NOTHING))
         elif how == "#":
             quote, argument = Rope.invented('"', body.origins[start]), arguments.get(name, _SPACE)
-            parts += (quote, Rope(" " * len(argument.text), argument.origins), quote)
-        elif name:
+            parts.append((start, end, Rope.join([quote, Rope(" " * len(argument.text), argument.origins), quote])))
+        elif not name:
+            parts.append((start, end, _NOTHING))
+        elif macro.variadic and name == rest and not arguments[name].text:
+            parts.append((len(before) - 1 if (before := _before(text, start)).endswith(",") else start, end, _NOTHING))
+        elif how == "##" and not _before(text, start).endswith(","):
+            parts.append((start, end, arguments[name]))
+        else:
             if name not in expanded:
                 expanded[name] = expand(arguments[name])
-            if macro.variadic and not arguments[name].text and name == (macro.parameters or [""])[-1]:
-                parts = _without_last_comma(parts)
-            glued = how == "##" and not body.text[:start].rstrip("# \t").endswith(",")
-            parts.append(arguments[name] if glued else expanded[name])
-    return parts
+            parts.append((start, end, expanded[name]))
+    return sorted(parts, key=itemgetter(0))
+
+
+def _before(text: str, parameter: int) -> str:
+    """The body up to the token before a parameter. After a comma, `##` pastes nothing."""
+    return text[:parameter].rstrip("# \t")
 
 
 def _bind(macro: Macro, rope: Rope, spans: list[Span]) -> dict[str, Rope] | None:
@@ -143,10 +153,4 @@ def _bind(macro: Macro, rope: Rope, spans: list[Span]) -> dict[str, Rope] | None
         spans = [*spans[: len(names) - 1], (rest[0][0], rest[-1][1]) if rest else (0, 0)]
     if len(spans) != len(names):
         return None
-    return {name: rope.cut(*span).stripped() for name, span in zip(names, spans, strict=True)}
-
-
-def _without_last_comma(parts: list[Rope]) -> list[Rope]:
-    joined = Rope.join(parts)
-    text = joined.text.rstrip()
-    return [joined.cut(0, len(text) - 1) if text.endswith(",") else joined]
+    return {name: rope.stripped(*span) for name, span in zip(names, spans, strict=True)}

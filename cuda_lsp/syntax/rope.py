@@ -3,11 +3,13 @@
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 from cuda_lsp.syntax.source import Anchor, Place
 
 NOWHERE = -1
+_FIRST = itemgetter(0)
 _COUNTING = array("i", range(1 << 12))
 
 
@@ -47,18 +49,30 @@ class Rope:
     def cut(self, start: int, end: int | None = None) -> "Rope":
         return Rope(self.text[start:end], self.origins[start:end])
 
-    def stripped(self) -> "Rope":
-        start, end = len(self.text) - len(self.text.lstrip()), len(self.text.rstrip())
-        return self if end - start == len(self.text) else Rope(self.text[start:end], self.origins[start:end])
+    def stripped(self, start: int = 0, end: int | None = None) -> "Rope":
+        """A range, or the whole, without the white space at its ends."""
+        part = self.text[start:end]
+        text = part.strip()
+        if len(text) == len(self.text):
+            return self
+        start += part.find(text)
+        return Rope(text, self.origins[start : start + len(text)])
+
+    def spliced(self, parts: "Iterable[tuple[int, int, Rope]]") -> "Rope":
+        """Puts ropes in the place of ranges, which come in order. What overlaps an earlier range follows it."""
+        text, origins = self.text, self.origins
+        new_text, new_origins, at = [], origins[:0], 0
+        for start, end, part in parts:
+            new_text += (text[at:start], part.text)
+            new_origins += origins[at:start]
+            new_origins += part.origins
+            if end > at:
+                at = end
+        return Rope("".join(new_text) + text[at:], new_origins + origins[at:]) if new_text else self
 
     def edited(self, edits: list[tuple[int, int, str]]) -> "Rope":
         """Replace ranges that do not overlap. Insertions at one offset keep their order."""
-        parts: list[Rope] = []
-        at = 0
-        for start, end, text in sorted(edits, key=lambda edit: edit[0]):
-            parts += (self.cut(at, start), Rope.invented(text))
-            at = max(at, end)
-        return Rope.join([*parts, self.cut(at)]) if edits else self
+        return self.spliced((start, end, Rope.invented(text)) for start, end, text in sorted(edits, key=_FIRST))
 
 
 class MacroUse(NamedTuple):
@@ -79,7 +93,7 @@ class Origins(NamedTuple):
     def macro(self, origin: int) -> MacroUse | None:
         if origin < self.anchor.size or not self.macros:
             return None
-        return self.macros[bisect_right(self.macros, origin, key=lambda macro: macro.base) - 1]
+        return self.macros[bisect_right(self.macros, origin, key=_FIRST) - 1]
 
     def spelled(self, origin: int) -> Place:
         """Returns where a character was spelled, which may be in a macro's definition."""

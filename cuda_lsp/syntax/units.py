@@ -1,14 +1,14 @@
 """Parsed declarations, and the way back from their nodes to the files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cuda_lsp import switches
 from cuda_lsp.syntax.dialect import Dialect, ExecutionSpace
 from cuda_lsp.syntax.heads import Head, is_macro_name
 from cuda_lsp.syntax.lexer import vocabulary, words
-from cuda_lsp.syntax.nodes import Block, Call, Construct, Expr, KernelCall, Lambda, Name, Node, Text, TypeRef, Var
+from cuda_lsp.syntax.nodes import Block, Call, Construct, Expr, KernelCall, Lambda, Name, Node, T, Text, TypeRef, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.rope import NOWHERE, Origins, Rope
 from cuda_lsp.syntax.signature import Signature, read_signature
@@ -73,13 +73,20 @@ class Unit(Node):
 
     def _edges(self, node: Node) -> tuple[int, int]:
         origins = self.rope.origins
+        if 0 <= node.start < node.end <= len(origins) and NOWHERE not in (
+            edges := (origins[node.start], origins[node.end - 1])
+        ):
+            return edges
         inside = range(node.start, min(node.end, len(origins)))
         first = next((origins[at] for at in inside if origins[at] != NOWHERE), 0)
         return first, next((origins[at] for at in reversed(inside) if origins[at] != NOWHERE), first)
 
     def place(self, node: Node) -> Place:
         """Where the node stands in this declaration: for what a macro produced, the macro's call."""
-        first, last = (self.origins.used(origin) for origin in self._edges(node))
+        start, end = self._edges(node)
+        if start <= end < self.anchor.size:
+            return Place(self.anchor, start, end + 1)
+        first, last = self.origins.used(start), self.origins.used(end)
         return Place(self.anchor, min(first.first, last.first), max(first.last, last.last))
 
     def spelled_here(self, node: Node) -> Place | None:
@@ -260,12 +267,22 @@ class Function(Unit):
     def walk(self) -> Sequence[Node]:
         return self._nodes
 
+    @cached_property
+    def _kinds(self) -> dict[type[Node], list[Any]]:
+        return {}
+
+    def find(self, kind: type[T]) -> Iterator[T]:
+        """Many checks look for the same kinds of node, so the tree is searched once for each."""
+        if kind not in self._kinds:
+            self._kinds[kind] = list(super().find(kind))
+        return iter(self._kinds[kind])
+
     @property
     def may_run_on_device(self) -> bool:
         """Whether any of it may, as far as can be told without parsing."""
         if self.space in ("kernel", "device", "both") or not switches.shortcuts():
             return True
-        return not self.words.isdisjoint(("__device__", *self.dialect.device_lambdas))
+        return "__device__" in self.words or not self.words.isdisjoint(self.dialect.device_lambdas)
 
     @cached_property
     def space(self) -> ExecutionSpace:

@@ -245,7 +245,7 @@ def computed_by(memory, old, new, monkeypatch):
 def test_an_edit_of_a_macro_expands_only_its_users_again(monkeypatch):
     functions = (f"void f{i}() {{\n  k<<<{i}, {'N' if i == 3 else 'M'}>>>();\n}}\n" for i in range(1, 21))
     memory = Memory("#define M 1\n#define N 1\n__global__ void k() {}\n" + "".join(functions))
-    assert 0 < computed_by(memory, "N 1", "N 2", monkeypatch).count("_expansion_or_refusal") < 4
+    assert 0 < computed_by(memory, "N 1", "N 2", monkeypatch).count("_reading") < 4
 
 
 def test_an_edit_of_a_kernel_does_not_run_its_launchers_again(monkeypatch):
