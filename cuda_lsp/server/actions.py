@@ -96,15 +96,20 @@ def _actions(session: Session, document: Document, params: types.CodeActionParam
     if _is_wanted(REWRITE, only):
         actions += _rewrites(session, document, params.range)
     if _is_wanted(OUR_FIX_ALL, only) and has_safe_fix(findings):
-        kind = FIX_ALL if _is_wanted(FIX_ALL, only) else OUR_FIX_ALL
-        action = types.CodeAction(_FIX_ALL_TITLE, kind)
-        # Editors ask for actions at each move of the cursor, and fixing a whole file is too much work for that.
-        if only or not _resolves_edits(session):
-            action.edit = workspace_edit(session, all_safe_edits(session, document))
-        else:
-            action.data = attrs.asdict(_Origin(document.uri, document.version))
-        actions.append(action)
+        actions.append(_fix_all(session, document, only))
     return actions
+
+
+def _fix_all(session: Session, document: Document, only: Sequence[str] | None) -> types.CodeAction:
+    """Editors ask for actions at each move of the cursor, so the edits are put off wherever the client allows it."""
+    action = types.CodeAction(_FIX_ALL_TITLE, FIX_ALL if _is_wanted(FIX_ALL, only) else OUR_FIX_ALL)
+    if not only and _resolves_edits(session):
+        action.data = attrs.asdict(_Origin(document.uri, document.version))
+    elif not only and session.client.capability(_APPLIES_EDITS):
+        action.command = types.Command(action.title, FIX_ALL_COMMAND, arguments=[document.uri])
+    else:
+        action.edit = workspace_edit(session, all_safe_edits(session, document))
+    return action
 
 
 def resolve(session: Session, action: types.CodeAction) -> types.CodeAction:

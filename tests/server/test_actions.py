@@ -97,6 +97,15 @@ async def test_fix_all_is_worked_out_late_where_the_client_can_ask_for_it(unstar
         await editor.client.code_action_resolve_async(action)
 
 
+async def test_fix_all_is_a_command_where_the_client_cannot_ask_for_the_edit(editor):
+    buffer = editor.open("a.cu", UNCHECKED)
+    (action,) = await buffer.actions("__global__")
+    assert action.edit is None
+    await editor.run(action.command.command, *action.command.arguments)
+    buffer.apply(*await until(lambda: editor.requested_edits))
+    assert await buffer.rules() == []
+
+
 async def test_the_fix_all_command_has_the_client_apply_the_edit(editor):
     buffer = editor.open("a.cu", UNCHECKED)
     await editor.run("cuda-lsp.fixAll", buffer.uri)
