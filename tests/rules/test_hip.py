@@ -50,6 +50,10 @@ FIXED = {
         kernel("v[threadIdx.x] = __popcll(__ballot(1) & ((1 << (threadIdx.x % warpSize)) - 1));"),
         "1ull",
     ),
+    "a shift by the lane's group": (
+        kernel("v[threadIdx.x] = __popcll(__ballot(1) & (0xffu << (threadIdx.x % warpSize / 8 * 8)));"),
+        "0xffull",
+    ),
 }
 
 
@@ -90,6 +94,16 @@ def test_the_wavefront_is_hipccs(hipcc, tmp_path, target, lanes):
     )
     assert compiles(hipcc, tmp_path, text, target)
     assert len(Memory({"a.hip": text}, "wavefront-size", [target]).findings()) == (lanes == 64)
+
+
+TOO_FAR = ["lane / 8 * 8", "lane & ~7", "lane >> 4 << 4", "lane - lane % 4", "lane ^ 1", "31 - lane", "warpSize / 2"]
+NEAR = ["lane % 32", "lane / 2", "lane & 24", "lane / 8", "lane % 8 * 4", "lane - 32", "lane * 4", "lane / *v", "8 * 2"]
+
+
+@pytest.mark.parametrize("count", TOO_FAR + NEAR)
+def test_a_shift_is_judged_by_its_count_in_each_lane(count):
+    text = kernel(f"const int lane = threadIdx.x % warpSize;\n  v[threadIdx.x] = 0xf << ({count});")
+    assert len(Memory({"a.hip": text}, "wavefront-size", ["gfx90a"]).findings()) == (count in TOO_FAR)
 
 
 @pytest.mark.parametrize(("waves", "count"), [(8, 0), (9, 1)])

@@ -8,6 +8,7 @@ from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.resolve import built_in_index
 from cuda_lsp.sema.types import Type
 from cuda_lsp.sema.values import number
+from cuda_lsp.syntax.integers import Int, binary
 from cuda_lsp.syntax.nodes import Assign, Binary, Call, Expr, Member, Name, Node, Var, without_casts
 
 HALF = 32
@@ -67,14 +68,37 @@ def lane_numbers(cx: Context) -> dict[int, Expr]:
 
 
 def reaches_the_upper_half(cx: Context, count: Expr) -> bool:
-    """Whether a shift's count follows the lane or the warp's size, and so comes to 32 or more."""
-    count = source_of(cx, count)
-    if isinstance(count, Binary) and count.operator in ("+", "-"):
-        offset = number(cx, count.right)
-        if offset is not None:
-            return 0 <= offset < HALF // 2 and reaches_the_upper_half(cx, count.left)
-        return number(cx, count.left) is not None and lanes_counted_by(cx, count.right) == 2 * HALF
-    return is_warp_size(count) or lanes_counted_by(cx, count) == 2 * HALF
+    """Whether a shift's count follows the lane or the warp's size, and so leaves the range of 32 bits."""
+    counts = _by_lane(cx, count, _DEPTH)
+    # If even 32 lanes spread too far, the code must keep some of them out, in a way that we do not see.
+    if counts is None or max(counts[:HALF]) - min(counts[:HALF]) >= HALF:
+        return False
+    is_counted_from_the_middle = counts[0] <= -HALF // 2
+    return not is_counted_from_the_middle and not all(0 <= each < HALF for each in counts[HALF:])
+
+
+def _by_lane(cx: Context, expr: Expr, depth: int) -> list[int] | None:
+    """The value in each of 64 lanes, of arithmetic on constants with the lane's number or the warp's size."""
+    expr, width = source_of(cx, expr), 2 * HALF
+    if is_warp_size(expr):
+        return [width] * width
+    if size := lanes_counted_by(cx, expr):
+        return list(range(width)) if size == width else None
+    if not isinstance(expr, Binary) or not depth:
+        return None
+    varying = [_by_lane(cx, side, depth - 1) for side in (expr.left, expr.right)]
+    if not any(varying):
+        return None
+    left, right = (
+        each or [number(cx, side)] * width for each, side in zip(varying, (expr.left, expr.right), strict=True)
+    )
+    results = [
+        binary(expr.operator, Int(a), Int(b))
+        for a, b in zip(left, right, strict=True)
+        if a is not None and b is not None
+    ]
+    values = [result.value for result in results if result is not None]
+    return values if len(values) == width else None
 
 
 def is_warp_size(expr: Node) -> bool:

@@ -36,7 +36,7 @@ a mask of lanes has 64 bits. The rule runs only on files that have such a target
 
 - **A mask that is cut to 32 bits**: the result of `__ballot`, `__activemask`, `__match_any` or `__lanemask_lt` in an
   `unsigned`, or given to `__popc` or `__ffs`. Lanes 32 to 63 are lost, and the compiler says nothing.
-- **A shift in 32 bits by the lane**, as in `1 << (threadIdx.x % warpSize)`.
+- **A shift in 32 bits by the lane**, as in `1 << (threadIdx.x % warpSize)` or `0xff << (lane / 8 * 8)`.
 - **A constant of 32 bits as the mask of a `_sync` operation.** It leaves half of the lanes out, and HIP refuses it.
 - **A reduction whose shuffles start at 16**, in a function that counts lanes up to 64.
 - **A shuffle from a fixed lane with no width**, in a function that counts lanes up to 32. The upper half of the

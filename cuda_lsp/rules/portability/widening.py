@@ -26,9 +26,9 @@ def _planned(cx: Context, found: Assumption) -> tuple[str, _Edits]:
     node, other = found.node, found.other
     if found.kind == "cut" and other:
         return "Keep all 64 bits", _widened(cx, other)
-    if isinstance(node, Binary) and node.operator == "<<" and number(cx, node.left) == 1:
+    if isinstance(node, Binary) and node.operator == "<<" and (wide := _wide_literal(node.left)):
         user = carrier(cx, node).parent
-        return "Shift in 64 bits", [_rewritten(cx, node.left, "1ull"), *(_widened(cx, user) if user else ())]
+        return "Shift in 64 bits", [_rewritten(cx, node.left, wide), *(_widened(cx, user) if user else ())]
     if found.kind == "mask" and isinstance(other, nodes.Number) and number(cx, other) == 2**HALF - 1:
         in_hip = is_written_in_hip(cx.project, cx.unit.source, cx.unit.place(other).start)
         return "Name all 64 lanes", [_rewritten(cx, other, "~0ull") if in_hip else None]
@@ -41,6 +41,11 @@ def _planned(cx: Context, found: Assumption) -> tuple[str, _Edits]:
         end = place._replace(first=place.last - 1) if place and not cx.unit.from_macro(node) else None
         return "Shuffle within 32 lanes", [end and Replacement(end, f", {HALF})")]
     return "", []
+
+
+def _wide_literal(shifted: Node) -> str | None:
+    text = shifted.text if isinstance(shifted, nodes.Number) else ""
+    return text.rstrip("uUlL") + "ull" if text[:1].isdigit() else None
 
 
 def _widened(cx: Context, user: Node) -> _Edits:
