@@ -3,24 +3,22 @@
 from typing import NamedTuple
 
 from cuda_lsp.api import guesses, pytorch
-from cuda_lsp.project.includes import spelling
+from cuda_lsp.project.included import included_anywhere
 from cuda_lsp.project.memo import query
-from cuda_lsp.project.project import Project, project_mentions
+from cuda_lsp.project.project import Project
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.callers import Callers, Outside
 from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Arms, Call, Name, Node, Var
-from cuda_lsp.syntax.source import Piece, Place, Source
+from cuda_lsp.syntax.source import Place, Source
 from cuda_lsp.syntax.units import Function
 
 
 @query
 def includes_torch(project: Project, source: Source) -> bool:
-    files = (source, *project.includes(source).closure(source))
-    names = (spelling(line) for file in files for line in file.directives)
-    return any(name and name[0].startswith(pytorch.HEADERS) for name in names)
+    return included_anywhere(project, source).any_of(pytorch.HEADERS)
 
 
 def is_tensor(cx: Context, of: Type | None) -> bool:
@@ -89,8 +87,7 @@ class OperatorEntry(NamedTuple):
     """The operator through which Python reaches a function."""
 
     operator: str
-    binding: Place | None
-    """None for an operator that nothing in the project mentions, which is bound elsewhere."""
+    binding: Place
 
 
 @query
@@ -100,9 +97,8 @@ def unguarded_entry(project: Project, function: Function) -> OperatorEntry | Non
         return None
     for callee, use in Callers(project, function).walk(_is_followed):
         if isinstance(use, Outside):
-            if use.reason == "unused" and _is_bound_elsewhere(project, callee) and _is_operator(project, callee):
-                return OperatorEntry(callee.name, None)
-        elif _is_binding(use.node) and (_is_unguarded_call(use) if use.is_call else _is_operator(project, callee)):
+            continue
+        if _is_binding(use.node) and (_is_unguarded_call(use) if use.is_call else _is_operator(project, callee)):
             return OperatorEntry(callee.name, use.function.place(use.node))
     return None
 
@@ -124,11 +120,3 @@ def _is_followed(use: Use) -> bool:
 
 def _is_binding(node: Node) -> bool:
     return any(isinstance(up, Call) and up.name in pytorch.BINDERS for up in node.ancestors())
-
-
-def _is_bound_elsewhere(project: Project, function: Function) -> bool:
-    piece = function.piece
-    if piece is None or piece.record or function.templates or {"static", "inline"} & set(function.specifiers.split()):
-        return False
-    mentions = project_mentions(project, function.name, function.source)
-    return all(isinstance(anchor, Piece) and anchor.head.name == function.name for anchor in mentions)

@@ -195,7 +195,6 @@ def test_a_guard_anywhere_on_the_way_counts(guard):
         extension("at::NoGradGuard no_grad;"),
         extension("at::cuda::CUDAGuard guard(t.device());", binding='m.def("a", &run); m.impl("b", TORCH_FN(launch));'),
         extension(binding='m.def("run", [](torch::Tensor t) { run(t); });'),
-        {"main.cu": extension()["main.cu"]},
     ],
 )
 def test_an_unguarded_way_is_reported_and_fixed(sources):
@@ -213,6 +212,7 @@ def test_the_fixes_compile_against_pytorch(nvcc, torch_include, tmp_path):
 void run(at::Tensor t) {{
   k<<<1, 32>>>(t.data_ptr<float>());
 }}
+template <class Module> void bind(Module& m) {{ m.def("run", &run); }}
 """
     tensor = "namespace at { struct Tensor { c10::Device device() const; template <class T> T* data_ptr() const; }; }\n"
     text = fixed(source, f"{STREAM},{GUARD}")
@@ -222,12 +222,13 @@ void run(at::Tensor t) {{
     nvcc.compile(tmp_path / "a.cu", "-std=c++20", f"-I{torch_include}")
 
 
-def test_by_default_the_binding_must_be_in_sight():
-    def fires_by_default(sources):
-        return any(finding.rule == GUARD for finding in Memory(sources).findings())
+@pytest.mark.parametrize("selected", [(), (GUARD,)], ids=["by default", "selected"])
+def test_the_binding_must_be_in_sight(selected):
+    def rules(sources):
+        return [finding.rule for finding in Memory(sources, *selected).findings()]
 
-    assert fires_by_default(extension())
-    assert not fires_by_default({"main.cu": extension()["main.cu"]})
+    assert GUARD in rules(extension())
+    assert GUARD not in rules({"main.cu": extension()["main.cu"]})
 
 
 def test_the_operator_for_the_cpu_is_no_way_to_a_launch():

@@ -57,8 +57,8 @@ The calls are followed back from the launch to a `def` or an `impl`, across file
 is still in scope counts, and so does `cudaSetDevice`. The first launch of each function is reported. Python code is not
 read: it may choose the device itself.
 
-With `preview`, or when the rule is selected, an operator that nothing in the project mentions is reported too. Its
-binding is then out of sight, and may bring a guard, as those that PyTorch generates do.
+An operator whose binding is out of sight is left alone. That binding may bring a guard, as those that PyTorch
+generates do, and often there is none, since the operator is no longer used.
 
 The fix puts a guard for a tensor that the kernel gets after the function's checks of its arguments, and before anything
 that may use the current device. It is unsafe, since that tensor may be one that is meant to be on the CPU.""",
@@ -148,13 +148,12 @@ def _check(cx: Context) -> Iterator[Alarm]:
     launch = next(
         (found for found in ordered if not is_guarded(function, found.node) and can_run(cx, found.node)), None
     )
-    entry = unguarded_entry(cx.project, function) if launch else None
-    if launch and entry and (entry.binding or cx.project.settings(function.source.path).wants_all_of(RULE.name)):
+    if launch and (entry := unguarded_entry(cx.project, function)):
         message = (
             f"{describe_kernel(function, launch)} is launched with no device guard in the operator `{entry.operator}`, "
             "so it runs on the current GPU, and fails for tensors on another"
         )
-        notes = (Note(entry.binding, "the operator is bound here"),) if entry.binding else ()
+        notes = (Note(entry.binding, "the operator is bound here"),)
         yield Alarm(RULE, function.place(launch.node), message, notes, _fixes(cx, launch))
 
 
