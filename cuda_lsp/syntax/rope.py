@@ -58,10 +58,10 @@ class Rope:
         start += part.find(text)
         return Rope(text, self.origins[start : start + len(text)])
 
-    def spliced(self, parts: "Iterable[tuple[int, int, Rope]]") -> "Rope":
+    def spliced(self, parts: Iterable[tuple[int, int, "Rope"]]) -> "Rope":
         """Puts ropes in the place of ranges, which come in order. What overlaps an earlier range follows it."""
         text, origins = self.text, self.origins
-        new_text, new_origins, at = [], origins[:0], 0
+        new_text, new_origins, at = list[str](), origins[:0], 0
         for start, end, part in parts:
             new_text += (text[at:start], part.text)
             new_origins += origins[at:start]

@@ -3,10 +3,10 @@
 import os
 
 from cuda_lsp.api import library_headers
+from cuda_lsp.lints.compile.spelling import nearly
 from cuda_lsp.project.includers import may_include
 from cuda_lsp.project.includes import spelling
 from cuda_lsp.project.project import Project
-from cuda_lsp.rules.compile.spelling import nearly
 
 
 def mistake_in_include(project: Project, includer: str, name: str) -> str | None:

@@ -7,8 +7,8 @@ from textwrap import dedent
 import pytest
 
 from cuda_lsp.api import compiler, table
+from cuda_lsp.lints.compile.misspellings import meant_by
 from cuda_lsp.rules.compile import CERTAIN_RULES
-from cuda_lsp.rules.compile.misspelt import meant_by
 from cuda_lsp.syntax.lexer import mask, vocabulary
 from tests.support.marked import Memory, expect, fixed
 

@@ -86,19 +86,16 @@ def _by_lane(cx: Context, expr: Expr, depth: int) -> list[int] | None:
         return list(range(width)) if size == width else None
     if not isinstance(expr, Binary) or not depth:
         return None
-    varying = [_by_lane(cx, side, depth - 1) for side in (expr.left, expr.right)]
-    if not any(varying):
+    left, right = _by_lane(cx, expr.left, depth - 1), _by_lane(cx, expr.right, depth - 1)
+    if left is None and right is None:
         return None
-    left, right = (
-        each or [number(cx, side)] * width for each, side in zip(varying, (expr.left, expr.right), strict=True)
-    )
-    results = [
-        binary(expr.operator, Int(a), Int(b))
-        for a, b in zip(left, right, strict=True)
-        if a is not None and b is not None
-    ]
-    values = [result.value for result in results if result is not None]
+    pairs = zip(left or _in_every_lane(cx, expr.left), right or _in_every_lane(cx, expr.right), strict=False)
+    values = [result.value for a, b in pairs if (result := binary(expr.operator, Int(a), Int(b))) is not None]
     return values if len(values) == width else None
+
+
+def _in_every_lane(cx: Context, constant: Expr) -> list[int]:
+    return [] if (value := number(cx, constant)) is None else [value] * 2 * HALF
 
 
 def is_warp_size(expr: Node) -> bool:

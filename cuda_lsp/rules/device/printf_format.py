@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.api import device, guesses, type_names
+from cuda_lsp.api import guesses, type_names
 from cuda_lsp.fixes.assert_values import one_line
 from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
 from cuda_lsp.fixes.verbose_assert import flag_name, missing_semicolon
 from cuda_lsp.lints.asserts import runs_on_device
+from cuda_lsp.lints.format_types import KINDS, ending_for, fits, passed_type
 from cuda_lsp.lints.formats import PRINTER_WORDS, Conversion, Format, Printer, prints, read_format
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.inference import decayed, type_of
-from cuda_lsp.sema.resolve import members
-from cuda_lsp.sema.types import FLOAT, Type, builtin
+from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr
 from cuda_lsp.syntax.source import Source
@@ -50,11 +49,6 @@ adds a conversion or moves a condition into a variable is unsafe, since the argu
 )
 
 MOST_ARGUMENTS = 32
-_KINDS = {
-    **dict.fromkeys("cdiouxX", "integer"),
-    **dict.fromkeys("eEfFgGaA", "float"),
-    **dict.fromkeys("ps", "pointer"),
-}
 _DEVICE_SIZES = ("", "h", "l", "ll")
 _UNLISTED = {"F": "the letter `F`", "'": "the flag `'`", ".*": "a precision of `*`"}
 _SIZE_FOR_LACKING = {"hh": "", "L": ""}
@@ -112,7 +106,7 @@ def _misfits(cx: Context, call: Call, printer: Printer) -> Iterator[Alarm]:
     conversions = format.conversions()
     wanted = sum(1 + conversion.options.count("*") for conversion in conversions)
     # In "100% done", `% d` is a conversion, but hardly a meant one.
-    strays = [c for c in conversions if c.letter not in _KINDS or (c.options == " " and wanted > len(values))]
+    strays = [c for c in conversions if c.letter not in KINDS or (c.options == " " and wanted > len(values))]
     if any("$" in conversion.options for conversion in conversions):
         yield Alarm(RULE, at, "device `printf` does not know numbered arguments, such as `%1$d`")
     elif strays:
@@ -125,7 +119,7 @@ def _misfits(cx: Context, call: Call, printer: Printer) -> Iterator[Alarm]:
         remaining = iter(values)
         for conversion in conversions:
             for width in [next(remaining) for _ in range(conversion.options.count("*"))]:
-                if (found := _passed_type(cx, width)) and not _fits(Conversion("", "", "d", 0, 0), found):
+                if (found := passed_type(cx, width)) and not fits(Conversion("", "", "d", 0, 0), found):
                     yield Alarm(
                         RULE, at, f"the `*` in `{conversion.text}` takes an `int`, but {_described(cx, width, found)}"
                     )
@@ -158,7 +152,7 @@ def _rewritten(cx: Context, format: Format, start: int, end: int, text: str, saf
 
 
 def _completed(cx: Context, format: Format, extra: list[Expr]) -> tuple[Proposal, ...]:
-    endings = [_ending(found, "") if (found := _passed_type(cx, value)) else None for value in extra]
+    endings = [ending_for(found, "") if (found := passed_type(cx, value)) else None for value in extra]
     end = len(format.text.removesuffix("\\n"))
     place = format.place(end - 1, end) if end and not format.text[:end].endswith("\\") else None
     if not extra or None in endings or place is None or place.anchor is not cx.unit.anchor:
@@ -167,52 +161,18 @@ def _completed(cx: Context, format: Format, extra: list[Expr]) -> tuple[Proposal
     return replace("Print the other arguments too", False, place._replace(first=place.last), added)
 
 
-def _passed_type(cx: Context, value: Expr) -> Type | None:
-    if isinstance(value, nodes.Member) and (owner := type_of(cx, value.base)):
-        fields = members(cx, (owner.element if value.arrow else None) or owner, nodes.Part(value.name))
-        if any(isinstance(field, nodes.Var) and "bit-field" in field.qualifiers for _, field in fields):
-            return None
-    if isinstance(value, Call) and isinstance(value.callee, nodes.Name) and device.RETURNS_FLOAT.match(value.name):
-        return FLOAT
-    if isinstance(value, Call) and value.name == device.LONG_CLOCK:
-        return builtin("long long")
-    found = decayed(type_of(cx, value))
-    return None if found is None or found.kind in ("foreign", "void") else found
-
-
-def _fits(conversion: Conversion, found: Type) -> bool:
-    kind = _KINDS[conversion.letter]
-    if conversion.letter == "s":
-        return found.kind == "pointer" and (found.element is None or (found.element.size or 1) == 1)
-    if kind == "float" or found.kind not in ("integer", "pointer"):
-        return kind == found.kind
-    return (found.size == 8) == (kind == "pointer" or conversion.size in ("l", "ll"))
-
-
-def _ending(found: Type, letter: str) -> str | None:
-    """The size and the letter that print a type, with the given letter where that is of the right kind."""
-    if found.kind == "pointer":
-        return "s" if found.element and found.element.name == "char" else "p"
-    if found.kind == "float":
-        return letter if _KINDS.get(letter) == "float" and letter != "F" else "f"
-    if found.kind != "integer":
-        return None
-    size = "" if found.size != 8 else "l" if found.name.split().count("long") == 1 else "ll"
-    return size + (letter if letter in tuple("ouxX") else "d" if found.signed or found.bits < 32 else "u")
-
-
 def _described(cx: Context, value: Expr, found: Type) -> str:
     kinds = {"pointer": "a pointer", "integer": f"an integer of {max(found.bits, 8)} bits"}
     return f"`{cx.unit.show(value)}` is {kinds.get(found.kind, f'a `{found.name}`')}"
 
 
 def _mismatch(cx: Context, call: Call, format: Format, conversion: Conversion, value: Expr) -> Iterator[Alarm]:
-    found = _passed_type(cx, value)
-    ending = _ending(found, conversion.letter) if found else None
+    found = passed_type(cx, value)
+    ending = ending_for(found, conversion.letter) if found else None
     if conversion.size not in _DEVICE_SIZES:
         message = f"device `printf` does not know the `{conversion.size}` in `{conversion.text}`, and prints no value"
         ending = ending or _SIZE_FOR_LACKING.get(conversion.size, "ll") + conversion.letter
-    elif found and not _fits(conversion, found):
+    elif found and not fits(conversion, found):
         message = (
             f"`{conversion.text}` does not fit its argument: {_described(cx, value, found)}, so it prints a wrong value"
         )
@@ -220,9 +180,9 @@ def _mismatch(cx: Context, call: Call, format: Format, conversion: Conversion, v
         return
     fixes: tuple[Proposal, ...] = ()
     if ending:
-        safe = found is not None and found.kind == _KINDS[conversion.letter] != "pointer"
+        safe = found is not None and found.kind == KINDS[conversion.letter] != "pointer"
         fixes = _rewritten(cx, format, conversion.start, conversion.end, f"%{conversion.options}{ending}", safe)
-    elif found and found.kind == "half" and _KINDS[conversion.letter] == "float":
+    elif found and found.kind == "half" and KINDS[conversion.letter] == "float":
         place, convert = cx.unit.spelled_here(value), type_names.TO_FLOAT.get(found.name, "static_cast<float>")
         if place:
             fixes = replace("Convert it to float", True, place, f"{convert}({place.text})")

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.api.cccl import HOST_POLICIES
 from cuda_lsp.api.kokkos import CLASS_LAMBDA, LAMBDA
 from cuda_lsp.fixes.proposals import Proposal, replace
-from cuda_lsp.lints.kokkos import library as kokkos
-from cuda_lsp.lints.kokkos.captures import Reached, is_const, is_launched, own_record, receivers, through_this
-from cuda_lsp.lints.reach import can_run
+from cuda_lsp.lints.kokkos.captures import Reached
+from cuda_lsp.lints.kokkos.host_objects import (
+    THIS_CAPTURE,
+    has_plain_copy,
+    is_changed,
+    is_plain_field,
+    lambdas_with_this,
+)
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
-from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.definitions import origin
-from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.brackets import closing
-from cuda_lsp.syntax.nodes import Assign, Call, Expr, Lambda, Member, Name, Node, Unary, Var
-from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.nodes import Lambda, Node
 from cuda_lsp.syntax.source import Place
-from cuda_lsp.syntax.units import Function, Record
+from cuda_lsp.syntax.units import Function
 
 _EXAMPLE = """\
 #include <Kokkos_Core.hpp>
@@ -49,36 +49,6 @@ class has a destructor or the lambda changes the object. It is unsafe: later cha
     _EXAMPLE.format(CLASS_LAMBDA),
 )
 
-_NO_PLAIN_COPY = regex(r"~\s*\w+\s*\(\s*\)(?!\s*=\s*default)|=\s*delete|\b(?:unique_ptr|mutex|virtual|\w*fstream)\b")
-_OWN_NEW = regex(r"\boperator\s+new\b")
-_THIS = regex(r"(?<![*\w=])this(?=\s*[,\]])")
-
-
-def _class_text(cx: Context, owner: Type | None, depth: int = 3) -> str:
-    """Returns the text of a class, followed by that of its bases."""
-    if owner is None or not isinstance(owner.record, Record) or not depth:
-        return ""
-    return owner.record.anchor.code + "".join(_class_text(cx, base, depth - 1) for base in resolve.bases(cx, owner))
-
-
-def _is_host_policy(cx: Context, argument: Expr) -> bool:
-    policy = origin(cx, argument)
-    while isinstance(policy, Call) and isinstance(policy.callee, Member):
-        policy = origin(cx, policy.callee.base)
-    if isinstance(policy, Name) and policy.qualified in HOST_POLICIES:
-        return True
-    spaces = [kokkos.constructed_type(cx, item) or kokkos.type_of(cx, item) for item in kokkos.arguments_of(policy)[:1]]
-    types = [of for of in (kokkos.constructed_type(cx, policy), kokkos.type_of(cx, argument)) if of]
-    named = [*spaces, *(found for of in types if "Policy" in of.name for found in of.arguments)]
-    return any(kokkos.space_named(found) == "host" for found in named)
-
-
-def _runs_on_device(cx: Context, found: Lambda) -> bool:
-    calls = receivers(found)
-    return is_launched(found) or any(
-        not any(_is_host_policy(cx, item) for item in call.arguments[:2]) for call in calls
-    )
-
 
 def _introducer(function: Function, found: Lambda) -> Node:
     text = function.rope.text
@@ -86,40 +56,23 @@ def _introducer(function: Function, found: Lambda) -> Node:
     return Node(found.start, end)
 
 
-def _is_changed(member: Reached) -> bool:
-    node: Node = member.node
-    while isinstance(node.parent, Member) and not node.parent.arrow:
-        node = node.parent
-    parent = node.parent
-    written = (isinstance(parent, Assign) and parent.target is node) or (
-        isinstance(parent, Unary) and parent.operator in ("++", "--")
-    )
-    return written or any(isinstance(found, Function) and not is_const(found) for found in member.meanings[:1])
-
-
-def _is_plain_field(member: Reached) -> bool:
-    is_bare = isinstance(member.node, Name) and len(member.node.parts) == 1
-    field = member.meanings[0] if member.meanings and is_bare else None
-    return isinstance(field, Var) and field.type is not None and set(field.type.derived) <= {"*"}
-
-
 def _fixes(cx: Context, found: Lambda, place: Place, reached: list[Reached]) -> tuple[Proposal, ...]:
     text = place.text
-    if any(map(_is_changed, reached)) or not (text == LAMBDA or (text[0], text[-1]) == ("[", "]")):
+    if any(map(is_changed, reached)) or not (text == LAMBDA or (text[0], text[-1]) == ("[", "]")):
         return ()
     # nvcc allows no initialized captures in a lambda that is also for the host.
     device_only = text[0] == "[" and "__host__" not in cx.unit.rope.text[found.start : found.body.start]
-    if device_only and all(map(_is_plain_field, reached)):
+    if device_only and all(map(is_plain_field, reached)):
         copies = ", ".join(f"{name} = {name}" for name in dict.fromkeys(member.name for member in reached))
         return replace("Capture the members by value", False, place, _with_capture(text, copies))
-    if _NO_PLAIN_COPY.search(_class_text(cx, own_record(cx))):
+    if not has_plain_copy(cx):
         return ()
     copying = _with_capture(text, "*this") if text[0] == "[" else CLASS_LAMBDA
     return replace(f"Copy the object, with {copying}", False, place, copying)
 
 
 def _with_capture(captures: str, added: str) -> str:
-    replaced, count = _THIS.subn(added, captures)
+    replaced, count = THIS_CAPTURE.subn(added, captures)
     return replaced if count else f"{captures[:-1].rstrip()}, {added}]"
 
 
@@ -139,19 +92,7 @@ def _alarm(cx: Context, found: Lambda, reached: list[Reached]) -> Alarm:
 
 
 def _check(cx: Context) -> Iterator[Alarm]:
-    function = cx.function
-    if function.space != "host" or not function.owners or not function.may_run_on_device or not function.clean:
-        return
-    for found in function.lambdas:
-        if not found.device or function.on_device(found) or "*this" in found.captures:
-            continue
-        if not (found.captures.startswith(("[=", "[&]", "[&,")) or _THIS.search(found.captures)):
-            continue
-        reached = list(through_this(cx, found.body))
-        if not reached or _OWN_NEW.search(_class_text(cx, own_record(cx))):
-            continue
-        if _runs_on_device(cx, found) and can_run(cx, found):
-            yield _alarm(cx, found, reached)
+    return (_alarm(cx, found, reached) for found, reached in lambdas_with_this(cx))
 
 
 CHECK = Check((RULE,), frozenset([LAMBDA, "__device__"]), _check, in_body=True)

@@ -6,8 +6,8 @@ from cuda_lsp.api import device
 from cuda_lsp.gpu.limits import WAVEFRONT
 from cuda_lsp.lints.wavefront.assumptions import Assumption, assumptions
 from cuda_lsp.lints.wavefront.lanes import HALF
+from cuda_lsp.lints.wavefront.targets import compiled_for, has_wide_targets
 from cuda_lsp.project.memo import query
-from cuda_lsp.project.preprocessor import is_live
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.portability.widening import fixes_for
@@ -17,7 +17,7 @@ from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Node, Var
-from cuda_lsp.syntax.source import Place, Source
+from cuda_lsp.syntax.source import Source
 
 _EXAMPLE = """\
 __global__ void count_positive(const float* v, int* total) {{
@@ -66,30 +66,7 @@ _TRIGGERS = frozenset(
 
 @query
 def _triggers(project: Project, source: Source) -> frozenset[str]:
-    return _TRIGGERS if _has_wide_targets(project, source) else frozenset()
-
-
-def _has_wide_targets(project: Project, source: Source) -> bool:
-    return project.platform.warp == WAVEFRONT and bool(project.settings(source.path).targets)
-
-
-def _compiled_for(cx: Context, place: Place) -> list[str]:
-    """The targets that compile a place. An `#if` that cannot be decided may be what keeps it from them."""
-    names = []
-    for target in cx.project.settings(place.path).targets:
-        with cx.project.for_arch(target.number):
-            live = is_live(cx.project, place.anchor, place.first)
-        if live or (live is None and not _is_under_a_test_of_the_width(cx.project, place)):
-            names.append(target.name)
-    return names
-
-
-def _is_under_a_test_of_the_width(project: Project, place: Place) -> bool:
-    project.read_directives(place.anchor.source)
-    arm = place.anchor.source.arm_at(place.start)
-    while arm and not device.NAMES_A_WAVEFRONT.search(arm.first_arm.argument + arm.argument):
-        arm = arm.outer
-    return arm is not None
+    return _TRIGGERS if has_wide_targets(project, source) else frozenset()
 
 
 def _has_only_small_blocks(cx: Context) -> bool:
@@ -137,14 +114,14 @@ def _message(cx: Context, found: Assumption, where: str) -> str:
 
 def _check(cx: Context) -> Iterator[Alarm]:
     source = cx.unit.source
-    if not (_has_wide_targets(cx.project, source) and cx.function.may_run_on_device):
+    if not (has_wide_targets(cx.project, source) and cx.function.may_run_on_device):
         return
     found = assumptions(cx)
     if any(each.kind != "mask" for each in found) and _has_only_small_blocks(cx):
         found = [each for each in found if each.kind == "mask"]
     for each in found:
         at = each.other if each.kind == "mask" and each.other else each.node
-        if targets := _compiled_for(cx, place := cx.unit.place(at)):
+        if targets := compiled_for(cx, place := cx.unit.place(at)):
             where = f"on {', '.join(targets)} (from {cx.project.settings(source.path).targets_origin})"
             said = "it is cut here" if each.kind == "cut" else "lanes are counted here"
             notes = (Note(cx.unit.place(each.other), said),) if each.other and each.other is not at else ()

@@ -1,0 +1,1 @@
+"""What a compiler would refuse, where that is certain from the source alone."""
