@@ -3,10 +3,10 @@
 import math
 from array import array
 from collections.abc import Callable, Iterable
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 
 from cuda_lsp.execute import lanes
-from cuda_lsp.execute.lanes import Lanes, np
+from cuda_lsp.execute.lanes import Lanes
 from cuda_lsp.execute.values import (
     ASSUMED_SIZE,
     CALLERS_DATA,
@@ -30,6 +30,7 @@ from cuda_lsp.execute.values import (
     Term,
     Unknown,
     Value,
+    build,
     inputs_of,
     label_of,
     mixed,
@@ -38,9 +39,13 @@ from cuda_lsp.execute.values import (
 )
 from cuda_lsp.syntax.integers import ARITHMETIC, COMPARISONS, Width, common_width, exact, wrapped
 
+_SMALL = 2**31
+"""An integer from 0 up to this is the same in every type of 32 bits or more."""
 _DEEPEST_TERM = 300
-_SAYING_LESS = ("", FLOATING, CALLERS_DATA)
+_SAYING_LESS = (FLOATING, CALLERS_DATA)
 _MOST_READS = 4
+_POINTERS, _NUMBERS = (Pointer, Address), (Term, Known)
+_NEUTRAL = {"+": 0, "-": 0, "*": 1, "/": 1}
 _REAL_FUNCTIONS: dict[str, Callable[[float], float]] = {
     "ceil": math.ceil,
     "floor": math.floor,
@@ -80,10 +85,10 @@ def to_width(value: Value, width: Width) -> Value:
 
 
 def _converted(held: Lanes, width: Width) -> Lanes:
+    if type(held) is int and width[0]:
+        return held if width[0] >= 32 and 0 <= held < _SMALL else wrapped(held, *width)
     if width in REALS:
         return _rounded(held, width) if type(held) is int or type(held) is float else None
-    if type(held) is int:
-        return wrapped(held, *width)
     if type(held) is not float:
         return lanes.cast(held, width)
     if width == TRUTH:
@@ -109,28 +114,30 @@ def truth(value: Value) -> Value:
 
 
 def negated(condition: Value) -> Value:
-    return unary("!", condition)
+    value = truth(condition)
+    if isinstance(value, Term):
+        return value.operands[0] if value.operator == "!" else _term("!", (value,), TRUTH)
+    if type(value) is Known:
+        held = 1 - value.value if type(value.value) is int else lanes.operate(value.value, 0, "==", TRUTH)
+        return Known(held, TRUTH, value.inputs)
+    return value
 
 
 def unary(operator: str, value: Value) -> Value:
     if operator == "!":
-        value = truth(value)
-        if type(value) is Known:
-            return Known(1 - value.value if type(value.value) is int else ~value.value, TRUTH, value.inputs)
-        if isinstance(value, Term):
-            return value.operands[0] if value.operator == "!" else _term("!", (value,), TRUTH)
-    elif operator in ("+", "-"):
+        return negated(value)
+    if operator in ("+", "-"):
         return binary(operator, ZERO, value)
-    elif operator == "~":
+    if operator == "~":
         return binary("^", value, Known(-1))
-    elif operator == "abs":
+    if operator == "abs":
         return binary("max", value, unary("-", value))
-    elif isinstance(value, Term):
+    if isinstance(value, Term):
         return _term(operator, (value,), INT32 if operator in _BIT_OPERATIONS else _precision(value.width))
-    elif type(value) is Known and operator in _BIT_OPERATIONS:
+    if type(value) is Known and operator in _BIT_OPERATIONS:
         operation, bits = _BIT_OPERATIONS[operator], value.width[0]
         return Known(lanes.each(lambda held: operation(held, bits), value.value), INT32, value.inputs)
-    elif type(value) is Known and type(real := to_width(value, _precision(value.width))) is Known:
+    if type(value) is Known and type(real := to_width(value, _precision(value.width))) is Known:
         try:
             return Known(_rounded(_REAL_FUNCTIONS[operator](real.value), real.width), real.width, real.inputs)
         except (ValueError, OverflowError):
@@ -146,18 +153,20 @@ def _precision(*widths: Width | None) -> Width:
 def binary(operator: str, a: Value, b: Value, site: Site | None = None) -> Value:
     """With a `site`, a product of inputs that overflows 32 bits is marked as having wrapped there."""
     if type(a) is Known and type(b) is Known:
-        return _known(operator, a, b, site)
-    if type(a) is Unknown and type(b) is Unknown:
-        return blurred(a, b)
-    if isinstance(a, (Pointer, Address)) or isinstance(b, (Pointer, Address)):
+        return computed(operator, a, b, site)
+    if type(a) in _POINTERS or type(b) in _POINTERS:
         return _on_pointers(operator, a, b)
-    if isinstance(a, (Known, Term)) and isinstance(b, (Known, Term)):
+    if type(a) is not Unknown and isinstance(b, _NUMBERS) and isinstance(a, _NUMBERS):
         width = TRUTH if operator in COMPARISONS else _result_width(operator, a.width, b.width)
-        is_neutral = number(b) == (1 if operator in "*/" else 0 if operator in "+-" else "")
+        is_neutral = type(b) is Known and number(b) == _NEUTRAL.get(operator, "")
         return a if is_neutral and width == a.width else _term(operator, (a, b), width, site)
-    if operator == "==" and any(type(side) is Known and not isinstance(side.value, (int, float)) for side in (a, b)):
+    if operator == "==" and (_is_by_thread(a) or _is_by_thread(b)):
         return Unknown("a comparison with data, which may pick one thread")
     return blurred(a, b)
+
+
+def _is_by_thread(value: Value) -> bool:
+    return type(value) is Known and not isinstance(value.value, (int, float))
 
 
 def product(factors: Iterable[Value]) -> Value:
@@ -191,9 +200,10 @@ def blurred(*sources: Value, reason: str = "") -> Unknown:
     of = None
     reads: Loads = ()
     for source in sources:
-        label = mixed(label, label_of(source))
+        if label is not None:
+            label = mixed(label, source.label if type(source) is Unknown else label_of(source))
         if type(source) is Unknown:
-            if own in _SAYING_LESS and (source.reason != FLOATING or not own):
+            if not own or (own in _SAYING_LESS and source.reason != FLOATING):
                 own = source.reason
             of = of or source.type
             if source.reads and len(reads) < _MOST_READS:
@@ -201,36 +211,42 @@ def blurred(*sources: Value, reason: str = "") -> Unknown:
     return Unknown(own or reason or FLOATING, label, of, reads)
 
 
-def _known(operator: str, a: Known, b: Known, site: Site | None) -> Value:
-    inputs = a.inputs | b.inputs if b.inputs and a.inputs is not b.inputs else a.inputs
-    x, y, width = a.value, b.value, a.width
+def computed(operator: str, a: Known, b: Known, site: Site | None = None) -> Value:
+    """As `binary`, for two operands that are known."""
+    x, y, width, inputs = a.value, b.value, a.width, a.inputs
+    if not b.inputs <= inputs:
+        inputs = inputs | b.inputs if inputs else b.inputs
     if width != b.width or width[0] < 32 or operator == "pow":
         width = _result_width(operator, width, b.width) or REAL
         x = x if a.width == width else _converted(x, width)
         y = y if b.width == width else _converted(y, width)
     result: Lanes
-    if width in REALS:
+    has_wrapped = False
+    if type(x) is int and type(y) is int:
+        if operator in COMPARISONS:
+            return Known(1 if COMPARISONS[operator](x, y) else 0, TRUTH, inputs)
+        result = ARITHMETIC[operator](x, y) if operator in ARITHMETIC else _scalar(operator, x, y, width)
+        if result is not None and not 0 <= result < _SMALL:
+            result = wrapped(result, *width)
+            has_wrapped = operator == "*" and result != x * y
+    elif width in REALS:
         result = None if x is None or y is None else _real(operator, x, y, width)
-    elif type(x) is int and type(y) is int:
-        result = _scalar(operator, x, y, width)
     else:
-        result = None if operator in "/%" and type(y) is int and y == 0 else lanes.operate(operator, x, y, width)
+        result = None if operator in "/%" and type(y) is int and y == 0 else lanes.operate(x, y, operator, width)
+        has_wrapped = operator == "*" and bool(inputs) and width[0] == 32 and lanes.overflows(x, y)
     if result is None:
-        return blurred(a, b, reason="a floating-point value" if width in REALS else UNDEFINED)
-    if operator == "*" and inputs and width[0] == 32 and _has_wrapped(x, y, result):
+        return blurred(a, b, reason=FLOATING if width in REALS else UNDEFINED)
+    if has_wrapped and inputs and width[0] == 32:
         inputs |= {Input("a product that wrapped", "wrapped", site=site)}
     return Known(result, TRUTH if operator in COMPARISONS else width, inputs)
 
 
 def _scalar(operator: str, x: int, y: int, width: Width) -> int | None:
-    if operator in COMPARISONS:
-        return int(COMPARISONS[operator](x, y))
     if operator in ("<<", ">>"):
-        return wrapped(x << y if operator == "<<" else x >> y, *width) if 0 <= y < width[0] else None
+        return (x << y if operator == "<<" else x >> y) if 0 <= y < width[0] else None
     if operator in ("min", "max"):
         return min(x, y) if operator == "min" else max(x, y)
-    result = x + y if operator == "+" else x * y if operator == "*" else exact(operator, x, y)
-    return result if result is None or 0 <= result < 0x80000000 else wrapped(result, *width)
+    return exact(operator, x, y)
 
 
 def _real(operator: str, x: float, y: float, width: Width) -> Lanes:
@@ -242,38 +258,47 @@ def _real(operator: str, x: float, y: float, width: Width) -> Lanes:
         return None
 
 
-def _has_wrapped(x: Lanes, y: Lanes, result: Lanes) -> bool:
-    if type(result) is int:
-        return bool(x * y != result)
-    return bool(np.count_nonzero(np.multiply(x, y, dtype="int64") != result))
-
-
 def moved(pointer: Pointer | Address, count: Value) -> Value:
     """Returns `pointer + count`."""
-    if number(count) == 0 and not inputs_of(count):
+    if type(count) is Known and type(count.value) is int and not count.value and not count.inputs:
         return pointer
-    if type(pointer) is Pointer:
-        step = binary("*", to_width(count, INT64), _stride(pointer))
-        offset = (
-            step if number(pointer.offset) == 0 and not inputs_of(pointer.offset) else binary("+", pointer.offset, step)
-        )
-        return Pointer(pointer.buffer, offset, pointer.type, pointer.size, pointer.volatile)
-    assert type(pointer) is Address
-    if pointer.subscript is not None:
-        return pointer._replace(subscript=binary("+", pointer.subscript, count))
-    return pointer if number(count) == 0 else pointer._replace(path=(*pointer.path[:-1], None))
+    if isinstance(pointer, Pointer):
+        buffer, offset, of, size, volatile = pointer
+        return build(Pointer, (buffer, displaced(offset, count, size or _stride(pointer)), of, size, volatile))
+    cell, path, of, subscript, length = pointer
+    if subscript is not None:
+        return build(Address, (cell, path, of, binary("+", subscript, count), length))
+    return pointer if number(count) == 0 else pointer._replace(path=(*path[:-1], None))
 
 
-def _stride(pointer: Pointer) -> Value:
+def displaced(offset: Value, count: Value, stride: int | None) -> Value:
+    """Returns an offset in bytes, so many elements later."""
+    if type(offset) is Known and type(count) is Known and count.width[0] and stride:
+        x, y = offset.value, count.value
+        if type(x) is not int or type(y) is not int:
+            held = lanes.displaced(x, y, stride)
+        elif not 0 <= (held := x + y * stride) < _SMALL:
+            held = wrapped(held, 64, True)
+        return Known(held, INT64, offset.inputs | count.inputs if offset.inputs else count.inputs)
+    step = binary("*", to_width(count, INT64), _bytes(stride))
+    return step if number(offset) == 0 and not inputs_of(offset) else binary("+", offset, step)
+
+
+@lru_cache(maxsize=256)
+def _bytes(stride: int | None) -> Value:
+    return Unknown("a row whose length is not known") if stride is None else Known(stride, INT64)
+
+
+def _stride(pointer: Pointer) -> int | None:
     """Returns the bytes from one element to the next, with `ASSUMED_SIZE` for a scalar whose size is not known."""
     if pointer.size:
-        return Known(pointer.size, INT64)
+        return pointer.size
     size, of = ASSUMED_SIZE, pointer.type
     while of and of.kind == "array":
         if of.length is None:
-            return Unknown("a row whose length is not known")
+            return None
         size, of = size * of.length, of.element
-    return Known(size, INT64)
+    return size
 
 
 def _on_pointers(operator: str, a: Value, b: Value) -> Value:
@@ -281,7 +306,7 @@ def _on_pointers(operator: str, a: Value, b: Value) -> Value:
         return _on_pointers(operator, b, a) if operator in ("+", "==", "!=") else blurred(a, b)
     if type(a) is Pointer and type(b) is Pointer and a.buffer is b.buffer:
         result = binary(operator, a.offset, b.offset)
-        return binary("/", result, _stride(a)) if operator == "-" else result
+        return binary("/", result, _bytes(_stride(a))) if operator == "-" else result
     if isinstance(b, (Pointer, Address)):
         return Unknown("a comparison of pointers")
     if operator in ("+", "-"):
@@ -306,7 +331,8 @@ def either(a: Value, b: Value) -> Value:
 
 def chosen(condition: Value, then: Value, otherwise: Value) -> Value:
     """`?:` on the host, for a condition that depends on inputs."""
-    if (decided := number(condition)) is not None:
-        return then if decided else otherwise
-    widths = {value.width if isinstance(value, (Known, Term)) else None for value in (then, otherwise)}
-    return _term("?", (condition, then, otherwise), widths.pop() if len(widths) == 1 else None)
+    if type(condition) is Known and type(condition.value) is int:
+        return then if condition.value else otherwise
+    width = then.width if isinstance(then, _NUMBERS) else None
+    is_alike = width and isinstance(otherwise, _NUMBERS) and otherwise.width == width
+    return _term("?", (condition, then, otherwise), width if is_alike else None)

@@ -1,5 +1,6 @@
 """Runs a kernel as the compiler sees it: with its arguments, its place in the grid and all of memory unknown."""
 
+from functools import cache
 from typing import NamedTuple
 
 from cuda_lsp.api import device
@@ -30,6 +31,7 @@ class AsCompiled(Device):
         arguments = tuple(Unknown(_RUN_TIME, 0, each.variable.type) for each in launch.instance.parameters)
         super().__init__(project, launch._replace(arguments=arguments, block=one), (0, 0, 0), {})
         self.uses: dict[Variable, list[ArrayUse]] = {}
+        self._is_uncapped = cache(_is_uncapped)
 
     def built_in(self, name: str, axis: int) -> Value:
         return Unknown(_RUN_TIME, 0, UNSIGNED)
@@ -45,19 +47,22 @@ class AsCompiled(Device):
 
     def local_access(self, address: Address, node: Node, writes: bool, value: Value) -> Value:
         if type(address.cell) is Variable and address.cell.is_array and not address.path and self.state.alive:
-            rounds = tuple(filter(_is_open_loop, self.state.doubts))
+            rounds = tuple([branch for branch in self.state.doubts if self._is_open_loop(branch)])
             self.uses.setdefault(address.cell, []).append(ArrayUse(self.site(node), address.subscript, writes, rounds))
         return value
+
+    def _is_open_loop(self, branch: Branch) -> bool:
+        return is_run_time(branch.condition, True) and self._is_uncapped(branch.site.node)
 
 
 def is_run_time(value: Value | None, in_a_loop: bool) -> bool:
     return type(value) is Unknown and (value.reason == _RUN_TIME or (in_a_loop and value.reason == CHOSEN_BY_DATA))
 
 
-def _is_open_loop(branch: Branch) -> bool:
+def _is_uncapped(test: Node) -> bool:
     """Whether it is the test of a loop that the compiler cannot unroll in full, as it can `i < 8 && i < n`."""
-    test, loop = branch.site.node, branch.site.node.parent
-    if not (isinstance(loop, nodes.Loop) and test is loop.condition and is_run_time(branch.condition, True)):
+    loop = test.parent
+    if not (isinstance(loop, nodes.Loop) and test is loop.condition):
         return False
     held = [name.var.init for name in test.find(nodes.Name) if name.var and name.var.init]
     parts = (node for expr in (test, *held) for node in expr.walk())

@@ -1,11 +1,12 @@
 """Runs calls: of functions, methods, lambdas and kernels, and of code that is not in sight."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Hashable, Sequence
+from functools import lru_cache
 
 from cuda_lsp.api import references
 from cuda_lsp.execute import control, instances, objects, places
 from cuda_lsp.execute.arithmetic import guessed
-from cuda_lsp.execute.instances import Templates
+from cuda_lsp.execute.instances import Callee, Templates
 from cuda_lsp.execute.machine import NOT_FOLLOWED, Given, Machine, handles
 from cuda_lsp.execute.values import (
     GUESS,
@@ -17,9 +18,12 @@ from cuda_lsp.execute.values import (
     FunctionValue,
     Group,
     Input,
+    Known,
     Pack,
     Pointer,
+    Unknown,
     Value,
+    build,
     type_of,
     width_of,
 )
@@ -27,7 +31,7 @@ from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Parameter
 from cuda_lsp.sema import overloads
 from cuda_lsp.sema.members import methods
-from cuda_lsp.sema.overloads import Candidate, Overload
+from cuda_lsp.sema.overloads import Candidate
 from cuda_lsp.sema.types import Type
 from cuda_lsp.sema.writes import is_immutable
 from cuda_lsp.syntax.nodes import Node
@@ -40,16 +44,22 @@ _DEEPEST = 24
 
 @handles(ops.Overloads)
 def _function(m: Machine, op: ops.Overloads) -> FunctionValue:
-    given = (
-        argument if argument is None or isinstance(argument, Type) else m.run(argument) for argument in op.templates
-    )
-    return FunctionValue(op, tuple(given))
+    if op.memo:
+        known: FunctionValue = op.memo[0]
+        m.steps += op.memo[1]
+        return known
+    computed = [argument for argument in op.templates if argument is not None and not isinstance(argument, Type)]
+    given = [m.run(argument) if argument in computed else argument for argument in op.templates]
+    value = build(FunctionValue, (op, tuple(given)))
+    if all(type(argument) is ops.Constant for argument in computed):
+        op.memo = value, len(computed)
+    return value
 
 
 @handles(ops.Call)
-def _call_as_place(m: Machine, op: ops.Call) -> Value:
+def _call_as_place(m: Machine, op: ops.Call) -> Value | None:
     result = call(m, op)
-    return result.place or places.stored(m, op.node, places.value_of(m, result))
+    return None if op.is_statement else result.place or places.stored(m, op.node, places.value_of(m, result))
 
 
 @handles(ops.Launch)
@@ -67,11 +77,11 @@ def arguments(m: Machine, written: Sequence[ops.Argument]) -> list[Given]:
         if type(op) is ops.Call:
             found.append(call(m, op))
         elif is_place:
-            found.append(Given(node, place=m.run(op)))
+            found.append(Given(node, None, m.run(op)))
         elif type(value := m.run(op)) is Pack and spread:
             found += [Given(node, item) for item in value.items]
         else:
-            found.append(Given(node, value, field=field))
+            found.append(Given(node, value, None, field))
     return found
 
 
@@ -104,102 +114,135 @@ def call(m: Machine, op: ops.Call) -> Given:
     return _call_named(m, callee, receiver, given, node)
 
 
-def _call_named(m: Machine, callee: FunctionValue, receiver: Value | None, given: list[Given], node: Node) -> Given:
-    name, targets = callee.overloads.path[-1], callee.overloads.targets
-    is_method = receiver is not None and not targets
-    if is_method and receiver and (of := places.place_type(m, receiver)) and of.kind == "record":
-        targets = tuple(Candidate(*found) for found in methods(m.project, of, name))
-    choice = None
-    if m.needs(node) and targets and not callee.overloads.routine and not m.intrinsic(name):
-        types = argument_types(m, given)
-        if not overloads.computes_in_types(targets, types) or places.any_holds(m, given, Closure):
-            choice = overloads.choose(m.project, targets, instances.constants(callee.templates), types, m.on_device)
-    if choice and _may_enter(m, choice.target.function, given):
-        return _enter(m, choice, callee.templates, receiver, given, node)
-    result = None if choice and choice.target.function.defined else m.library(callee, receiver, given, node)
+def _call_named(m: Machine, named: FunctionValue, receiver: Value | None, given: list[Given], node: Node) -> Given:
+    op = named.overloads
+    name, owner = op.path[-1], places.place_type(m, receiver) if receiver and not op.targets else None
+    function = None
+    if (
+        m.needs(node)
+        and (op.targets or (owner and owner.kind == "record"))
+        and not op.routine
+        and not m.intrinsic(name)
+    ):
+        callee = _callee(m, op, owner, named.templates, given)
+        if (not callee.computes_in_types or places.any_holds(m, given, Closure)) and callee.choice:
+            function = callee.choice.target.function
+            if _may_enter(m, function, given):
+                return _enter(m, callee.instance, named.templates, receiver, given, node, callee.choice.is_guess)
+    result = None if function and function.defined else m.library(named, receiver, given, node)
     if result is not None:
         return Given(node, result)
-    function = choice.target.function if choice else None
     if receiver is not None:
         given = [*given, Given(node, receiver)]
-    outputs = _outputs(m, callee, receiver)
+        owner = owner or places.place_type(m, receiver)
+    outputs = _outputs(owner.name if owner and owner.kind == "foreign" else "", op.path, receiver is not None)
     return Given(node, unseen(m, f"`{name}`{NOT_FOLLOWED}", given, node, None, function, outputs))
 
 
-def _outputs(m: Machine, callee: FunctionValue, receiver: Value | None) -> Container[int] | None:
+def _callee(
+    m: Machine, named: ops.Overloads | str, owner: Type | None, templates: Templates, given: list[Given]
+) -> Callee:
+    """Resolves a call of a function's name, or of a method of `owner`."""
+    types = argument_types(m, given)
+    is_fixed = isinstance(named, str) or named.memo is not None
+    key = named, owner, types, is_fixed or instances.constants(templates)
+    callee: Callee | None = m.memo.get(key)
+    if callee is None:
+        name, targets = (named, ()) if isinstance(named, str) else (named.path[-1], named.targets)
+        if owner:
+            targets = tuple([Candidate(*found) for found in methods(m.project, owner, name)])
+        callee = m.memo[key] = Callee(m.project, targets, templates, types, m.on_device)
+    return callee
+
+
+@lru_cache(maxsize=4096)
+def _outputs(owner: str, path: tuple[str, ...], is_method: bool) -> Container[int] | None:
     """The positions of the arguments that a call with no declaration may take by reference. None if any may be."""
-    of = places.place_type(m, receiver) if receiver else None
-    owner = of.name.split("::") if of and of.kind == "foreign" else []
-    return references.outputs((*owner, *callee.overloads.path), receiver is not None)
+    return references.outputs((*owner.split("::"), *path) if owner else path, is_method)
 
 
 def _may_enter(m: Machine, function: Function, given: list[Given]) -> bool:
     """A template may be entered while it runs, since the call may go to another instance."""
     if not function.defined or function.unfinished or len(m.active) >= _DEEPEST:
         return False
-    is_recursion = not function.head.template and any(getattr(one, "function", None) is function for one in m.active)
-    return not is_recursion and m.enters(function, given)
+    for active in () if function.head.template else m.active:
+        if type(active) is ops.Instance and active.function is function:
+            return False
+    return m.enters(function, given)
 
 
 def call_method(m: Machine, this: Value, of: Type, name: str, given: list[Given], node: Node) -> Given | None:
     """Runs a method of the object at `this`. Returns None if the class has no such method that the run follows."""
-    targets = tuple(Candidate(*found) for found in methods(m.project, of, name))
-    choice = overloads.choose(m.project, targets, (), argument_types(m, given), m.on_device)
-    if choice is None or not _may_enter(m, choice.target.function, given):
+    callee = _callee(m, name, of, (), given)
+    if callee.choice is None or not _may_enter(m, callee.choice.target.function, given):
         return None
-    # A method that is there twice is the const one and its twin.
-    return _enter(m, choice._replace(is_guess=False), (), this, given, node)
+    # A method that is there twice is the const one and its twin, so the choice is no guess.
+    return _enter(m, callee.instance, (), this, given, node, False)
 
 
 def _enter(
-    m: Machine, choice: Overload, templates: Templates, this: Value | None, given: list[Given], node: Node
+    m: Machine,
+    instance: ops.Instance,
+    templates: Templates,
+    this: Value | None,
+    given: list[Given],
+    node: Node,
+    is_guess: bool,
 ) -> Given:
     m.spend()
-    types = argument_types(m, given) if choice.target.function.head.template else ()
-    instance, unbound = instances.instantiate(m.project, choice.target, templates, types)
     if instance in m.active:
         return Given(node, unseen(m, "recursion", given, node))
-    cells = m.state.cells
-    for name, variable in instance.open_templates.items():
-        cells[variable] = unbound.get(name) or m.unknown(f"the template argument `{name}`", variable.type, name=name)
+    functions = _pass_templates(m, instance, templates) if instance.open_templates else ()
     if this is not None:
-        cells[instance.this] = this
+        m.state.cells[instance.this] = this
     pass_arguments(m, instance.parameters, given, node)
     outer, inputs = m.frame, m.state.inputs
-    functions = tuple([value.overloads.path for value in unbound.values() if type(value) is FunctionValue])
-    m.frame = Frame(instance.function, m.site(node), (instance, functions))
-    if choice.is_guess:
+    m.frame = build(Frame, (instance.function, m.site(node), (instance, functions)))
+    if is_guess:
         m.state.inputs |= GUESS.inputs
     result = run_body(m, instance, instance.body)
     m.frame = outer
-    if choice.is_guess:
+    if is_guess:
         m.state.inputs, result = inputs, result and guessed(result)
     if not instance.has_lambdas and not (instance.returns_reference or type(result) is Address):
+        cells = m.state.cells
+        cells.pop(instance.this, None)
         for variable in instance.variables:
-            m.state.cells.pop(variable, None)
+            cells.pop(variable, None)
     if result is not None and instance.returns_reference:
-        return Given(node, place=result)
+        return Given(node, None, result)
     return Given(node, objects.converted(m, result, instance.returns, node) if result else m.unknown("no result"))
 
 
+def _pass_templates(m: Machine, instance: ops.Instance, templates: Templates) -> tuple[tuple[str, ...], ...]:
+    """Sets the template parameters that the instance leaves open. Returns the names of the functions among them."""
+    unbound = instances.unbound(instance, templates)
+    for name, variable in instance.open_templates.items():
+        value = unbound.get(name) or m.unknown(f"the template argument `{name}`", variable.type, name=name)
+        m.state.cells[variable] = value
+    return tuple([value.overloads.path for value in unbound.values() if type(value) is FunctionValue])
+
+
 def pass_arguments(m: Machine, parameters: Sequence[Parameter], given: list[Given], node: Node) -> None:
-    values: list[Value] = []
+    passed: dict[Hashable, Value] = {}
     for position, (variable, default, pack) in enumerate(parameters):
         if pack:
-            value: Value = Pack(tuple(places.value_of(m, argument) for argument in given[position:]))
-            values.append(places.stored(m, (variable, 0), value) if variable.reference else value)
-            continue
-        argument = given[position] if position < len(given) else Given(node, m.run(default) if default else None)
-        if argument.value is argument.place is None:
-            argument = Given(node, m.unknown(variable.name, variable.type, variable.node))
-        if variable.reference and argument.place and _binds_directly(m, argument, variable):
-            values.append(argument.place)
-            continue
-        value = objects.converted(m, places.value_of(m, argument), variable.type, argument.node)
-        if variable.volatile and type(value) is Pointer:
-            value = value._replace(volatile=True)
-        values.append(places.stored(m, (variable, 0), value) if variable.reference else value)
-    m.state.cells.update((parameter.variable, value) for parameter, value in zip(parameters, values, strict=True))
+            value: Value = Pack(tuple([places.value_of(m, argument) for argument in given[position:]]))
+        else:
+            if position < len(given):
+                argument = given[position]
+            else:
+                argument = Given(
+                    node, m.run(default) if default else m.unknown(variable.name, variable.type, variable.node)
+                )
+            if variable.reference and argument.place and _binds_directly(m, argument, variable):
+                passed[variable] = argument.place
+                continue
+            value = objects.converted(m, argument.value or places.value_of(m, argument), variable.type, argument.node)
+            if variable.volatile and type(value) is Pointer:
+                value = value._replace(volatile=True)
+        passed[variable] = places.stored(m, (variable, 0), value) if variable.reference else value
+    m.state.cells.update(passed)
 
 
 def _binds_directly(m: Machine, argument: Given, variable: ops.Variable) -> bool:
@@ -256,11 +299,15 @@ def unseen(
     Its declaration tells which arguments it takes by reference. With none, `outputs` may give their positions.
     """
     handed: list[Value] = []
+    parameters = declared.signature.parameters if declared else ()
     for position, argument in enumerate(given):
-        passing = declared.signature.parameters[position : position + 1] if declared else ()
+        place = argument.place
+        if place is None and isinstance(argument.value, (Unknown, Known)):  # It leads nowhere.
+            handed.append(argument.value)
+            continue
+        passing = parameters[position : position + 1]
         is_output = not declared and (outputs is None or position in outputs)
         may_change = passing[0].may_change_argument if passing else is_output
-        place = argument.place
         is_array = isinstance(place, (Pointer, Address)) and place.type and place.type.kind == "array"
         if type(place) is Pointer and (may_change or place.size is None) and not is_array:
             handed.append(place)

@@ -4,6 +4,7 @@ Which lane touches which element is the library's own affair. A `Sketch` therefo
 lane of the warp is sure to touch, which is enough to show a race with another warp.
 """
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from cuda_lsp.api import collectives
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _STORAGE = "the storage of a reduction"
 _IN_REGISTERS = "an element of a fragment"
+_is_class = lru_cache(maxsize=4096)(collectives.is_class)
 
 
 def construct(m: "Device", of: Type, given: list[Given]) -> Value | None:
@@ -49,7 +51,7 @@ def call(m: "Device", callee: FunctionValue, receiver: Value | None, given: list
         storage = owner.fields.get(_STORAGE) if type(owner) is Aggregate else None
         is_reduction = name in collectives.REDUCING_METHODS
         return _reduce(m, storage, given, node) if type(storage) is Pointer and is_reduction else None
-    if collectives.is_class(callee.overloads.path):
+    if _is_class(callee.overloads.path):
         size = callee.templates[1] if name == collectives.BLOCK_REDUCTION and len(callee.templates) > 1 else None
         reduction = _reduction(m, number(size), given) if type(size) is Known else None
         reason = f"the constructor of `{name}`"

@@ -4,7 +4,7 @@ from cuda_lsp.execute import calls, objects, places
 from cuda_lsp.execute.arithmetic import binary, truth
 from cuda_lsp.execute.machine import Machine, handles
 from cuda_lsp.execute.state import State, forked
-from cuda_lsp.execute.values import PURE, TRUE, Input, Known, Pointer, Term, Unknown, Value, tainted
+from cuda_lsp.execute.values import PURE, TRUE, TRUTH, Input, Known, Pointer, Taint, Term, Unknown, Value, tainted
 from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Op
 from cuda_lsp.syntax.integers import COMPARISONS, Int
@@ -35,15 +35,22 @@ class Region:
 
 
 def fork(m: Machine, condition: Value, node: Node) -> Sides:
-    if not m.state.alive:
+    state = m.state
+    if not state.alive:
         return None, None
-    condition = truth(m.settled(condition) if type(condition) is Input else condition)
-    if isinstance(condition, Term) and m.on_device:
-        condition = truth(m.settled(condition))
-    elif not m.on_device and type(condition) is Unknown:
-        condition = truth(m.unknown("a condition", None, node))
+    if type(condition) is not Known or condition.width != TRUTH:
+        condition = truth(m.settled(condition) if type(condition) is Input else condition)
+        if m.on_device and isinstance(condition, Term):
+            condition = truth(m.settled(condition))
+        elif not m.on_device and type(condition) is Unknown:
+            condition = truth(m.unknown("a condition", None, node))
     m.branched(condition, node)
-    return forked(m.state, condition, m.site(node))
+    if type(condition) is Known:
+        if not condition.inputs <= state.inputs:
+            state.inputs |= condition.inputs
+        if type(condition.value) is int:
+            return (state, None) if condition.value else (None, state)
+    return forked(state, condition, m.site(node))
 
 
 def split(m: Machine, op: Op, node: Node) -> Sides:
@@ -54,7 +61,8 @@ def split(m: Machine, op: Op, node: Node) -> Sides:
     if type(op) is not ops.Logical:
         condition = m.run(op)
         if type(op) is ops.Binary and op.operator in COMPARISONS and m.compared:
-            m.comparison(op.operator, *m.compared, op.node)
+            left, right = m.compared
+            m.comparison(op.operator, left, right, op.node)
         return fork(m, condition, node)
     is_and = op.operator == "&&"
     sides = split(m, op.left, node)
@@ -85,29 +93,40 @@ def _conditional(m: Machine, op: ops.Choose) -> Value:
 
 
 def _choose(m: Machine, condition: Op, then: Op, otherwise: Op, node: Node) -> Value:
-    region, met = Region(m), None
-    for side, arm in zip(decide(m, condition, node), (then, otherwise), strict=True):
-        if side:
-            m.resume(side)
-            value = m.run(arm)
-            value = m.settled(value) if type(value) is Input and value.width else value
-            m.state.cells[_CHOSEN] = tainted(value, m.state.inputs - region.inputs)
-            met = m.join(met, m.living())
-    m.resume(met)
+    region = Region(m)
+    holds, fails = decide(m, condition, node)
+    m.resume(m.join(holds and _chosen(m, holds, then, region), fails and _chosen(m, fails, otherwise, region)))
     region.close(m)
     return m.state.cells.pop(_CHOSEN, None) or m.unknown("code that does not run")
 
 
+def _chosen(m: Machine, side: State, arm: Op, region: Region) -> State | None:
+    m.state = side
+    value = m.run(arm)
+    value = m.settled(value) if type(value) is Input and value.width else value
+    m.state.cells[_CHOSEN] = as_decided(m, value, region.inputs)
+    return m.living()
+
+
+def as_decided(m: Machine, value: Value, before: Taint) -> Value:
+    """Makes a value depend on the inputs that have decided the way since an earlier point."""
+    inputs = m.state.inputs
+    return value if inputs is before or not inputs else tainted(value, inputs - before)
+
+
 @handles(ops.If)
 def _if(m: Machine, op: ops.If) -> None:
-    region, met = Region(m), None
-    for side, arm in zip(decide(m, op.condition, op.node), (op.then, op.otherwise), strict=True):
-        if side:
-            m.resume(side)
-            if arm:
-                m.run(arm)
-            met = m.join(met, m.living())
-    m.resume(met)
+    region = Region(m)
+    holds, fails = decide(m, op.condition, op.node)
+    if holds:
+        m.state = holds
+        m.run(op.then)
+        holds = m.living()
+    if fails and op.otherwise:
+        m.state = fails
+        m.run(op.otherwise)
+        fails = m.living()
+    m.resume(m.meet(holds, fails) if holds and fails else holds or fails)
     region.close(m)
 
 
@@ -180,7 +199,7 @@ def _jump(m: Machine, op: ops.Jump) -> None:
 def _return(m: Machine, op: ops.Return) -> None:
     if op.value:
         value = m.run(op.value)
-        m.state.cells[calls.RESULT] = tainted(value, m.state.inputs - m.declared_under.get(calls.RESULT, PURE))
+        m.state.cells[calls.RESULT] = as_decided(m, value, m.declared_under.get(calls.RESULT, PURE))
     m.leave("return")
 
 

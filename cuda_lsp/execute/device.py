@@ -1,6 +1,6 @@
 """Runs one block of a kernel, all of its threads at once, and records what they do."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from cuda_lsp.api import ptx
@@ -41,10 +41,12 @@ from cuda_lsp.execute.values import (
     FunctionValue,
     Input,
     Known,
+    Pack,
     Pointer,
     Site,
     Unknown,
     Value,
+    build,
     inputs_of,
     label_of,
     mixed,
@@ -65,6 +67,7 @@ _HANDLERS = expressions, loops  # Importing them registers their handlers.
 BUDGET = 14_000
 """The most steps that one block may take."""
 _PRIME = 2**31 - 1
+_MIRRORED = str.maketrans("<>", "><")
 ATOMIC_RESULT = "the result of an atomic"
 
 
@@ -94,10 +97,9 @@ class Device(Machine):
         """The blocks of one launch share `statics`, so that a variable is the same buffer in all."""
         x, y, z = (extent.value for extent in launch.block)
         self.trace = Trace((x, y, z), index, project.platform.warp)
-        super().__init__(project, launch.instance.function, State(dict(launch.cells), np.ones(x * y * z, "bool")))
+        everyone, self.rank, axes = lanes.threads(x, y, z)
+        super().__init__(project, launch.instance.function, State(dict(launch.cells), everyone))
         self.kernel, self.statics, self.events = launch, statics, self.trace.events
-        self.rank = np.arange(x * y * z, dtype="uint32")
-        axes = self.trace.thread(self.rank)
         grid = launch.grid
         self._built_in = {
             "threadIdx": [
@@ -110,6 +112,9 @@ class Device(Machine):
         self.block_inputs = PURE.union(*(extent.inputs for extent in launch.block))
         self._salts: dict[Buffer, int] = {}
         """For shared memory, a label of what this block has written to it. Other blocks may hold other values there."""
+        self._seeds: dict[Buffer, int] = {}
+        """A number for each buffer that has been read, from which the labels of its contents are made."""
+        self._settled: dict[Input, Value] = {}
 
     def run_kernel(self) -> Trace:
         instance = self.kernel.instance
@@ -170,6 +175,13 @@ class Device(Machine):
     def settled(self, value: Value, of: Type | None = None) -> Value:
         if not isinstance(value, Input):
             return value
+        if value.type is None or value.type.kind == "foreign":
+            return self._sampled(value, of)
+        if value not in self._settled:
+            self._settled[value] = self._sampled(value, of)
+        return self._settled[value]
+
+    def _sampled(self, value: Input, of: Type | None) -> Value:
         own = value.type or of
         if own and own.kind == "pointer":
             return self.start_of(value.pointee(), own.element)
@@ -212,49 +224,50 @@ class Device(Machine):
     def access(
         self, kind: AccessKind, address: Value, node: Node, value: Value | None = None, block_scope: bool = False
     ) -> Value:
-        site, mask, doubts, control = self.site(node), self.state.mask, self.state.doubts, self.state.inputs
+        state = self.state
+        site, mask, doubts, control = self.site(node), state.mask, state.doubts, state.inputs
         if value is not None:
             self._written(address, value, node)
         if type(address) is not Pointer:
             reason = address.reason if type(address) is Unknown else "a pointer that is not known"
-            self.record(Access(site, mask, doubts, kind, None, None, None, None, PURE, control, value, False, reason))
+            fields = site, mask, doubts, kind, None, None, None, None, PURE, control, value, False, reason, False
+            self.record(build(Access, fields))
             return Unknown(reason, label_of(address))
         buffer, offset, of, size, volatile = address
-        if kind == "write" and self._was_read_from(value, address):
+        is_store = kind == "write"
+        if is_store and type(value) is Unknown and value.reads and self._was_read_from(value, address):
             kind = "update"
         at, inputs = (offset.value, offset.inputs) if type(offset) is Known else (None, PURE)
         reason = offset.reason if type(offset) is Unknown else ""
         position = len(self.events)
         how = value, volatile, reason, block_scope
-        self.record(Access(site, mask, doubts, kind, buffer, at, size, of, inputs, control, *how))
+        self.record(build(Access, (site, mask, doubts, kind, buffer, at, size, of, inputs, control, *how)))
+        if is_store:
+            return UNSET
         if kind == "atomic":
             return Unknown(ATOMIC_RESULT, self.rank.astype("int64"), of)
         label = self._label_at(buffer, at if at is not None else label_of(offset))
-        if buffer.space == "shared":
-            label = mixed(label, self._salts.get(buffer, 0))
-        elif of and of.kind == "pointer" and type(label) is int:
+        if buffer.space != "shared" and of and of.kind == "pointer" and type(label) is int:
             return self.start_of(Buffer(site.text, "global"), of.element)
         reason = f"the contents of `{buffer.name}`" if buffer.var else CALLERS_DATA
         return Unknown(reason, label, of, ((position, None),))
 
     def _label_at(self, buffer: Buffer, offset: Lanes) -> Lanes:
-        """Labels are added up, so this one is not linear, or all threads would agree on `a[t] + a[255 - t]`."""
         if offset is None:
             return None
-        # A pointer that was loaded is a new buffer each time, and so all of those get one number.
-        key = Buffer, buffer.var or buffer.origin or buffer.owner
-        own = number(self.statics.setdefault(key, Known(len(self.statics)))) or 0
-        rest = offset % _PRIME
-        return rest * (rest + own) % _PRIME
+        if buffer not in self._seeds:
+            # A pointer that was loaded is a new buffer each time, and so all of those get one number.
+            key = Buffer, buffer.var or buffer.origin or buffer.owner
+            self._seeds[buffer] = number(self.statics.setdefault(key, Known(len(self.statics)))) or 0
+        label = _scrambled(offset, self._seeds[buffer])
+        return mixed(self._salts[buffer], label) if buffer in self._salts else label
 
-    def _was_read_from(self, value: Value | None, address: Pointer) -> bool:
+    def _was_read_from(self, value: Unknown, address: Pointer) -> bool:
         """Whether a value comes from the one place that all threads now write, as in `*most = max(*most, x)`."""
         offset = number(address.offset)
-        loads = value.reads if type(value) is Unknown and offset is not None else ()
-        reads = (self.events[at] for at, only in loads if only is None)
-        return any(
+        return offset is not None and any(
             type(r) is Access and r.buffer is address.buffer and type(r.offset) is int and r.offset == offset
-            for r in reads
+            for r in (self.events[at] for at, only in value.reads if only is None)
         )
 
     def _written(self, address: Value, value: Value, node: Node) -> None:
@@ -276,30 +289,27 @@ class Device(Machine):
         state, index, length = self.state, address.subscript, address.length
         self.trace.subscripts.add(node)
         is_unset = value is UNSET and not writes
-        constant = number(index)
-        if is_unset or constant is None or not 0 <= constant < (length or 0):
-            array = address.cell if isinstance(address.cell, ops.Variable) else None
-            name = array.name if array and not address.path else ""
-            event = LocalAccess(
-                self.site(node), state.mask, state.doubts, name, writes, index, length, state.inputs, is_unset, array
-            )
-            self.record(event)
+        if not is_unset and type(index) is Known and type(index.value) is int and 0 <= index.value < (length or 0):
+            return value
+        array = address.cell if isinstance(address.cell, ops.Variable) else None
+        name, site = array.name if array and not address.path else "", self.site(node)
+        self.record(
+            LocalAccess(site, state.mask, state.doubts, name, writes, index, length, state.inputs, is_unset, array)
+        )
         return Unknown(UNSET.reason, None, address.type, ((len(self.events) - 1, None),)) if is_unset else value
 
     def comparison(self, operator: str, left: Value, right: Value, node: Node) -> None:
-        is_equality = operator in ("==", "!=")
-        if is_equality:
-            self.trace.equated |= inputs_of(left) | inputs_of(right)
-        if is_equality and len(inputs_of(left)) == 1 and not inputs_of(right):
-            (one,), constant = inputs_of(left), number(right)
-            if constant and constant != number(left) == self.kernel.scenario.number(one):
-                self.trace.modes[one, constant] = None
-        if type(left) is not Known or type(right) is not Known or left.width in REALS or right.width in REALS:
-            return
-        if (type(left.value) is int) != (type(right.value) is int):
+        if operator in ("==", "!=") and (inputs := inputs_of(left) | inputs_of(right)):
+            self.trace.equated |= inputs
+            if len(inputs) == 1 and not inputs_of(right):
+                (one,), constant = inputs, number(right)
+                if constant and constant != number(left) == self.kernel.scenario.number(one):
+                    self.trace.modes[one, constant] = None
+        if type(left) is Known and type(right) is Known and (type(left.value) is int) != (type(right.value) is int):
             if type(left.value) is int:
-                left, right, operator = right, left, operator.translate(str.maketrans("<>", "><"))
-            self.record(Comparison(self.site(node), self.state.mask, self.state.doubts, operator, left, right))
+                left, right, operator = right, left, operator.translate(_MIRRORED)
+            if left.width not in REALS and right.width not in REALS:
+                self.record(Comparison(self.site(node), self.state.mask, self.state.doubts, operator, left, right))
 
     def went(self, condition: Node, ways: Sequence[State | None], is_sampled: bool) -> None:
         trace = self.trace
@@ -310,13 +320,13 @@ class Device(Machine):
                 trace.passed[condition, way] = self.frame, is_sampled
 
     def branched(self, condition: Value, node: Node) -> None:
-        if type(condition) is Known and condition.inputs:
-            self.sampled_tests += 1
         if type(condition.value if type(condition) is Known else label_of(condition)) is not int:
             self.trace.divergent.add(node)
-        elif len(inputs_of(condition)) == 1 and _is_flag(node):
-            (one,) = inputs_of(condition)
-            self.trace.modes[one, int(not self.kernel.scenario.number(one))] = None
+        if type(condition) is Known and condition.inputs:
+            self.sampled_tests += 1
+            if len(condition.inputs) == 1 and type(condition.value) is int and _is_flag(node):
+                (one,) = condition.inputs
+                self.trace.modes[one, int(not self.kernel.scenario.number(one))] = None
 
     def inspected(self, pointer: Value) -> None:
         if type(pointer) is Pointer:
@@ -331,8 +341,8 @@ class Device(Machine):
     def library(
         self, callee: FunctionValue, receiver: Value | None, arguments: list[Given], node: Node
     ) -> Value | None:
-        call = self, callee, receiver, arguments, node
-        return collectives.call(*call) or intrinsics.call(*call)
+        known = collectives.call(self, callee, receiver, arguments, node)
+        return known or intrinsics.call(self, callee, receiver, arguments, node)
 
     def construct(self, of: Type, arguments: list[Given]) -> Value | None:
         return collectives.construct(self, of, arguments)
@@ -341,8 +351,7 @@ class Device(Machine):
         if assembly is not None:
             self._assembly(assembly, node)
             return
-        buffers = tuple(buffer for value in handed for buffer in _buffers_in(value))
-        self.record(self._unseen(reason, node, True, None if reason == UNPARSED else buffers))
+        self._unseen(reason, node, True, None if reason == UNPARSED else _buffers_in(handed))
 
     def _assembly(self, text: str, node: Node) -> None:
         effects = ptx.effects(text)
@@ -354,16 +363,17 @@ class Device(Machine):
             self.fence(node)
         if not effects.isdisjoint(ptx.UNFOLLOWED):
             buffers = None if "waits" in effects or "writes" in effects else ()
-            self.record(
-                self._unseen("assembly", node, "waits" in effects, buffers)._replace(instruction=ptx.mnemonic(text))
-            )
+            self._unseen("assembly", node, "waits" in effects, buffers, instruction=ptx.mnemonic(text))
 
     def touched(self, reason: str, pointer: Pointer, node: Node) -> None:
         """Note code that may read and write through a pointer, and that does not wait."""
-        self.record(self._unseen(reason, node, False, (pointer.buffer,)))
+        self._unseen(reason, node, False, (pointer.buffer,))
 
-    def _unseen(self, reason: str, node: Node, waits: bool, buffers: tuple[Buffer, ...] | None) -> Unseen:
-        return Unseen(self.site(node), self.state.mask, self.state.doubts, reason, waits, buffers)
+    def _unseen(
+        self, reason: str, node: Node, waits: bool, buffers: tuple[Buffer, ...] | None, instruction: str = ""
+    ) -> None:
+        where = self.site(node), self.state.mask, self.state.doubts
+        self.record(build(Unseen, (*where, reason, waits, buffers, False, False, instruction)))
 
     def progress(self) -> int:
         return len(self.events)
@@ -373,7 +383,8 @@ class Device(Machine):
         waits = any(type(event) is Barrier or (type(event) is Unseen and event.waits) for event in events)
         writes = [event for event in events if type(event) is Access and event.writes]
         written = tuple({access.buffer: None for access in writes if access.buffer})
-        self.record(self._unseen(reason, node, waits, written)._replace(is_gap=True, repeats=_repeat(writes)))
+        state = self.state
+        self.record(Unseen(self.site(node), state.mask, state.doubts, reason, waits, written, True, _repeat(writes)))
 
     def launch(self, kernel: Value, configuration: list[Value], arguments: list[Value], node: Node) -> None:
         self.unseen("a launch from the device", arguments, node)
@@ -384,6 +395,13 @@ class Device(Machine):
             self.trace.rejected = self.site(node)
             raise _Rejected
         self.drop()
+
+
+@lanes.shared
+def _scrambled(offset: Lanes, seed: int) -> Lanes:
+    """Labels are added up, so this one is not linear, or all threads would agree on `a[t] + a[255 - t]`."""
+    rest = offset % _PRIME
+    return rest * (rest + seed) % _PRIME
 
 
 def _repeat(writes: Sequence[Access]) -> bool:
@@ -401,8 +419,11 @@ def _is_flag(condition: Node) -> bool:
     return isinstance(tested, (Name, Member)) and not isinstance(condition.parent, Switch)
 
 
-def _buffers_in(value: Value) -> Iterator[Buffer]:
-    if type(value) is Pointer:
-        yield value.buffer
-    for inner in parts_of(value):
-        yield from _buffers_in(inner)
+def _buffers_in(values: Iterable[Value]) -> tuple[Buffer, ...]:
+    found: tuple[Buffer, ...] = ()
+    for value in values:
+        if type(value) is Pointer:
+            found += (value.buffer,)
+        elif type(value) is Aggregate or type(value) is Pack:
+            found += _buffers_in(parts_of(value))
+    return found

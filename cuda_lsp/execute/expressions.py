@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from cuda_lsp.execute import calls, objects, places
-from cuda_lsp.execute.arithmetic import binary, blurred, moved, to_width, unary
+from cuda_lsp.execute import calls, control, objects, places
+from cuda_lsp.execute.arithmetic import binary, blurred, computed, moved, to_width, unary
 from cuda_lsp.execute.machine import UNPARSED, Machine, handles
 from cuda_lsp.execute.values import (
     FALSE,
@@ -23,22 +23,27 @@ from cuda_lsp.execute.values import (
     Known,
     Pointer,
     Term,
+    Unknown,
     Value,
-    tainted,
 )
 from cuda_lsp.ir import ops
 from cuda_lsp.sema.members import size_of
 from cuda_lsp.sema.types import DIM3
 from cuda_lsp.sema.values import AXES
 from cuda_lsp.syntax.integers import Int
+from cuda_lsp.syntax.nodes import Node
 
 
 @handles(ops.Constant)
 def _constant(m: Machine, op: ops.Constant) -> Value:
-    value = op.value
-    if type(value) is Int:
-        return _integer(value)
-    return NULL if value is None else to_width(Known(value, REAL), SINGLE if op.single else REAL)
+    known: Value | None = op.memo
+    if known is None:
+        if type(op.value) is Int:
+            known = _integer(op.value)
+        else:
+            known = NULL if op.value is None else to_width(Known(op.value, REAL), SINGLE if op.single else REAL)
+        op.memo = known
+    return known
 
 
 @lru_cache(maxsize=4096)
@@ -72,7 +77,7 @@ def _load(m: Machine, op: ops.Load) -> Value:
             return value
     elif type(place) is ops.Call:
         result = calls.call(m, place)
-        return places.value_of(m, result)
+        return result.value or places.value_of(m, result)
     return places.load(m, m.run(place), op.node)
 
 
@@ -84,6 +89,8 @@ def _element(m: Machine, op: ops.Element) -> Value:
             return moved(pointer, operand(m, op.subscript)) if op.subscript else pointer
     base = m.run(op.base)
     index = operand(m, op.subscript) if op.subscript else None
+    if isinstance(base, (Address, Pointer)) and base.type and base.type.kind == "array":
+        return places.decayed(m, base, op.node, index)
     of = places.place_type(m, base)
     if of and of.kind in ("record", "foreign") and (found := objects.subscript(m, base, of, index, op.node)):
         return found
@@ -91,11 +98,17 @@ def _element(m: Machine, op: ops.Element) -> Value:
 
 
 def operand(m: Machine, op: ops.Op) -> Value:
-    if type(op) is ops.Load and type(op.place) is ops.Local:  # By far the usual case.
-        held = m.state.cells.get(op.place.variable)
-        if type(held) is Known and not op.place.variable.is_array:
-            m.steps += 1
-            return held
+    """Runs an operation for a number. Most are a variable or a constant, and those take a short cut."""
+    if type(op) is ops.Load:
+        if type(op.place) is ops.Local:
+            variable = op.place.variable
+            held = m.state.cells.get(variable)
+            if type(held) is Known and not variable.is_array:
+                m.steps += 1
+                return held
+    elif type(op) is ops.Constant and type(known := op.memo) is Known:
+        m.steps += 1
+        return known
     value = m.run(op)
     return m.settled(value) if type(value) is Input else value
 
@@ -104,22 +117,21 @@ def operand(m: Machine, op: ops.Op) -> Value:
 def _store(m: Machine, op: ops.Store) -> Value:
     value = m.run(op.value)
     address = m.run(op.place)
-    if isinstance(address, (Pointer, Address)):
-        is_variable = type(address) is Address and type(address.cell) is ops.Variable and not address.path
-        of = address.type or (places.place_type(m, address) if is_variable else None)
-        value = objects.converted(m, value, of, op.node)
-    places.store(m, address, _as_decided(m, address, value), op.node)
+    if type(address) is not Address:
+        value = objects.converted(m, value, address.type, op.node) if type(address) is Pointer else value
+        m.access("write", address, op.node, value)
+        return value
+    is_auto = not address.type and type(address.cell) is ops.Variable and not address.path
+    value = objects.converted(m, value, places.place_type(m, address) if is_auto else address.type, op.node)
+    _assign(m, address, value, op.node)
     return value
 
 
-def _as_decided(m: Machine, address: Value, value: Value) -> Value:
+def _assign(m: Machine, address: Address, value: Value, node: Node) -> None:
     """A value that is assigned depends on the inputs that have decided the way since its variable was declared."""
-    inputs = m.state.inputs
-    return (
-        tainted(value, inputs - m.declared_under.get(address.cell, PURE))
-        if inputs and type(address) is Address
-        else value
-    )
+    if m.state.inputs and type(value) is not Unknown:
+        value = control.as_decided(m, value, m.declared_under.get(address.cell, PURE))
+    places.store(m, address, value, node)
 
 
 @handles(ops.Update)
@@ -133,7 +145,7 @@ def _update(m: Machine, op: ops.Update) -> Value:
     new = binary(op.operator, old, amount, m.site(op.node.parent or op.node) if op.operator == "*" else None)
     if isinstance(old, (Known, Term)) and old.width:
         new = to_width(new, old.width)
-    places.store(m, address, _as_decided(m, address, new), op.node)
+    _assign(m, address, new, op.node)
     return old if op.gives_old else new
 
 
@@ -146,8 +158,10 @@ def _unary(m: Machine, op: ops.Unary) -> Value:
 def _binary(m: Machine, op: ops.Binary) -> Value:
     left, right = operand(m, op.left), operand(m, op.right)
     m.compared = left, right
-    may_wrap = op.operator == "*" and type(left) is Known and type(right) is Known and (left.inputs or right.inputs)
-    return binary(op.operator, left, right, m.site(op.node) if may_wrap or not m.on_device else None)
+    if type(left) is Known and type(right) is Known:
+        may_wrap = op.operator == "*" and (left.inputs or right.inputs)
+        return computed(op.operator, left, right, m.site(op.node) if may_wrap else None)
+    return binary(op.operator, left, right, None if m.on_device else m.site(op.node))
 
 
 @handles(ops.Sequence)

@@ -1,6 +1,7 @@
 """Takes a run's function values to `sema/overloads.py`, which knows only types and constants, and lowers its choice."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from cuda_lsp.execute.values import Known, Value, number
@@ -43,14 +44,45 @@ def _constant(given: Value | None) -> Int | None:
 
 
 def instantiate(project: Project, target: Candidate, templates: Templates, types: ArgumentTypes) -> Instantiation:
-    fixed = constants(templates)
-    instance = _instance(project, target, fixed, types if target.function.head.template else ())
-    unbound = {
+    instance = _instance(project, target, constants(templates), types if target.function.head.template else ())
+    return Instantiation(instance, unbound(instance, templates))
+
+
+def unbound(instance: Instance, templates: Templates) -> dict[str, Value]:
+    """Returns the template's arguments that are no constant integers."""
+    return {
         var.name: given
-        for var, given, constant in zip(instance.function.templates, templates, fixed, strict=False)
-        if constant is None and given is not None and not isinstance(given, Type) and "pack" not in var.qualifiers
+        for var, given in zip(instance.function.templates, templates, strict=False)
+        if given is not None and not isinstance(given, Type) and not _constant(given) and "pack" not in var.qualifiers
     }
-    return Instantiation(instance, unbound)
+
+
+class Callee:
+    """What a name comes to for some template arguments and types of arguments. Each part is found on demand."""
+
+    def __init__(
+        self,
+        project: Project,
+        targets: tuple[Candidate, ...],
+        templates: Templates,
+        types: ArgumentTypes,
+        on_device: bool,
+    ) -> None:
+        self._project = project
+        self._question = targets, constants(templates), types, on_device
+        self.computes_in_types = overloads.computes_in_types(targets, types)
+
+    @cached_property
+    def choice(self) -> overloads.Overload | None:
+        return overloads.choose(self._project, *self._question) if self._question[0] else None
+
+    @cached_property
+    def instance(self) -> Instance:
+        assert self.choice
+        _, fixed, types, _ = self._question
+        return _instance(
+            self._project, self.choice.target, fixed, types if self.choice.target.function.head.template else ()
+        )
 
 
 @query

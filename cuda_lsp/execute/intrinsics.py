@@ -1,5 +1,6 @@
 """What the built-in functions of device code do in a run."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from cuda_lsp.api import device, known
@@ -25,10 +26,16 @@ if TYPE_CHECKING:
 _SYNCHRONIZATION = known.BLOCK_BARRIERS | device.FENCES | {device.WARP_BARRIER}
 
 
+@lru_cache(maxsize=4096)
 def is_reserved(name: str) -> bool:
     """Whether a name keeps CUDA's meaning even where a project defines it, for older GPUs or other compilers."""
     is_synchronization = name.removesuffix("_sync") in device.WARP_OPERATIONS or name in _SYNCHRONIZATION
     return is_synchronization or name in device.LOADS or name in device.STORES or bool(device.ATOMIC.fullmatch(name))
+
+
+@lru_cache(maxsize=4096)
+def _is_pure(name: str) -> bool:
+    return device.PURE.fullmatch(name) is not None
 
 
 def call(m: "Device", callee: FunctionValue, receiver: Value | None, given: list[Given], node: Node) -> Value | None:
@@ -54,12 +61,12 @@ def call(m: "Device", callee: FunctionValue, receiver: Value | None, given: list
     if name in device.GROUP_METHODS:
         group = places.value_of(m, given[0]) if given else None
         return groups.call(m, group, name, given[1:], node) if type(group) is Group else None
-    if not (is_reserved(name) or device.PURE.fullmatch(name)):
+    if not (is_reserved(name) or _is_pure(name)):
         return None
     values = [m.settled(places.value_of(m, argument)) for argument in given]
-    return (
-        _synchronization(m, name, values, node) or _memory(m, name, values, given, node) or _pure(m, name, values, node)
-    )
+    if is_reserved(name):
+        result = _synchronization(m, name, values, node) or _memory(m, name, values, given, node)
+    return result or (_pure(m, name, values, node) if _is_pure(name) else None)
 
 
 def _of_libc(m: "Device", routine: Routine, values: list[Value], node: Node) -> Value:
@@ -99,12 +106,12 @@ def _memory(m: "Device", name: str, values: list[Value], given: list[Given], nod
     return None
 
 
-def _pure(m: "Device", name: str, values: list[Value], node: Node) -> Value | None:
-    if not device.PURE.fullmatch(name):
-        return None
+def _pure(m: "Device", name: str, values: list[Value], node: Node) -> Value:
     if device.WRITES_A_SURFACE.fullmatch(name):
         m.record(Unseen(m.site(node), m.state.mask, m.state.doubts, f"`{name}`", False, ()))
     for value in values:
+        if type(value) is Unknown:
+            continue
         places.let_escape(m, value, f"a result of `{name}`", node)
         m.inspected(value)
         if type(value) is Pointer:

@@ -1,13 +1,16 @@
 """One integer for each thread of a block, as a NumPy array in the integer's own width.
 
-An integer that all threads agree on stays a Python `int`, so a run on the host never imports NumPy.
+An integer that all threads agree on stays a Python `int`, so a run on the host never imports NumPy. No array is changed
+once it is made.
 """
 
+import typing
 from collections.abc import Callable
+from functools import lru_cache, wraps
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from cuda_lsp.syntax.integers import ARITHMETIC, COMPARISONS, Width
+from cuda_lsp.syntax.integers import ARITHMETIC, COMPARISONS, Width, wrapped
 
 Lanes = Any
 """A Python number, or an array with an element for each thread."""
@@ -25,13 +28,49 @@ else:
 
     np = _NumPyOnDemand()
 
-__all__ = ["Lanes", "Mask", "cast", "count", "each", "first", "is_uniform", "np", "operate", "spread"]
+__all__ = ["np"]
 
+F = TypeVar("F", bound=Callable[..., object])
+_MOST_RESULTS = 8192
+_results: dict[tuple[object, ...], tuple[object, Lanes, Lanes]] = {}
+"""Each result stands with its operands, so that no other array can take over their identities."""
 _TYPES = {(bits, signed): f"{'' if signed else 'u'}int{bits}" for bits in (8, 16, 32, 64) for signed in (True, False)}
 
 
+def shared(function: F) -> F:
+    """Remembers a pure function by the identities of its first two arguments, which are lanes, and by the others.
+
+    Most arithmetic on `threadIdx` comes again in each iteration, block and scenario. All of it starts from the arrays
+    of `threads`, and a remembered result is the same array again, so whole chains of it are worked out once.
+    """
+
+    @wraps(function)
+    def remembered(a: Lanes, b: Lanes, *others: object) -> object:
+        key = function, a if type(a) is int else (id(a),), b if type(b) is int else (id(b),), others
+        found = _results.get(key)
+        if found is None:
+            if len(_results) > _MOST_RESULTS:
+                _results.clear()
+            found = _results[key] = function(a, b, *others), a, b
+        return found[0]
+
+    return typing.cast("F", remembered)
+
+
+@lru_cache(maxsize=64)
+def threads(x: int, y: int, z: int) -> tuple[Mask, Lanes, tuple[Lanes, ...]]:
+    """The mask of all threads in a block, each one's rank, and its index on each axis."""
+    rank = np.arange(x * y * z, dtype="uint32")
+    return np.ones(x * y * z, "bool"), rank, (rank % x, rank // x % y, rank // (x * y))
+
+
 def cast(array: Lanes, width: Width) -> Lanes:
-    return array != 0 if width[0] == 1 else array.astype(_TYPES[width])
+    return _cast(array, *width)
+
+
+@shared
+def _cast(array: Lanes, bits: int, signed: bool) -> Lanes:
+    return array != 0 if bits == 1 else array.astype(_TYPES[bits, signed])
 
 
 def spread(value: Lanes, width: Width, threads: int) -> Lanes:
@@ -39,7 +78,8 @@ def spread(value: Lanes, width: Width, threads: int) -> Lanes:
     return np.full(threads, value, _TYPES.get(width, "bool")) if type(value) is int else value
 
 
-def operate(operator: str, a: Lanes, b: Lanes, width: Width) -> Lanes:
+@shared
+def operate(a: Lanes, b: Lanes, operator: str, width: Width) -> Lanes:
     """Both operands have `width` already, and one at least is an array. None for an operator that we do not know."""
     if function := ARITHMETIC.get(operator) or COMPARISONS.get(operator):
         return function(a, b)
@@ -52,6 +92,26 @@ def operate(operator: str, a: Lanes, b: Lanes, width: Width) -> Lanes:
     if operator in ("min", "max"):
         return np.minimum(a, b) if operator == "min" else np.maximum(a, b)
     return None
+
+
+@shared
+def overflows(a: Lanes, b: Lanes) -> bool:
+    """Whether some thread's product does not fit the 32 bits of its factors."""
+    return bool(np.count_nonzero(np.multiply(a, b, dtype="int64") != a * b))
+
+
+@shared
+def displaced(offset: Lanes, count: Lanes, size: int) -> Lanes:
+    """Returns `offset + count * size` in 64 bits. One at least is an array."""
+    return offset + (wrapped(count * size, 64, True) if type(count) is int else count.astype("int64") * size)
+
+
+@shared
+def parted(mask: Mask, condition: Mask) -> tuple[Mask, Mask]:
+    """The threads of a mask for which a condition holds, and the others. A side with no thread is None."""
+    holds = mask & condition
+    taken = count(holds)
+    return (None, mask) if not taken else (mask, None) if taken == count(mask) else (holds, mask ^ holds)
 
 
 def each(function: Callable[[int], int], value: Lanes) -> Lanes:
@@ -68,6 +128,7 @@ def first(mask: Mask) -> int:
     return int(mask.argmax())
 
 
+@shared
 def is_uniform(value: Lanes, mask: Mask) -> bool:
     """Whether the threads in a mask all have the same value."""
     return type(value) is int or not np.count_nonzero((value != value[mask.argmax()]) & mask)

@@ -1,12 +1,13 @@
 """Runs loops: all rounds of a cheap one, and the first rounds and the last of any other."""
 
+from collections import deque
 from collections.abc import Hashable, Mapping
 
-from cuda_lsp.execute import calls, control, objects, places
+from cuda_lsp.execute import calls, control, lanes, objects, places
 from cuda_lsp.execute.arithmetic import binary, to_width
-from cuda_lsp.execute.lanes import Mask, np
+from cuda_lsp.execute.lanes import Mask
 from cuda_lsp.execute.machine import MIDDLE_ITERATIONS, Machine, handles
-from cuda_lsp.execute.state import State, advanced, field_of
+from cuda_lsp.execute.state import State, advanced, differing, field_of
 from cuda_lsp.execute.values import (
     INT64,
     UNSET,
@@ -23,6 +24,7 @@ from cuda_lsp.execute.values import (
 )
 from cuda_lsp.ir import ops
 from cuda_lsp.sema.members import methods
+from cuda_lsp.syntax.integers import wrapped
 
 CHEAP = 250
 """A counted loop whose remaining rounds take no more steps than this is run in full."""
@@ -38,11 +40,13 @@ _Cells = Mapping[Hashable, Value]
 
 
 class _Loop:
+    __slots__ = ("doubtful", "first_step", "history", "left", "m", "mark", "op", "rounds")
+
     def __init__(self, m: Machine, op: ops.Loop) -> None:
         self.m, self.op = m, op
         self.first_step, self.mark = m.steps, m.progress()
         self.rounds = self.doubtful = 0
-        self.history: list[tuple[_Cells, Value | None]] = []
+        self.history: deque[tuple[_Cells, Known | None]] = deque(maxlen=3)
         """The cells as each of the last rounds began, and how far the condition was from failing."""
         self.left: State | None = None
 
@@ -57,46 +61,56 @@ class _Loop:
                 break
             self.doubtful += len(m.state.doubts) > len(doubts)
             doubts = m.state.doubts
-            self.history = [*self.history[-2:], (m.state.cells.copy(), distance)]
-            if not self._skip() and (reason := self._reason_to_stop()):
+            self.history.append((m.state.cells.copy(), distance))
+            if self.rounds and not (distance and self._skip()) and (reason := self._reason_to_stop()):
                 self._forget_changes(reason)
                 break
             self._round()
         m.resume(m.join(self.left, m.living()))
         m.arrive("break", region.exits)
         region.close(m)
+        self._end_locals(m.state)
 
-    def _test(self) -> Value | None:
+    def _test(self) -> Known | None:
         """Let the threads go whose condition fails. Returns how far an ordering is from failing."""
         m, condition = self.m, self.op.condition
         assert condition
         stay, leave = control.decide(m, condition, self.op.node)
-        self.left = m.join(self.left, leave)
+        if leave:
+            self._end_locals(leave)
+            self.left = m.join(self.left, leave)
         m.resume(stay)
-        if not (type(condition) is ops.Binary and m.compared and self.op.counters and m.state.alive):
+        if not (stay and type(condition) is ops.Binary and m.compared and self.op.counters) or self.doubtful:
             return None
-        low, high = m.compared[::-1] if condition.operator[0] == ">" else m.compared
-        if type(low) is Pointer and type(high) is Pointer:
-            low, high = low.offset, high.offset
-        if type(low) is not Known or type(high) is not Known or condition.operator not in ("<", "<=", ">", ">=", "!="):
-            return None
-        distance = binary("-", to_width(high, INT64), to_width(low, INT64))
-        return binary("+", distance, Known(1, INT64)) if condition.operator in ("<=", ">=") else distance
+        return _distance(condition.operator, *m.compared)
+
+    def _end_locals(self, state: State) -> None:
+        """Drop what the last round has declared, so that no merge spends work on it.
+
+        A pointer into a frame stays, since it tells what the rounds that are skipped may write.
+        """
+        cells = state.cells
+        for variable in self.op.locals:
+            if variable in cells and type(cells[variable]) is not Address:
+                del cells[variable]
 
     def _round(self) -> None:
-        m, region = self.m, control.Region(self.m)
-        m.run(self.op.body)
+        m, op = self.m, self.op
+        region = control.Region(m)
+        if op.locals and self.rounds:
+            self._end_locals(m.state)
+        m.run(op.body)
         m.arrive("continue", region.exits)
         region.close(m)
-        if self.op.step and m.state.alive:
-            m.run(self.op.step)
+        if op.step and m.state.alive:
+            m.run(op.step)
         self.rounds += 1
 
     def _reason_to_stop(self) -> str:
         spent = self.m.steps - self.first_step
-        if self.rounds and spent > _TINY_ROUND * self.rounds and not self.m.is_worth_repeating(self.mark):
+        if spent > _TINY_ROUND * self.rounds and not self.m.is_worth_repeating(self.mark):
             return "a loop over data"
-        if self.doubtful and self.rounds:
+        if self.doubtful:
             is_tiny = spent <= _TINY_ROUND * (self.rounds + 1) and self.m.progress() == self.mark
             on_host = _TINY_ROUNDS if is_tiny and not self._is_counted() else self.m.rounds_in_doubt(self.mark)
             most = ROUNDS_IN_DOUBT if self.m.on_device else on_host
@@ -128,16 +142,16 @@ class _Loop:
             return False
         self._forget_changes(MIDDLE_ITERATIONS)
         m.state.cells.update(moved.items())
-        self.history = []
+        self.history.clear()
         return True
 
     def _forget_changes(self, reason: str) -> None:
         m, cells = self.m, self.m.state.cells
         m.skipped(reason, self.mark, self.op.node)
         before = self.history[-2][0] if len(self.history) > 1 else {}
-        for cell, value in list(cells.items()):
-            if (old := before.get(cell, value)) is not value:
-                cells[cell] = _widened(m, value, old)
+        for cell in differing(cells, before):
+            if cell in before:
+                cells[cell] = _widened(m, cells[cell], before[cell])
         for address in [_reached(m, place) for place in self.op.changed]:
             if address and (address.cell in cells or isinstance(address.cell, Input)):
                 places.poke(m, address, _widened(m, places.peek(m, address), None))
@@ -182,20 +196,35 @@ def _whole(address: Address) -> Address:
     return Address(address.cell, path[: path.index(None)] if None in path else path)
 
 
-def _rounds_left(first: Value | None, second: Value | None, third: Value | None, mask: Mask) -> int:
+def _distance(operator: str, left: Value, right: Value) -> Known | None:
+    """How far a comparison is from failing."""
+    if type(left) is Pointer and type(right) is Pointer:
+        left, right = left.offset, right.offset
+    if type(left) is not Known or type(right) is not Known or operator not in ("<", "<=", ">", ">=", "!="):
+        return None
+    low, high = (right, left) if operator[0] == ">" else (left, right)
+    equal = operator in ("<=", ">=")
+    if type(low.value) is int and type(high.value) is int:
+        return Known(wrapped(high.value - low.value + equal, *INT64), INT64, low.inputs | high.inputs)
+    distance = binary("-", to_width(high, INT64), to_width(low, INT64))
+    distance = binary("+", distance, Known(1, INT64)) if equal else distance
+    return distance if type(distance) is Known else None
+
+
+def _rounds_left(first: Known | None, second: Known | None, third: Known | None, mask: Mask) -> int:
     """Returns the fewest rounds that any thread has left, the current one included, from its last three distances.
 
     The result is 0 unless the distance shrank twice by the same amount.
     """
-    if type(first) is not Known or type(second) is not Known or type(third) is not Known:
+    if not (first and second and third):
         return 0
     step, distance = second.value - third.value, third.value
     if type(step) is int and type(first.value) is int:
         return -(-distance // step) if step == first.value - second.value and step * distance > 0 else 0
-    even, step, distance = (
-        np.broadcast_to(a, mask.shape)[mask] for a in (step == first.value - second.value, step, distance)
-    )
-    return int((-(-distance // step)).min()) if even.all() and (step > 0).all() else 0
+    if lanes.count(mask & ((step != first.value - second.value) | (step <= 0))):
+        return 0
+    rounds = -(-distance // step)
+    return rounds if type(rounds) is int else int(rounds[mask].min())
 
 
 def _widened(m: Machine, value: Value, old: Value | None) -> Value:

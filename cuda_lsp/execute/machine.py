@@ -21,6 +21,7 @@ from cuda_lsp.execute.values import (
     Site,
     Taint,
     Value,
+    build,
 )
 from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Op
@@ -93,6 +94,8 @@ class Machine(ABC):
         """The operands of the last binary operation. Right after a comparison has run, they are its two sides."""
         self.sampled_tests = 0
         """How many truth values of branches have come from a sample so far."""
+        self.memo: dict[Hashable, Any] = {}
+        """What the handlers have asked of the project. It ends with the run, since each run must note what it reads."""
 
     def run(self, op: Op) -> Value:
         """The value of an operation. That of a place is its address, and that of a statement means nothing."""
@@ -105,16 +108,16 @@ class Machine(ABC):
             raise OutOfSteps
 
     def site(self, node: Node) -> Site:
-        return Site(node, self.frame)
+        return build(Site, (node, self.frame))
 
     def start_of(self, buffer: Buffer, element: Type | None) -> Pointer:
         """Returns a pointer to the first element of a buffer."""
-        return Pointer(buffer, START, element, size_of(self.project, element))
+        return build(Pointer, (buffer, START, element, size_of(self.project, element), False))
 
     def leave(self, target: str) -> None:
         """Park the current threads until the run comes to a target."""
         if self.state.alive:
-            self.exits.append(Exit(target, self.state))
+            self.exits.append(build(Exit, (target, self.state)))
             self.drop()
 
     def drop(self) -> None:

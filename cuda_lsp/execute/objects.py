@@ -35,18 +35,22 @@ from cuda_lsp.syntax.nodes import Node
 
 def converted(m: Machine, value: Value, of: Type | None, node: Node) -> Value:
     """Converts a value to a type. If the type is not known, the value stays as it is."""
-    if of is None or type(value) is Pack or value is UNSET:
+    if of is None:
         return value
     if type(value) is Known and (width := width_of(of)):
         if of.kind == "half":
             return Unknown("a floating-point value of 16 bits or fewer", label_of(value), of)
         return value if value.width == width else to_width(value, width)
+    if type(value) is Unknown:
+        return value if value.type is of or value is UNSET else Unknown(value.reason, value.label, of, value.reads)
+    if type(value) is Pack:
+        return value
     if type(value) is Input:
         value = m.settled(value, of)
+        if type(value) is Unknown:
+            return converted(m, value, of, node)
     if type(value) is Aggregate and value.type != of:
         return _converted_object(m, value, of, node)
-    if type(value) is Unknown:
-        return value if value.type is of else Unknown(value.reason, value.label, of, value.reads)
     if width := width_of(of):
         if isinstance(value, (Pointer, Address)) and width != TRUTH:
             m.inspected(value)

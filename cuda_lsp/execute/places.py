@@ -1,5 +1,7 @@
 """Addresses, and the loads and stores through them."""
 
+from collections.abc import Hashable
+
 from cuda_lsp.api import device
 from cuda_lsp.execute.arithmetic import binary, guessed, moved, to_width
 from cuda_lsp.execute.machine import Given, Machine, handles
@@ -16,6 +18,7 @@ from cuda_lsp.execute.values import (
     Pointer,
     Unknown,
     Value,
+    build,
     label_of,
     mixed,
     number,
@@ -24,7 +27,7 @@ from cuda_lsp.execute.values import (
     width_of,
 )
 from cuda_lsp.ir import ops
-from cuda_lsp.sema.members import data_member, size_of
+from cuda_lsp.sema.members import DataMember, data_member, size_of
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Node
 
@@ -36,16 +39,24 @@ _MOST_ELEMENTS = 128
 @handles(ops.Local)
 def _local(m: Machine, op: ops.Local) -> Value:
     variable = op.variable
-    return Address(variable, (), None if variable.reference else m.sized.get(variable, variable.type))
+    if m.sized and variable in m.sized and not variable.reference:
+        return Address(variable, (), m.sized[variable])
+    address: Address | None = variable.memo
+    if address is None:
+        address = variable.memo = Address(variable, (), None if variable.reference else variable.type)
+    return address
 
 
 @handles(ops.Static)
 def _static(m: Machine, op: ops.Static) -> Value:
-    # Each instance of a template has its own.
-    key = op.var, op.type, m.frame.templates if op.var.is_within(m.frame.function) else ()
-    if key not in m.statics:
-        m.statics[key] = m.static(op, with_extents(m, op.type, op.extents))
-    return m.statics[key]
+    address: Value | None = m.memo.get((op, m.frame.templates))
+    if address is None:
+        # Each instance of a template has its own.
+        key = op.var, op.type, m.frame.templates if op.var.is_within(m.frame.function) else ()
+        if key not in m.statics:
+            m.statics[key] = m.static(op, with_extents(m, op.type, op.extents))
+        address = m.memo[op, m.frame.templates] = m.statics[key]
+    return address
 
 
 def with_extents(m: Machine, of: Type | None, extents: tuple[ops.Op | None, ...]) -> Type | None:
@@ -64,19 +75,24 @@ def _temporary(m: Machine, op: ops.Temporary) -> Value:
 def stored(m: Machine, cell: object, value: Value) -> Address:
     """The address of a temporary that holds a value."""
     m.state.cells[cell] = value
-    return Address(cell, (), value.type if type(value) is Aggregate else None)
+    return build(Address, (cell, (), value.type if type(value) is Aggregate else None, None, None))
 
 
 @handles(ops.Field)
 def _field(m: Machine, op: ops.Field) -> Value:
     base = m.run(op.base)
-    member = data_member(m.project, place_type(m, base), op.name)
+    of = place_type(m, base)
+    last = m.memo.get(op)  # Types are slow to hash, and a member is nearly always taken from the same one.
+    if last is None or last[0] is not of:
+        last = m.memo[op] = of, data_member(m.project, of, op.name)
+    member: DataMember = last[1]
     if type(base) is Address:
-        return Address(base.cell, (*full_path(base), None if member.overlaps else op.name), member.type)
+        path = base.path if base.subscript is None else full_path(base)
+        return build(Address, (base.cell, (*path, None if member.overlaps else op.name), member.type, None, None))
     if type(base) is Pointer:
         start = m.unknown("the layout of a type") if member.offset is None else Known(member.offset, INT64)
         size = size_of(m.project, member.type)
-        return Pointer(base.buffer, binary("+", base.offset, start), member.type, size, base.volatile)
+        return build(Pointer, (base.buffer, binary("+", base.offset, start), member.type, size, base.volatile))
     return base
 
 
@@ -91,7 +107,7 @@ def retyped(m: Machine, address: Value, of: Type | None) -> Value:
         if of is None and address.size is None:
             return address
         size = size_of(m.project, of)
-        found = Pointer(address.buffer, address.offset, of, size, address.volatile)
+        found = build(Pointer, (address.buffer, address.offset, of, size, address.volatile))
         loses_size = address.size and size is None and (of is None or of.kind not in ("void", "array"))
         gains_size = size and address.size is None
         # Where known sizes and `ASSUMED_SIZE` mix in one offset, it rests on that guess.
@@ -100,7 +116,7 @@ def retyped(m: Machine, address: Value, of: Type | None) -> Value:
         return address
     held = place_type(m, address)
     if held is None or (held.kind, held.size, held.signed) == (of.kind, of.size, of.signed) or of.kind == "pointer":
-        return address._replace(type=held or of)
+        return address if held is address.type and held else address._replace(type=held or of)
     return Address(address.cell, (*address.path, None), of)
 
 
@@ -122,21 +138,30 @@ def element(m: Machine, pointer: Value, index: Value | None) -> Value:
 
 
 def full_path(address: Address) -> _Path:
-    return address.path if address.subscript is None else (*address.path, number(address.subscript))
+    index = address.subscript
+    if index is None:
+        return address.path
+    return (*address.path, index.value if type(index) is Known and type(index.value) is int else None)
 
 
 def peek(m: Machine, address: Address) -> Value:
     """Returns what a place in a frame holds, without recording an access."""
-    value = m.state.cells.get(address.cell)
-    if value is None:
-        value = address.cell if isinstance(address.cell, Input) else m.unknown("a variable that was skipped")
-    for key in full_path(address):
+    value = m.state.cells.get(address.cell) or _unwritten(m, address.cell)
+    for key in address.path if address.subscript is None else full_path(address):
         if key is None:
             return _somewhere_in(m, value, address)
-        is_queried = key == device.WARP_SIZE and m.project.platform.is_amd and isinstance(value, Input)
-        # Programs for AMD choose a kernel by `properties.warpSize`, so it must agree with the run on the device.
-        value = Known(m.project.platform.warp) if is_queried else field_of(value, key)
+        if type(value) is Aggregate and key in value.fields:
+            value = value.fields[key]
+        elif key == device.WARP_SIZE and m.project.platform.is_amd and isinstance(value, Input):
+            # Programs for AMD choose a kernel by `properties.warpSize`, so it must agree with the run on the device.
+            value = Known(m.project.platform.warp)
+        else:
+            value = field_of(value, key)
     return value
+
+
+def _unwritten(m: Machine, cell: Hashable) -> Value:
+    return cell if isinstance(cell, Input) else m.unknown("a variable that was skipped")
 
 
 def _somewhere_in(m: Machine, owner: Value, address: Address) -> Value:
@@ -148,28 +173,37 @@ def _somewhere_in(m: Machine, owner: Value, address: Address) -> Value:
 
 
 def load(m: Machine, address: Value, node: Node) -> Value:
-    of = address.type if isinstance(address, (Pointer, Address)) else None
-    if of and of.kind == "array":
-        return _decayed(m, address, of, node)
     if type(address) is not Address:
+        if type(address) is Pointer and address.type and address.type.kind == "array":
+            return decayed(m, address, node)
         return m.access("read", address, node)
+    of = address.type
+    if of and of.kind == "array":
+        return decayed(m, address, node)
     value = peek(m, address)
     if value is UNSET or address.length is not None:
         value = m.local_access(address, node, False, value)
-    if of and isinstance(value, Input):
+    if of and type(value) is Input:
         value.learn(of)
         return m.settled(value, of)
     return to_width(value, width) if value is ZERO and (width := width_of(of)) else value
 
 
-def _decayed(m: Machine, address: Value, of: Type, node: Node) -> Value:
-    if type(address) is Pointer:
-        return Pointer(address.buffer, address.offset, of.element, size_of(m.project, of.element), address.volatile)
-    assert type(address) is Address
-    if address.length is not None:
-        m.local_access(address, node, False, ZERO)
+def decayed(m: Machine, array: Pointer | Address, node: Node, index: Value | None = None) -> Value:
+    """The address of an array's first element, or of the one at an index."""
+    assert array.type
+    of = array.type.element
+    if isinstance(array, Pointer):
+        first = build(Pointer, (array.buffer, array.offset, of, size_of(m.project, of), array.volatile))
+        return first if index is None else moved(first, index)
+    if array.length is not None:
+        m.local_access(array, node, False, ZERO)
+    if type(index) is not Known or index.width[0] < 32:
+        index = ZERO if index is None else binary("+", ZERO, index)
+    if array.subscript is None:
+        return build(Address, (array.cell, array.path, of, index, array.type.length))
     # Code may run on from one row into the next, so only an outermost extent is a bound.
-    return Address(address.cell, full_path(address), of.element, ZERO, of.length if address.subscript is None else None)
+    return build(Address, (array.cell, full_path(array), of, index, None))
 
 
 def value_of(m: Machine, argument: Given) -> Value:
@@ -197,21 +231,20 @@ def store(m: Machine, address: Value, value: Value, node: Node) -> None:
 
 def poke(m: Machine, address: Address, value: Value) -> None:
     """Change what a place in a frame holds, without recording an access."""
-    path = full_path(address)
-    m.state.cells[address.cell] = _with(m, peek(m, Address(address.cell)), path, value) if path else value
+    cell, cells = address.cell, m.state.cells
+    path = address.path if address.subscript is None else full_path(address)
+    cells[cell] = _with(m, cells.get(cell) or _unwritten(m, cell), path, value) if path else value
 
 
 def _with(m: Machine, owner: Value, path: _Path, value: Value) -> Value:
-    if not path:
-        return value
-    key, whole = path[0], as_aggregate(owner)
+    key, whole = path[0], owner if type(owner) is Aggregate else as_aggregate(owner)
     if key is None or len(whole.fields) > _MOST_ELEMENTS:
         if m.on_device:
             return Unknown("an element at an index that is not known", label_of(value), whole.type)
         m.lose_track(Pack((owner, value)))
         return m.unknown("an element at an index that is not known", whole.type)
     field = _with(m, field_of(whole, key), path[1:], value) if len(path) > 1 else value
-    return Aggregate(whole.type, {**whole.fields, key: field}, whole.rest)
+    return build(Aggregate, (whole.type, {**whole.fields, key: field}, whole.rest))
 
 
 def forget(m: Machine, address: Value | None, reason: str, node: Node) -> None:
@@ -231,7 +264,10 @@ def let_escape(m: Machine, value: Value, reason: str, node: Node) -> None:
     """Forget whatever a value points to in a frame."""
     if type(value) is Address:
         forget(m, value, reason, node)
-    elif isinstance(value, Input) and value in m.state.cells:
-        forget(m, Address(value), reason, node)
-    for inner in parts_of(value):
-        let_escape(m, inner, reason, node)
+    elif type(value) is Input:
+        if value in m.state.cells:
+            forget(m, Address(value), reason, node)
+    elif type(value) is Aggregate or type(value) is Pack:
+        for inner in parts_of(value):
+            if type(inner) is not Unknown and type(inner) is not Known:
+                let_escape(m, inner, reason, node)

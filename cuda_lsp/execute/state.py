@@ -4,8 +4,11 @@ A branch splits a state in two, and each side runs on its own copy. Assignments 
 meet, `merged` picks each thread's value from the side that it took.
 """
 
-from collections.abc import Callable, Hashable
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from itertools import compress, filterfalse
+from operator import is_not
+from typing import Literal, NamedTuple, TypeVar
 
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.arithmetic import binary, both, chosen, either, negated, to_width
@@ -27,6 +30,7 @@ from cuda_lsp.execute.values import (
     Term,
     Unknown,
     Value,
+    build,
     label_of,
     mixed,
     type_of,
@@ -37,9 +41,10 @@ Certainty = Literal["decided", "uniform", "varying", "opaque"]
 """Of a branch: each thread's side is known; it is not, but all take the same; it depends on data that differs between
 them; or nothing is known.
 """
+K = TypeVar("K")
 CHOSEN_BY_DATA = "a value that a branch on data chooses"
 _MOST_PARTED_LOADS = 2
-_ORDER = ("decided", "uniform", "varying", "opaque")
+_RANKS = {"decided": 0, "uniform": 1, "varying": 2, "opaque": 3}
 
 
 class Branch(NamedTuple):
@@ -70,9 +75,11 @@ class State:
         self.waited = -1
         """The position in the trace of the last barrier that its threads came to."""
 
-    def copy(self) -> "State":
-        twin = State(self.cells.copy(), self.mask)
+    def side(self, branch: Branch, mask: Mask) -> "State":
+        """A copy of this state for the threads that take a branch."""
+        twin = State(self.cells.copy(), mask)
         twin.path, twin.doubts, twin.inputs, twin.waited = self.path, self.doubts, self.inputs, self.waited
+        twin.take(branch)
         return twin
 
     def take(self, branch: Branch) -> None:
@@ -82,80 +89,94 @@ class State:
 
 
 def forked(state: State, condition: Value, site: Site) -> tuple[State | None, State | None]:
-    """The states in which a truth value holds and does not. One of them is `state` itself."""
+    """The states in which a truth value holds and does not. It is no plain number. One of them is `state` itself."""
     certainty: Certainty = "opaque"
     holds = fails = state.mask
-    if type(condition) is Known:
-        if condition.inputs:
-            state.inputs |= condition.inputs
-        if type(condition.value) is int:
-            return (state, None) if condition.value else (None, state)
-        holds = state.mask & condition.value
-        if not (count := lanes.count(holds)) or count == lanes.count(state.mask):
-            return (state, None) if count else (None, state)
-        certainty, fails = "decided", state.mask ^ holds
-    elif isinstance(condition, Term):
-        certainty = "uniform"
+    opposite = condition
+    if isinstance(condition, Term):
+        certainty, opposite = "uniform", negated(condition)
+    elif type(condition) is Known:
+        certainty, (holds, fails) = "decided", lanes.parted(state.mask, condition.value)
+        if holds is None or fails is None:
+            return (state, None) if fails is None else (None, state)
     elif (label := label_of(condition)) is not None:
-        certainty = "uniform" if lanes.is_uniform(label, state.mask) else "varying"
-    other, fork = state.copy(), object()
-    state.mask, other.mask = holds, fails
-    state.take(Branch(fork, True, certainty, site, condition))
-    other.take(Branch(fork, False, certainty, site, negated(condition) if isinstance(condition, Term) else condition))
+        certainty = "uniform" if type(label) is int or lanes.is_uniform(label, state.mask) else "varying"
+    fork = object()
+    other = state.side(build(Branch, (fork, False, certainty, site, opposite)), fails)
+    state.mask = holds
+    state.take(build(Branch, (fork, True, certainty, site, condition)))
     return state, other
 
 
 def shared_path(a: tuple[Branch, ...], b: tuple[Branch, ...]) -> int:
-    """How many branches two paths have in common."""
-    count = 0
-    for one, other in zip(a, b, strict=False):
-        if one is not other:
-            break
-        count += 1
+    """How many branches two paths have in common. A branch that both have comes after the same others in both."""
+    count = len(a) if len(a) < len(b) else len(b)
+    while count and a[count - 1] is not b[count - 1]:
+        count -= 1
     return count
 
 
+def differing(cells: Mapping[K, Value], others: Mapping[K, Value]) -> list[K]:
+    """The cells of the first mapping in which the second holds another value, or none."""
+    return list(compress(cells, map(is_not, cells.values(), map(others.get, cells))))
+
+
 def _conjunction(branches: tuple[Branch, ...]) -> Value:
-    found: Value = TRUE
-    for branch in branches:
+    found = branches[0].condition if branches else TRUE
+    for branch in branches[1:]:
         found = both(found, branch.condition)
     return found
 
 
 def merged(a: State, b: State) -> State:
-    """The state in which the threads of two meet. It takes over the cells of `a`."""
+    """Makes `a` the state in which the threads of both meet, and returns it."""
     common = shared_path(a.path, b.path)
     ours, theirs = a.path[common:], b.path[common:]
-    worst = max((*ours, *theirs), key=lambda branch: _ORDER.index(branch.certainty), default=None)
-    pick = _picker(a, b, ours, worst)
-    cells = a.cells
-    others, own = b.cells, cells.get
+    are_twins = len(ours) == len(theirs) == 1 and ours[0].fork is theirs[0].fork
+    worst = ours[0] if are_twins else _least_certain(ours + theirs)
+    if a.inputs is not b.inputs:
+        a.inputs |= b.inputs
+    condition = _conjunction(ours) if a.mask is None else TRUE
+    cells, others, pick = a.cells, b.cells, None
+    changed = differing(others, cells)
     if a.mask is None:  # What an input points to has no cell until it is written.
-        others = {**{cell: cell for cell in cells.keys() - others.keys() if type(cell) is Input}, **others}
-    for cell, value in [(cell, value) for cell, value in others.items() if own(cell) is not value]:
-        cells[cell] = _merged_value(own(cell, cell if type(cell) is Input else value), value, pick)
-    state = State(cells, None if a.mask is None else a.mask | b.mask)
-    state.path = a.path[:common]
-    state.doubts = tuple([branch for branch in state.path if branch.certainty != "decided"]) if a.doubts else ()
-    state.inputs, state.waited = a.inputs | b.inputs, max(a.waited, b.waited)
-    if worst and not (len(ours) == len(theirs) == 1 and ours[0].fork is theirs[0].fork):
-        condition = either(_conjunction(ours), _conjunction(theirs)) if a.mask is None else worst.condition
-        state.take(Branch(object(), True, worst.certainty, worst.site, condition))
-    return state
+        changed += [cell for cell in filterfalse(others.__contains__, cells) if type(cell) is Input]
+    for cell in changed:
+        unwritten = cell if type(cell) is Input else UNSET
+        x, y = cells.get(cell, unwritten), others.get(cell, unwritten)
+        if x is not UNSET:
+            pick = pick or (partial(chosen, condition) if a.mask is None else _picker(a, b, worst))
+            y = _merged_value(x, y, pick)
+        cells[cell] = y
+    if a.mask is not b.mask:
+        a.mask = lanes.operate(a.mask, b.mask, "|", TRUTH)
+    if a.doubts:
+        undecided = len(ours) if a.mask is None else sum([branch.certainty != "decided" for branch in ours])
+        a.doubts = a.doubts[: len(a.doubts) - undecided]
+    a.path = a.path[:common]
+    if b.waited > a.waited:
+        a.waited = b.waited
+    if worst and not are_twins:
+        condition = either(condition, _conjunction(theirs)) if a.mask is None else worst.condition
+        a.take(build(Branch, (object(), True, worst.certainty, worst.site, condition)))
+    return a
+
+
+def _least_certain(branches: tuple[Branch, ...]) -> Branch | None:
+    worst = None
+    for branch in branches:
+        if worst is None or _RANKS[branch.certainty] > _RANKS[worst.certainty]:
+            worst = branch
+    return worst
 
 
 _Pick = Callable[[Value, Value], Value]
 
 
-def _picker(a: State, b: State, ours: tuple[Branch, ...], worst: Branch | None) -> _Pick:
-    if a.mask is None:
-        condition = _conjunction(ours)
-        return lambda x, y: chosen(condition, x, y)
-    mask, inputs = a.mask, a.inputs | b.inputs
-    if worst is None or worst.certainty == "decided" or not lanes.count(mask & b.mask):
-        return lambda x, y: _by_thread(mask, x, y, inputs)
-    deciding = label_of(worst.condition) if worst.certainty != "opaque" else None
-    return lambda x, y: _in_doubt(deciding, x, y)
+def _picker(a: State, b: State, worst: Branch | None) -> _Pick:
+    if worst is None or worst.certainty == "decided" or not (a.mask is b.mask or lanes.count(a.mask & b.mask)):
+        return partial(_by_thread, a.mask, a.inputs)
+    return partial(_in_doubt, label_of(worst.condition) if worst.certainty != "opaque" else None)
 
 
 def _merged_value(x: Value, y: Value, pick: _Pick) -> Value:
@@ -166,20 +187,22 @@ def _merged_value(x: Value, y: Value, pick: _Pick) -> Value:
     if type(x) is Known and type(y) is Known and type(x.value) is type(y.value) is int and x.value == y.value:
         return x if y.inputs <= x.inputs else Known(x.value, x.width, x.inputs | y.inputs)
     if type(x) is Pointer and type(y) is Pointer and x.buffer is y.buffer:
-        return x._replace(offset=_merged_value(x.offset, y.offset, pick))
+        return build(Pointer, (x.buffer, _merged_value(x.offset, y.offset, pick), *x[2:]))
     if type(x) is Address and type(y) is Address and x[:2] == y[:2]:
         return x._replace(subscript=x.subscript and y.subscript and _merged_value(x.subscript, y.subscript, pick))
     if type(x) is Aggregate or type(y) is Aggregate:
         one, other = as_aggregate(x), as_aggregate(y)
-        keys = dict.fromkeys((*one.fields, *other.fields))
-        fields = {key: _merged_value(field_of(one, key), field_of(other, key), pick) for key in keys}
+        fields = {**one.fields, **other.fields}
+        for key in dict.fromkeys(differing(one.fields, other.fields) + differing(other.fields, one.fields)):
+            fields[key] = _merged_value(field_of(one, key), field_of(other, key), pick)
         rest = _merged_value(one.rest, other.rest, pick)
-        return Aggregate(one.type or other.type, fields, Input("a member", "derived") if type(rest) is Term else rest)
+        rest = Input("a member", "derived") if type(rest) is Term else rest
+        return build(Aggregate, (one.type or other.type, fields, rest))
     return pick(x, y)
 
 
 def as_aggregate(value: Value) -> Aggregate:
-    return value if type(value) is Aggregate else Aggregate(type_of(value), {}, value)
+    return value if type(value) is Aggregate else build(Aggregate, (type_of(value), {}, value))
 
 
 def field_of(owner: Value, key: str | int) -> Value:
@@ -200,7 +223,7 @@ def field_of(owner: Value, key: str | int) -> Value:
     return owner if isinstance(owner, (Unknown, Known)) else Unknown("a member of an object that is not known")
 
 
-def _by_thread(mask: Mask, x: Value, y: Value, inputs: Taint) -> Value:
+def _by_thread(mask: Mask, inputs: Taint, x: Value, y: Value) -> Value:
     if type(x) is Known and type(y) is Known and x.width not in REALS and y.width not in REALS:
         width = x.width if x.width == y.width else common_width(x.width, y.width)
         one, other = to_width(x, width), to_width(y, width)
@@ -215,8 +238,7 @@ def _by_thread(mask: Mask, x: Value, y: Value, inputs: Taint) -> Value:
 
 
 def _in_doubt(deciding: Lanes, x: Value, y: Value) -> Value:
-    one, other = label_of(x), label_of(y)
-    if one is None or other is None or deciding is None:
+    if deciding is None or (one := label_of(x)) is None or (other := label_of(y)) is None:
         return _unknown(x, y, None)
     if type(deciding) is not int or type(one) is type(other):
         return _unknown(x, y, mixed(mixed(one, other), deciding))
@@ -224,14 +246,14 @@ def _in_doubt(deciding: Lanes, x: Value, y: Value) -> Value:
 
 
 def _unknown(x: Value, y: Value, label: Lanes, mask: Mask = None) -> Unknown:
-    known = next((value for value in (x, y) if type(value) is Unknown), None)
-    reason = known.reason if known else CHOSEN_BY_DATA
-    return Unknown(reason, label, type_of(x) or type_of(y), _loads(x, y, mask))
+    reason = x.reason if type(x) is Unknown else y.reason if type(y) is Unknown else CHOSEN_BY_DATA
+    ours, theirs = x.reads if type(x) is Unknown else (), y.reads if type(y) is Unknown else ()
+    may_share = (ours and theirs) if mask is None else (ours or theirs)
+    return Unknown(reason, label, type_of(x) or type_of(y), _loads(dict(ours), dict(theirs), mask) if may_share else ())
 
 
-def _loads(x: Value, y: Value, mask: Mask) -> Loads:
-    """The loads that a merged value surely came from. The threads in `mask` have `x`; with no mask, any thread may."""
-    ours, theirs = dict(x.reads if type(x) is Unknown else ()), dict(y.reads if type(y) is Unknown else ())
+def _loads(ours: dict[int, Mask], theirs: dict[int, Mask], mask: Mask) -> Loads:
+    """The loads that a merged value surely came from. The threads in `mask` have `ours`; with no mask, any may."""
     loads = [(at, only) for at, only in ours.items() if at in theirs and theirs[at] is only]
     if mask is not None:
         for at in sorted((ours | theirs).keys() - dict(loads).keys())[-_MOST_PARTED_LOADS:]:

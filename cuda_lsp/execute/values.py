@@ -1,6 +1,7 @@
 """The values of a run. None of them changes once it is made, so states can share them."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import cache
 from typing import Literal, NamedTuple
 
 from cuda_lsp.api.device import GroupKind
@@ -24,14 +25,16 @@ REALS = (REAL, SINGLE)
 Taint = frozenset["Input"]
 """The inputs that a value came from."""
 PURE: Taint = frozenset()
+build = tuple.__new__
+"""Makes a named tuple from all of its fields, in less than half the time of its constructor. It is for hot paths."""
 
 
 def width_of(of: Type | None) -> Width | None:
     if of is None:
         return None
     if of.kind == "integer":
-        bits = of.bits
-        return bits if bits < 64 else 64, of.signed
+        size = of.size or 0
+        return 1 if of.name == "bool" else 8 * size if size < 8 else 64, of.signed
     return (REAL if of.size == DOUBLE.size else SINGLE) if of.kind in ("float", "half") else None
 
 
@@ -136,7 +139,7 @@ class Term:
     @property
     def inputs(self) -> Taint:
         if self._inputs is None:
-            self._inputs = PURE.union(*map(inputs_of, self.operands))
+            self._inputs = frozenset([self]) if type(self) is Input else PURE.union(*map(inputs_of, self.operands))
         return self._inputs
 
     def walk(self) -> Iterator["Term"]:
@@ -163,7 +166,9 @@ class Input(Term):
     __slots__ = ("buffer", "facts", "kind", "name", "owner", "parts", "sample", "type")
 
     def __init__(self, name: str, kind: InputKind, type: Type | None = None, site: Site | None = None) -> None:
-        super().__init__("input", (), width_of(type), site)
+        # A host run makes one for every few steps, and calling `Term.__init__` would double their cost.
+        self.operator, self.operands, self.width, self.site = "input", (), type and width_of(type), site
+        self.depth, self._inputs, self.members = 1, None, None
         self.name = name
         """As a message shows it."""
         self.kind = kind
@@ -175,7 +180,6 @@ class Input(Term):
         self.facts: dict[str, Value] = {}
         """The results of getters that follow from how the object was made."""
         self.buffer: Buffer | None = None
-        self._inputs = frozenset([self])
 
     def part(self, suffix: str, of: Type | None = None, kind: InputKind | None = None) -> "Input":
         """The same input each time that the same part is asked for."""
@@ -311,12 +315,16 @@ GUESS.sample = ASSUMED_SIZE
 
 
 def type_of(value: Value) -> Type | None:
-    if isinstance(value, (Pointer, Address)):
-        return pointer_to(value.type)
-    if isinstance(value, (Unknown, Input, Aggregate)):
+    if type(value) is Unknown or type(value) is Input or type(value) is Aggregate:
         return value.type
-    width = value.width if isinstance(value, (Known, Term)) else None
-    return width and (DOUBLE if width == REAL else FLOAT if width == SINGLE else integer_like(Int(0, *width)))
+    if type(value) is Known or type(value) is Term:
+        return value.width and _arithmetic_type(value.width)
+    return pointer_to(value.type) if type(value) is Pointer or type(value) is Address else None
+
+
+@cache
+def _arithmetic_type(width: Width) -> Type:
+    return DOUBLE if width == REAL else FLOAT if width == SINGLE else integer_like(Int(0, *width))
 
 
 def number(value: Value | None) -> int | None:

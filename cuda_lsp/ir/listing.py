@@ -8,6 +8,8 @@ from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Node, Var
 
+_UNLISTED = ("memo", "is_statement")
+
 
 def listing(instance: ops.Instance) -> Iterator[str]:
     for parameter in instance.parameters:
@@ -60,7 +62,8 @@ def _shown(part: object) -> str:
         case ops.Lambda():
             return f"lambda {{{'; '.join(line.strip() for line in _lines(part.body))}}}"
         case _ if isinstance(part, tuple) or is_dataclass(part):
-            items = part if isinstance(part, tuple) else [getattr(part, field.name) for field in fields(part)]
+            names = () if isinstance(part, tuple) else [field.name for field in fields(part)]
+            items = part if isinstance(part, tuple) else [getattr(part, n) for n in names if n not in _UNLISTED]
             kept = (item for item in items if item not in (None, "", ()) and item is not False)
             inner = ", ".join(_shown(item) for item in kept if isinstance(item, Var) or not isinstance(item, Node))
             return f"{'' if type(part) is tuple else type(part).__name__.lower()}({inner})"

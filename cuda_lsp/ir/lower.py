@@ -105,7 +105,10 @@ class _Statements(Expressions):
                 return ops.Call(ops.Overloads((name.text,)), (), name)  # A macro that we cannot see.
             case nodes.Evaluate():
                 op = self.value(node.value)
-                return op.place if isinstance(op, ops.Load) and isinstance(op.place, ops.Call) else op
+                if isinstance(op, ops.Load) and isinstance(op.place, ops.Call):
+                    op.place.is_statement = True
+                    return op.place
+                return op
             case Var():
                 return self._declare(node)
             case nodes.If():
@@ -231,8 +234,15 @@ class _Statements(Expressions):
         """`parts` lowers the condition and the step."""
         first = len(self.changes)
         condition, step = parts()
-        body = self.statement(node.body)
-        return rounds.loop_of(node, condition, body, step, self.changes[first:])
+        known = len(self.instance.variables)
+        loop = rounds.loop_of(node, condition, self.statement(node.body), step, self.changes[first:])
+        loop.locals = tuple([new for new in self.instance.variables[known:] if _ends_with(new.node, node.body)])
+        return loop
+
+
+def _ends_with(var: Var | None, block: Node) -> bool:
+    """Whether the life of a variable that a block is the first to name ends with the block. None is a temporary."""
+    return var is None or (block.start <= var.start < block.end and var.qualifiers.isdisjoint(("static", "redeclared")))
 
 
 def _type_name(item: nodes.Construct) -> str:

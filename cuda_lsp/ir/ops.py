@@ -3,11 +3,13 @@
 A place is an operation whose value is an address. Only `Load` reads through one, and only `Store`, `Update` and
 `Declare` write. Control flow stays structured, since threads that part at a branch meet again where it ends.
 
+A field called `memo` belongs to the interpreter, which keeps there what is the same in every run.
+
 The operations are no named tuples, since mypy takes hours to narrow a recursive union of those.
 """
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cuda_lsp.api.routine import Routine
 from cuda_lsp.sema.lookup import Viewpoint
@@ -24,7 +26,7 @@ Space = Literal["shared", "dynamic", "constant", "global", "static"]
 class Variable:
     """A parameter, a local or a temporary of one instance of a function. A reference holds an address."""
 
-    __slots__ = ("is_array", "name", "node", "reference", "type", "volatile")
+    __slots__ = ("is_array", "memo", "name", "node", "reference", "type", "volatile")
 
     def __init__(self, name: str, type: Type | None = None, node: Var | None = None) -> None:
         self.name = name
@@ -33,6 +35,7 @@ class Variable:
         self.reference = bool(node and node.type and node.type.derived[-1:] == ("&",))
         self.is_array = type is not None and type.kind == "array"
         self.volatile = bool(node and "volatile" in node.qualifiers)
+        self.memo: Any = None
 
 
 # Values.
@@ -44,6 +47,7 @@ class Constant:
     """None is the null pointer."""
     single: bool = False
     """Whether it is a `float`, as `0.1f` is."""
+    memo: Any = None
 
 
 @dataclass(slots=True, eq=False)
@@ -178,6 +182,7 @@ class Overloads:
     routine: Routine | None = None
     viewpoint: Viewpoint | None = None
     """Where to look the targets up, if all are kernels. They are left out, so that an edit of one keeps host runs."""
+    memo: Any = None
 
 
 @dataclass(slots=True, eq=False)
@@ -190,6 +195,8 @@ class Call:
     node: Node
     receiver: "Op | None" = None
     """The place of the object, for a method."""
+    is_statement: bool = False
+    """Whether its result is dropped, so that it needs no temporary."""
 
 
 @dataclass(slots=True, eq=False)
@@ -316,6 +323,8 @@ class Loop:
     exits: tuple[str, ...]
     """The targets of the jumps that leave it."""
     node: Node
+    locals: tuple[Variable, ...] = ()
+    """The variables and temporaries that do not outlive a round."""
 
 
 @dataclass(slots=True, eq=False)
