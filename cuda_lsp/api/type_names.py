@@ -36,4 +36,7 @@ HANDLES = ("cudaStream_t", "hipStream_t")
 
 SEQUENCES = frozenset(["vector", "array", "host_vector", "device_vector"])
 """The first template argument of these containers is the type of their elements."""
+HOLDERS = SEQUENCES | {"unique_ptr", "shared_ptr", "optional", "deque", "span"}
+"""The subscript or the `->` of these gives their first template argument."""
+ELEMENT_GETTERS = frozenset(["front", "back", "at", "value"])
 FIXED_ARRAY = "std::array"

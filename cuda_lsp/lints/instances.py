@@ -11,6 +11,7 @@ from cuda_lsp.sema.callers import Callers, Outside
 from cuda_lsp.sema.calls import MOST_USES, Use, users_of
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.overloads import bind_call
+from cuda_lsp.sema.specializations import specialized_for
 from cuda_lsp.sema.types import Bindings
 from cuda_lsp.syntax.nodes import Call, KernelCall, Name
 from cuda_lsp.syntax.units import Function
@@ -37,7 +38,7 @@ def _explicit(project: Project, function: Function) -> Iterator[Bindings]:
     for piece in islice(users_of(project, function.name, function), MOST_USES):
         for unit in functions(project, piece):
             if unit.name == function.name and not unit.head.template and unit.text.lstrip().startswith("template"):
-                given = resolve.specialized_for(project, unit) if unit.specialized else ()
+                given = specialized_for(project, unit) if unit.specialized else ()
                 pairs = zip(function.templates, given, strict=False)
                 bound = {var.name: resolve.as_argument_for(var, value) for var, value in pairs}
                 yield resolve.bind(Context(project, function), function, (), tuple(bound.items()))

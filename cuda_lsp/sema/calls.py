@@ -8,7 +8,7 @@ from cuda_lsp.project.includes import is_source_file
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, mentions, project_mentions, visible_pieces
 from cuda_lsp.project.units import units
-from cuda_lsp.sema.lookup import Entity, declared_in, lookup, path_of, with_bodies
+from cuda_lsp.sema.lookup import Entity, callee_of, declared_in, lookup, path_of, with_bodies
 from cuda_lsp.syntax.lexer import word_offsets
 from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Member, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
@@ -158,8 +158,10 @@ def _refers_to(project: Project, user: Function, node: Expr, call: Call | None, 
         is_kernel = function.space == "kernel"
         candidates = [found for found in _matches(declared, function) if (found.space == "kernel") == is_kernel]
         return _resolves_to(project, candidates, function)
-    if isinstance(node, Member) and not _is_member(function):
-        return False
+    if isinstance(node, Member):
+        callee = callee_of(project, user, call) if call and _is_member(function) else None
+        if callee is None or (callee.owner and not callee.is_virtual and (callee.owner,) != function.owners[-1:]):
+            return False
     return _may_be_meant(project, user.source, function)
 
 

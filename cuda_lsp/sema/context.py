@@ -9,7 +9,8 @@ from cuda_lsp.sema.types import Bindings, Type
 from cuda_lsp.sema.writes import Writes
 from cuda_lsp.syntax import limits
 from cuda_lsp.syntax.integers import Int
-from cuda_lsp.syntax.units import Function, Unit
+from cuda_lsp.syntax.nodes import Var
+from cuda_lsp.syntax.units import Function, Record, Unit
 
 if TYPE_CHECKING:
     from cuda_lsp.sema.layout import Layout
@@ -20,12 +21,24 @@ T = TypeVar("T")
 class Context:
     """A declaration, with what its template's parameters stand for. It caches, so it must not outlive its query."""
 
-    def __init__(self, project: Project, unit: Unit, bindings: Bindings = (), outer: "Context | None" = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        unit: Unit,
+        bindings: Bindings = (),
+        outer: "Context | None" = None,
+        guesses: bool = False,
+    ) -> None:
+        self.guesses: bool = outer.guesses if outer else guesses
+        """Whether a likely type is better than none, as it is in the editor. A template whose specialization is not
+        known is then taken for its primary, and of several alternatives the first. Values and sizes are never guessed.
+        """
         self.project = project
         self.unit = unit
         self.bindings = bindings
         self.bound = dict(bindings)
         self.values: dict[object, Int | None] = {}
+        self.found: dict[object, list[tuple[Context, Var | Record | Function]]] = {}
         self.types: dict[object, Type | None] = {}
         self.layouts: dict[Type, Layout | None] = outer.layouts if outer else {}
         self.derived: dict[object, Any] = {}
@@ -43,6 +56,16 @@ class Context:
             if unit is self.unit and isinstance(unit, Function):
                 inner.writes = self.writes
         return self._family[key]
+
+    @property
+    def certain(self) -> "Context":
+        """The same context, without guesses."""
+        return self._twin if self.guesses else self
+
+    @cached_property
+    def _twin(self) -> "Context":
+        sure = [(name, None if isinstance(of, Type) and of.is_guess else of) for name, of in self.bindings]
+        return Context(self.project, self.unit, tuple(sure))
 
     @property
     def function(self) -> Function:

@@ -1,8 +1,14 @@
 """The types of expressions."""
 
-from cuda_lsp.api import cccl, device, kokkos, pytorch, standard, type_names
-from cuda_lsp.sema import resolve, values
+from collections.abc import Sequence
+
+from cuda_lsp.api import cccl, device, kokkos, manual, pytorch, standard, type_names
+from cuda_lsp.project.memo import query
+from cuda_lsp.project.project import Project
+from cuda_lsp.project.units import snippet
+from cuda_lsp.sema import overloads, resolve
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.lookup import Entity, path_of, without_alias
 from cuda_lsp.sema.types import (
     BOOL,
     COMPONENTS,
@@ -19,8 +25,14 @@ from cuda_lsp.sema.types import (
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.integers import common_width, literal
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Part, Var
+from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.units import Function, initial_items
 
+_NOT_THE_TYPE = regex(
+    r"\b(?:__launch_bounds__|__attribute__)\s*\(.*\)|\[\[.*?\]\]|\bextern\s*\" *\"|(?:\w+(?:<[^<>]*>)?::)+\s*\Z"
+    r"|\b(?:static|const|inline|constexpr|extern|friend|virtual|explicit|override|final|typename"
+    r"|__\w+__|[A-Z0-9]+_[A-Z0-9_]+)\b"
+)
 _TRUTH_OPERATORS = frozenset(["<", "<=", ">", ">=", "==", "!=", "&&", "||"])
 
 
@@ -51,15 +63,55 @@ def _is_object(cx: Context, name: Name) -> bool:
     return found is not None and found[1].kind in nodes.OBJECT_KINDS
 
 
+def types_of(cx: Context, arguments: Sequence[Expr]) -> tuple[Type | None, ...]:
+    return tuple([type_of(cx, argument) for argument in arguments])
+
+
+def entity_type(cx: Context, entity: Entity) -> Type | None:
+    """The type that a declaration is, has or returns."""
+    if isinstance(entity, Function):
+        return result_type(cx, entity)
+    if isinstance(entity, Var) and entity.kind in nodes.OBJECT_KINDS:
+        return variable_type(cx, entity)
+    return resolve.declared_type(cx, entity)
+
+
 def variable_type(cx: Context, var: Var) -> Type | None:
-    if var.type is None or var.kind in ("alias", "struct") or "redeclared" in var.qualifiers:
+    if var.type is None or var.kind in ("alias", "struct") or ("redeclared" in var.qualifiers and not cx.guesses):
         return None
     if var.type.is_auto:
-        items = initial_items(var)
-        deduced = decayed(type_of(cx, items[0])) if len(items) == 1 and var.kind == "variable" else None
-        return deduced or (pointer_to(None) if "*" in var.type.derived else None)
+        return decayed(_deduced_type(cx, var)) or (pointer_to(None) if "*" in var.type.derived else None)
     declared = resolve.written_type(cx, var.type)
     return decayed(declared) if var.kind == "parameter" and "&" not in var.type.derived else declared
+
+
+def _deduced_type(cx: Context, var: Var) -> Type | None:
+    """The type of an `auto` variable's initializer, or of the elements that it ranges over."""
+    items, loop = initial_items(var), var.parent.parent if var.parent else None
+    if items or not isinstance(loop, nodes.Loop) or not isinstance(loop.condition, nodes.Opaque):
+        return type_of(cx, items[0]) if len(items) == 1 and var.kind == "variable" else None
+    whole = next((type_of(cx, kid) for kid in loop.condition.kids if isinstance(kid, Expr)), None)
+    return _applied(cx, "[]", whole) if whole and (cx.guesses or not whole.record) else None
+
+
+def result_type(cx: Context, function: Function) -> Type | None:
+    """The type that a function returns, in its own context. It is None where that is deduced."""
+    written = _written_result(cx.project, function)
+    return resolve.written_type(cx, written) if written else None
+
+
+@query
+def _written_result(project: Project, function: Function) -> nodes.TypeRef | None:
+    """The parser sees a function without its return type, since macros that defeat it gather there."""
+    trailing = function.specifiers.partition("->")[2]
+    text = " ".join(_NOT_THE_TYPE.sub(" ", " ".join((trailing or function.leading).split())).strip(" ;").split())
+    if not text or builtin(text):
+        return nodes.TypeRef(Name(0, 0, (Part(text),))) if text else None
+    parsed = snippet(project, f"using Returned = {text};", function.source, function.anchor.start)
+    own = {var.name: var for var in (*function.templates, *(function.parameters if trailing else ()))}
+    for name in parsed.free_names:
+        name.var = own.get(name.parts[0].text)
+    return parsed.variables[0].type if parsed.variables and parsed.clean else None
 
 
 def decayed(of: Type | None) -> Type | None:
@@ -80,11 +132,13 @@ def _type_of(cx: Context, expr: Expr) -> Type | None:
             cx.types[expr.var] = variable_type(cx, expr.var)
         return cx.types[expr.var]
     match expr:
+        case Name(text="this"):
+            return next(map(pointer_to, resolve.classes_around(cx)), None)
         case Name():
-            found = [pair for pair in resolve.declarations(cx, expr) if isinstance(pair[1], Var)]
+            found = resolve.declarations(cx, expr)
             if not found and expr.var is None:
                 return DIM3 if expr.text in device.INDICES else INT if expr.text == device.WARP_SIZE else None
-            return values.agreed(variable_type(inner, var) for inner, var in found if isinstance(var, Var))
+            return _object_type(cx, found)
         case nodes.Number():
             return _literal_type(expr.text)
         case nodes.Text():
@@ -101,16 +155,16 @@ def _type_of(cx: Context, expr: Expr) -> Type | None:
         case nodes.Member():
             return _member_type(cx, expr)
         case nodes.Index():
-            return element_of(type_of(cx, expr.base))
+            return _applied(cx, "[]", type_of(cx, expr.base))
         case nodes.Assign():
             return type_of(cx, expr.target)
         case nodes.Unary():
-            return _unary_type(expr.operator, type_of(cx, expr.operand))
+            return _unary_type(cx, expr.operator, type_of(cx, expr.operand))
         case nodes.Binary():
             return _binary_type(expr.operator, decayed(type_of(cx, expr.left)), decayed(type_of(cx, expr.right)))
         case nodes.Choice():
             one, other = decayed(type_of(cx, expr.then)), decayed(type_of(cx, expr.otherwise))
-            return one if one == other else _common(one, other)
+            return one if one == other else _common(one, other) or resolve.one_of(cx, [one, other])
         case Call():
             return _call_type(cx, expr)
     return None
@@ -126,15 +180,44 @@ def _literal_type(text: str) -> Type | None:
     return (FLOAT if text[-1] in "fF" else None if text[-1] in "lL" else DOUBLE) if "." in text or "e" in text else None
 
 
+def _object_type(cx: Context, found: Sequence["resolve.Found"]) -> Type | None:
+    return resolve.one_of(cx, [variable_type(inner, var) for inner, var in found if isinstance(var, Var)])
+
+
+def receiver(cx: Context, base: Expr, arrow: bool) -> Type | None:
+    """The type whose member follows `base.` or `base->`."""
+    of = type_of(cx, base)
+    return _applied(cx, "->", of) if arrow else of
+
+
+def _applied(cx: Context, operator: str, of: Type | None) -> Type | None:
+    """The type that `[]`, `*` or `->` leads to, which a class may overload."""
+    if of and of.record:
+        found = resolve.members(cx, of, Part(f"operator{operator}"))
+        result = _result_of(cx, found, None, (None,) if operator == "[]" else ())
+        return element_of(result) if operator == "->" else result
+    if of and of.kind == "foreign" and of.simple_name in type_names.HOLDERS and of.arguments:
+        held = of.arguments[0] if isinstance(of.arguments[0], Type) else None
+        return held.element if held and held.kind == "array" and of.simple_name in standard.OWNERS else held
+    return element_of(of)
+
+
 def _member_type(cx: Context, member: nodes.Member) -> Type | None:
-    if isinstance(member.base, Name) and member.base.text == "this":
-        return type_of(cx, Name(member.start, member.end, (Part(member.name),)))
-    owner = type_of(cx, member.base)
-    owner = element_of(owner) if member.arrow else owner
-    if owner is None or owner.kind == "vector":
-        return owner.element if owner and member.name in COMPONENTS else None
-    found = resolve.members(cx, owner, Part(member.name))
-    return values.agreed(variable_type(inner, var) if isinstance(var, Var) else None for inner, var in found)
+    owner = receiver(cx, member.base, member.arrow)
+    if owner is None:
+        is_own = isinstance(member.base, Name) and member.base.text == "this"  # Its class may have specializations.
+        return type_of(cx, Name(member.start, member.end, (Part(member.name),))) if is_own else None
+    if owner.kind == "vector":
+        return owner.element if member.name in COMPONENTS else None
+    if owner.record is None:
+        return _documented_type(cx, owner.simple_name, member.name)
+    return _object_type(cx, resolve.members(cx, owner, Part(member.name)))
+
+
+def _documented_type(cx: Context, scope: str, name: str) -> Type | None:
+    """The manual's type for a library's name. It is only a guess, since it holds for one platform and one overload."""
+    entry = next(iter(manual.in_scope(scope).get(name, ())), None) if cx.guesses else None
+    return entry and (builtin(entry.result) or Type("foreign", entry.result))
 
 
 def _promoted(of: Type | None) -> Type | None:
@@ -143,11 +226,11 @@ def _promoted(of: Type | None) -> Type | None:
     return INT if of.kind == "integer" and of.bits < 32 else of
 
 
-def _unary_type(operator: str, operand: Type | None) -> Type | None:
+def _unary_type(cx: Context, operator: str, operand: Type | None) -> Type | None:
     if operator == "&":
         return pointer_to(operand)
     if operator == "*":
-        return operand.element if operand and operand.kind in ("pointer", "array") else None
+        return _applied(cx, "*", operand)
     if operator in ("++", "--"):
         return operand
     return BOOL if operator == "!" and operand and operand.size else _promoted(operand)
@@ -179,28 +262,69 @@ def _binary_type(operator: str, left: Type | None, right: Type | None) -> Type |
 def _call_type(cx: Context, call: Call) -> Type | None:
     callee = call.callee
     if isinstance(callee, nodes.Member):
-        owner, arguments = type_of(cx, callee.base), callee.template_arguments
-        if call.name in pytorch.TYPED_POINTERS and arguments:
-            return pointer_to(type_or_type_of(cx, arguments[0]))
-        if owner and owner.kind == "foreign" and owner.simple_name in type_names.SEQUENCES:
-            if call.name == standard.ELEMENT_COUNT:
-                return SIZE
-            if call.name == standard.FIRST_ADDRESS and owner.simple_name != cccl.DEVICE_CONTAINER:
-                return pointer_to(element_of(owner))
-        return None
+        return _method_type(cx, call, callee)
     if not isinstance(callee, Name):
-        return None
+        return _object_called(cx, type_of(cx, callee), call)
     found = resolve.declarations(cx, callee)
-    declared = [(inner, entity) for inner, entity in found if isinstance(entity, Function)]
-    if declared and len(declared) == len(found):
-        return values.agreed(resolve.written_type(inner, f.returns) if f.returns else None for inner, f in declared)
+    if found and all(isinstance(entity, Function) for _, entity in found):
+        return _result_of(cx, found, callee.parts[-1].arguments, types_of(cx, call.arguments))
+    if _is_object(cx, callee):
+        return _object_called(cx, type_of(cx, callee), call)
     if not found and call.name in standard.EXTREMES and len(call.arguments) == 2 and not callee.parts[-1].arguments:
         return _common(type_of(cx, call.arguments[0]), type_of(cx, call.arguments[1]))
     if not found and (operator := device.OPERATORS.get(call.name)) and operator.parameter:
         return INT if operator.name in device.BIT_COUNTS else builtin(operator.parameter)
-    made = None if _is_object(cx, callee) else resolve.named_type(cx, callee)
-    return (
-        made
-        if made and (made.kind != "foreign" or found or (made.arguments and made.simple_name == kokkos.VIEW))
-        else None
-    )
+    made = resolve.named_type(cx, callee)
+    if made and (made.kind != "foreign" or found or (made.arguments and made.simple_name == kokkos.VIEW)):
+        return made
+    path = without_alias(cx.project, cx.unit.source, path_of(callee)) if cx.guesses else ()
+    return _documented_type(cx, "".join(path[-2:-1]), call.name)
+
+
+def _object_called(cx: Context, of: Type | None, call: Call) -> Type | None:
+    found = resolve.members(cx, of, Part("operator()")) if of else ()
+    return _result_of(cx, found, None, types_of(cx, call.arguments)) if found else None
+
+
+def _method_type(cx: Context, call: Call, method: nodes.Member) -> Type | None:
+    explicit = method.template_arguments
+    if call.name in pytorch.TYPED_POINTERS and explicit:
+        return pointer_to(type_or_type_of(cx, explicit[0]))
+    owner = receiver(cx, method.base, method.arrow)
+    if owner is None:
+        return None
+    if owner.record:
+        found = resolve.members(cx, owner, Part(call.name, explicit))
+        if any(isinstance(entity, Var) for _, entity in found):
+            return _object_called(cx, _object_type(cx, found), call)
+        return _result_of(cx, found, explicit, types_of(cx, call.arguments))
+    name = owner.simple_name if owner.kind == "foreign" else ""
+    if name in type_names.SEQUENCES and call.name == standard.ELEMENT_COUNT:
+        return SIZE
+    if name in type_names.SEQUENCES and call.name == standard.FIRST_ADDRESS and name != cccl.DEVICE_CONTAINER:
+        return pointer_to(element_of(owner))
+    if name in standard.OWNERS and call.name == standard.OWNED_POINTER:
+        return pointer_to(_applied(cx, "*", owner))
+    if name in type_names.HOLDERS and call.name in type_names.ELEMENT_GETTERS:
+        return _applied(cx, "[]", owner)
+    return _documented_type(cx, name, call.name) if name else None
+
+
+def _result_of(
+    cx: Context, found: Sequence["resolve.Found"], explicit: Sequence[Expr] | None, types: tuple[Type | None, ...]
+) -> Type | None:
+    """The type that a call returns, if all the overloads that its arguments leave possible agree."""
+    targets = [overloads.candidate(inner, entity) for inner, entity in found if isinstance(entity, Function)]
+    targets = overloads.possible(cx, targets, explicit is not None, len(types), lambda: types)
+    if len(targets) > overloads.MOST_COMPARED:
+        return None
+    if not cx.guesses and not all(overloads.beats_the_library(cx.project, target, types) for target in targets):
+        return None
+    results: list[Type | None] = []
+    for target in targets:
+        function, bindings = target
+        if function.head.template:
+            bindings = resolve.bind(cx, function, explicit or (), overloads.deduce(target, (), types))
+        inner = cx.enter(function, bindings)
+        results.append(result_type(inner, function) if inner else None)
+    return resolve.one_of(cx, results)

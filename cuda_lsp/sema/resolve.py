@@ -1,23 +1,15 @@
 """From names and written types to what they stand for, through aliases, classes and templates."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from cuda_lsp.api import device
-from cuda_lsp.api.known import DIALECT
-from cuda_lsp.project.inputs import DECLARED
-from cuda_lsp.project.memo import query
-from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import units
-from cuda_lsp.sema import inference, values
-from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import Entity, declared_in, lookup, path_of, unit_of
-from cuda_lsp.sema.types import Bindings, Type, Value, builtin, pointer_to
-from cuda_lsp.syntax.brackets import closing_angle
-from cuda_lsp.syntax.build import parse_expression
+from cuda_lsp.sema import inference, overloads, specializations, values
+from cuda_lsp.sema.context import Context, per_context
+from cuda_lsp.sema.lookup import Entity, lookup, members_named, owners_of, path_of, unit_of
+from cuda_lsp.sema.types import Bindings, Type, Value, builtin, innermost, pointer_to
 from cuda_lsp.syntax.integers import Int, convert
-from cuda_lsp.syntax.lexer import words
-from cuda_lsp.syntax.nodes import Call, Expr, Extent, Name, Node, Part, TypeRef, Unary, Var
+from cuda_lsp.syntax.nodes import OBJECT_KINDS, Call, Expr, Extent, Name, Node, Part, TypeRef, Unary, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece
 from cuda_lsp.syntax.units import RECORD, Function, Record, Unit
@@ -26,32 +18,70 @@ Found = tuple[Context, Entity]
 """A declaration, and the context in which its own text is to be read."""
 
 _CONVERSION = regex(r"\boperator\s+(?!new|delete)\w")
+_STATIC_MEMBER = regex(r"[^=({]*?(\w+)(?:<[^<>]*>)?::\w+\s*(?:\[[^\]]*\]\s*)*[={]")
+_DEEPEST_BASE = 8
 _STANDARD_SCOPES = ((), ("",), ("std",), ("cuda", "std"))
 
 
 def declarations(cx: Context, name: Name) -> list[Found]:
     """Returns what a name refers to. There are several only where `#if` arms or overloads leave a choice."""
-    parts = name.parts
-    if len(parts) == 1 and name.var:
-        return [] if "redeclared" in name.var.qualifiers else [(cx, name.var)]
-    if len(parts) == 1 and (parameter := _class_parameter(cx, name.text)):
+    var, parts = name.var, name.parts
+    if var and len(parts) == 1:
+        return [] if "redeclared" in var.qualifiers and not cx.guesses else [(cx, var)]
+    found = cx.found.get(key := (var, parts))
+    if found is None:
+        found = cx.found[key] = _unqualified(cx, parts[0]) if len(parts) == 1 else _qualified(cx, name)
+    if found or len(parts) > 1 or not isinstance(call := name.parent, Call) or call.callee is not name:
+        return found
+    return overloads.found_by_arguments(cx, parts[0], lambda: inference.types_of(cx, call.arguments))
+
+
+def _unqualified(cx: Context, part: Part) -> list[Found]:
+    if parameter := _class_parameters(cx).get(part.text):
         return [(cx, parameter)]
-    if len(parts) > 1 and parts[0].text:
+    found = lookup(cx.project, cx.unit, (part.text,))
+    for owner in classes_around(cx) if part.text not in cx.unit.shadowed else ():
+        if declared := [entity for entity in found if _belongs_to(entity, owner)]:
+            return entered(cx, declared, part, cx.bindings)
+        # C++ does not search a base that depends on a template's parameter, unless a `using` brings the name in.
+        may_depend = isinstance(owner.record, Record) and owner.record.templates
+        for each in filter(None, [owner] if found and may_depend else lineage(cx, owner)):
+            if inside := _in_class(cx, each, part):
+                return inside
+    return entered(cx, found, part, cx.bindings)
+
+
+def _in_class(cx: Context, owner: Type, part: Part) -> list[Found]:
+    """Within a class, its own name means the class with the arguments that it has there, and not its constructors."""
+    if owner.name != part.text or owner.record is None:
+        return own_members(cx, owner, part)
+    inner = cx.enter(unit_of(owner.record), owner.bindings) if part.arguments is None else None
+    return [(inner, owner.record)] if inner else []
+
+
+def _belongs_to(entity: Entity, owner: Type) -> bool:
+    """The specializations of a template share its name, so a member must stand in the class itself, or in none."""
+    piece, home = unit_of(entity).piece, owner.record.piece if isinstance(owner.record, Record) else None
+    if piece is None or home is None or owners_of(piece)[-1:] != (owner.name,):
+        return False
+    return piece.record is None or (piece.source is home.source and home.start <= piece.start < home.end)
+
+
+def _qualified(cx: Context, name: Name) -> list[Found]:
+    parts = name.parts
+    if parts[0].text:
         prefix = Name(name.start, name.end, parts[:-1], name.var)
-        enums = [(c, e) for c, e in declarations(cx, prefix) if isinstance(e, Var) and "enum" in e.qualifiers]
-        if enums:
+        aliases = [(c, e) for c, e in declarations(cx, prefix) if isinstance(e, Var) and e.kind not in OBJECT_KINDS]
+        if enums := [(c, e) for c, e in aliases if "enum" in e.qualifiers]:
             return [(c, field) for c, enum in enums for field in enum.fields if field.name == name.text]
         owner = named_type(cx, prefix)
         if owner and owner.record:
-            return members(cx, owner, parts[-1])
-        if name.var or any(part.arguments is not None for part in parts[:-1]):
+            # The specializations of a traits class exist to give its aliases other types.
+            found = members(cx, owner, parts[-1])
+            return [(c, e) for c, e in found if not (owner.is_guess and isinstance(e, Var) and e.kind == "alias")]
+        if name.var or aliases or any(part.arguments is not None for part in parts[:-1]):
             return []
-    found = lookup(cx.project, cx.unit, path_of(name))
-    if len(parts) == 1 and not any(_is_member(entity) for entity in found):
-        inherited = [member for base in _bases_around(cx) for member in members(cx, base, parts[0])]
-        if inherited:
-            return inherited
-    return _entered(cx, found, parts[-1], cx.bindings if len(parts) == 1 else ())
+    return entered(cx, lookup(cx.project, cx.unit, path_of(name)), parts[-1], ())
 
 
 def built_in_index(cx: Context, expr: Node) -> str | None:
@@ -69,16 +99,12 @@ def built_in_index(cx: Context, expr: Node) -> str | None:
     return expr.text
 
 
-def _is_member(entity: Entity | Unit) -> bool:
-    piece = unit_of(entity).piece
-    return piece is not None and piece.record is not None
-
-
-def _entered(cx: Context, entities: Sequence[Entity], part: Part, around: Bindings) -> list[Found]:
+def entered(cx: Context, entities: Sequence[Entity], part: Part, around: Bindings) -> list[Found]:
+    """Gives each entity its context, with the template arguments of `part`. Members also get those of their class."""
     found: list[Found] = []
     for entity in entities:
         unit = unit_of(entity)
-        bindings = around if _is_member(entity) else ()
+        bindings = around if unit.piece and unit.piece.record else ()
         # Whoever looks into any other function deduces its arguments from a call.
         if (not isinstance(unit, Function) or unit.evaluable) and unit.templates:
             bindings = bind(cx, unit, part.arguments or (), bindings)
@@ -96,14 +122,32 @@ def records_around(cx: Context) -> Iterator[Record]:
         yield from (unit for unit in units(cx.project, piece) if isinstance(unit, Record))
 
 
-def _class_parameter(cx: Context, text: str) -> Var | None:
-    return next((var for record in records_around(cx) for var in record.templates if var.name == text), None)
+@per_context
+def _class_parameters(cx: Context) -> dict[str, Var]:
+    return {var.name: var for record in reversed([*records_around(cx)]) for var in record.templates}
 
 
-def _bases_around(cx: Context) -> list[Type]:
-    """Returns the bases of the enclosing classes. Templates are left out, as C++ does not search dependent bases."""
-    records = [record for record in records_around(cx) if record.bases and not record.templates]
-    return [base for record in records for base in bases(cx, Type("record", record=record)) if base]
+@per_context
+def classes_around(cx: Context) -> list[Type]:
+    """The classes whose members can be named without a qualifier, innermost first. A member may be defined outside."""
+    piece, unit = cx.unit.piece, cx.unit
+    records = list(records_around(cx))
+    if piece and piece.kind == "record":
+        records[:0] = [each for each in units(cx.project, piece)[:1] if isinstance(each, Record) and each is not unit]
+    elif piece and (qualifier := piece.head.qualifier or _class_of_variable(piece)):
+        for path in (qualifier[:depth] for depth in range(len(qualifier), 0, -1)):
+            found = lookup(cx.project, unit, ("", *piece.owners, *path)) or lookup(cx.project, unit, path)
+            classes = [entity for entity in found if isinstance(entity, Record)]
+            records += classes if len(classes) == 1 or cx.guesses else ()
+    own = {var.name for record in records for var in record.templates}
+    bindings = tuple([binding for binding in cx.bindings if binding[0] in own])
+    return [Type("record", record.name, record=record, bindings=bindings) for record in records]
+
+
+def _class_of_variable(piece: Piece) -> tuple[str, ...]:
+    """The `A` of `int A::count = 1;`, in whose scope the initializer stands."""
+    found = _STATIC_MEMBER.match(piece.code) if piece.kind == "other" and not piece.record else None
+    return (found[1],) if found else ()
 
 
 def bases(cx: Context, owner: Type) -> list[Type | None]:
@@ -114,19 +158,27 @@ def bases(cx: Context, owner: Type) -> list[Type | None]:
     return [written_type(inner, base) if inner and isinstance(base, TypeRef) else None for base in record.bases]
 
 
-def members(cx: Context, owner: Type, part: Part, depth: int = 0) -> list[Found]:
+def lineage(cx: Context, owner: Type, depth: int = _DEEPEST_BASE) -> Iterator[Type | None]:
+    """Yields a class and then its bases, depth first. One that is not known comes as None."""
+    yield owner
+    for base in bases(cx, owner) if depth else ():
+        yield from lineage(cx, base, depth - 1) if base else [None]
+
+
+def members(cx: Context, owner: Type, part: Part, depth: int = _DEEPEST_BASE) -> list[Found]:
     """What a name means in a class or its bases."""
+    if (own := own_members(cx, owner, part)) or not depth:
+        return own
+    return [found for base in bases(cx, owner) if base for found in members(cx, base, part, depth - 1)]
+
+
+def own_members(cx: Context, owner: Type, part: Part) -> list[Found]:
     record = owner.record
     if isinstance(record, Var):
         home = cx.enter(unit_of(record), owner.bindings)
         return [(home, field) for field in record.fields if home and field.name == part.text]
-    if record is None or record.piece is None or depth > 8:
-        return []
-    cx.project.read_input(DECLARED, record.piece.source, part.text)
-    pieces = [piece for piece in _member_pieces(record.piece) if part.text in piece.names]
-    if own := declared_in(cx.project, pieces, part.text):
-        return _entered(cx, own, part, owner.bindings)
-    return [found for base in bases(cx, owner) if base for found in members(cx, base, part, depth + 1)]
+    own = members_named(cx.project, record.piece, part.text) if record and record.piece else ()
+    return entered(cx, own, part, owner.bindings) if own else []
 
 
 def conversions(cx: Context, owner: Type) -> list[Found]:
@@ -134,14 +186,7 @@ def conversions(cx: Context, owner: Type) -> list[Found]:
     piece = owner.record.piece if isinstance(owner.record, Record) else None
     pieces = [member for member in piece.members if _CONVERSION.search(member.code)] if piece else []
     found = [unit for member in pieces for unit in units(cx.project, member) if isinstance(unit, Function)]
-    return _entered(cx, [f for f in found if not f.signature.parameters], Part(""), owner.bindings)
-
-
-def _member_pieces(record: Piece) -> Iterator[Piece]:
-    for member in record.members:
-        yield member
-        if member.kind == "record" and not member.names - {""}:
-            yield from _member_pieces(member)
+    return entered(cx, [f for f in found if not f.signature.parameters], Part(""), owner.bindings)
 
 
 def bind(cx: Context, unit: Unit, arguments: Sequence[Expr], given: Bindings = ()) -> Bindings:
@@ -152,7 +197,7 @@ def bind(cx: Context, unit: Unit, arguments: Sequence[Expr], given: Bindings = (
             break
         if index < len(arguments):
             value = template_argument(cx, arguments[index])
-        elif parameter.name in bound and not _is_member(unit):
+        elif parameter.name in bound and not (unit.piece and unit.piece.record):
             continue
         else:
             deducible = isinstance(unit, Function) and _occurs_in_parameters(parameter, unit)
@@ -215,21 +260,30 @@ def _named_type(cx: Context, name: Name) -> Type | None:
     if name.text == "decltype":
         return inference.type_of(cx, arguments[0])
     if name.text == RECORD and cx.unit.piece:
-        records = [unit for unit in units(cx.project, cx.unit.piece) if isinstance(unit, Record)]
-        return Type("record", records[0].name, record=records[0], bindings=cx.bindings) if records else None
+        own = (unit for unit in units(cx.project, cx.unit.piece) if isinstance(unit, Record))
+        return next((declared_type(cx, record) for record in own), None)
     if name.text in ("auto", "?") or name.parts[0].text in cx.unit.shadowed:
         return None
     found = [(inner, entity) for inner, entity in declarations(cx, name) if not isinstance(entity, Function)]
-    if any(isinstance(entity, Record) for _, entity in found):  # `typedef struct A {...} A;` gives two.
-        found = [(inner, entity) for inner, entity in found if isinstance(entity, Record)]
+    records = [(inner, entity) for inner, entity in found if isinstance(entity, Record)]
     if not found:
         if (name.var and len(name.parts) == 1) or _is_dependent(cx, name):
             return None
         return Type("foreign", name.qualified.lstrip(":"), arguments=tuple(template_argument(cx, a) for a in arguments))
-    if any(isinstance(entity, Record) and entity.specialized for _, entity in found):
-        return _specialization(cx, found, arguments)
-    meanings = {_declared_type(inner, entity) for inner, entity in found}
-    return meanings.pop() if len(meanings) == 1 else _by_common_layout(name, meanings)
+    if any(record.specialized for _, record in records) and (arguments or len(records) > 1):
+        return specializations.specialization(cx, records, arguments)
+    meanings = [declared_type(*pair) for pair in records or found]  # `typedef struct A {...} A;` gives two.
+    return one_of(cx, meanings) or _by_common_layout(name, set(meanings))
+
+
+def one_of(cx: Context, alternatives: Sequence[Type | None]) -> Type | None:
+    """The type on which all agree. The guess is the first, unless they lead to classes of different names."""
+    if not cx.guesses:
+        return alternatives[0] if len(alternatives) == 1 else values.agreed(alternatives)
+    known = list(filter(None, alternatives))
+    classes = [each for each in known if (inner := innermost(each)) and inner.record]
+    names = {inner.name for each in classes if (inner := innermost(each))}
+    return (classes or known)[0] if known and len(names) < 2 else None
 
 
 def _by_common_layout(name: Name, meanings: set[Type | None]) -> Type | None:
@@ -239,74 +293,15 @@ def _by_common_layout(name: Name, meanings: set[Type | None]) -> Type | None:
     return Type("foreign", name.text, *layout) if layout and layout[0] else None
 
 
-def _specialization(cx: Context, found: Sequence[Found], arguments: Sequence[Expr]) -> Type | None:
-    """The class that a template with specializations is for some arguments. None unless that is certain."""
-    records = [(inner, entity) for inner, entity in found if isinstance(entity, Record)]
-    primary = [(inner, record) for inner, record in records if not record.specialized]
-    given = [template_argument(cx, argument) for argument in arguments]
-    if primary:
-        given = [primary[0][0].bound.get(var.name) for var in primary[0][1].templates]
-    matches: list[Type] = []
-    for _, record in records:
-        bindings = _matched(cx.project, record, given) if record.specialized else False
-        if bindings is None:
-            return None
-        if bindings is not False:
-            matches.append(Type("record", record.name, record=record, bindings=bindings))
-    fewest = min((len(match.bindings) for match in matches), default=0)
-    best: Sequence[Type | None] = [match for match in matches if len(match.bindings) == fewest] or [
-        _declared_type(*pair) for pair in primary
-    ]
-    return best[0] if len(best) == 1 else None
-
-
-def _matched(project: Project, record: Record, given: list[Value]) -> Bindings | Literal[False] | None:
-    """What a specialization's parameters stand for; False if it is for other arguments, and None if we cannot tell."""
-    written, own = _specialized_arguments(record), {var.name for var in record.templates}
-    bound: dict[str, Value] = {}
-    is_sure = len(written) <= len(given)
-    for argument, wanted, value in zip(written, specialized_for(project, record), given, strict=False):
-        name = argument.name if isinstance(argument, TypeRef) and not argument.derived else argument
-        if isinstance(name, Name) and len(name.parts) == 1 and name.text in own and name.text not in bound:
-            bound[name.text] = value
-        elif wanted is None or value is None or not own.isdisjoint(words(record.text[argument.start : argument.end])):
-            is_sure = False
-        elif not is_same_argument(wanted, value):
-            return False
-    return tuple(bound.items()) if is_sure and len(bound) == len(own) else None
-
-
-def is_same_argument(one: Type | Int, other: Type | Int) -> bool:
-    if isinstance(one, Type) and isinstance(other, Type):
-        is_plain = one.kind in ("integer", "float")
-        return one._replace(name="") == other._replace(name="") if is_plain else one == other
-    return isinstance(one, Int) and isinstance(other, Int) and one.value == other.value
-
-
-def _specialized_arguments(unit: Record | Function) -> tuple[Expr, ...]:
-    text = unit.text
-    start = unit.head.at if isinstance(unit, Function) else text.rfind(unit.name + "<")
-    opening = text.find("<", start) if start >= 0 else -1
-    end = closing_angle(text, opening) if opening >= 0 else -1
-    call = parse_expression(" " * max(0, opening - 5) + f"f{text[opening:end]}()", DIALECT) if end > 0 else None
-    return (call.callee.parts[-1].arguments or ()) if isinstance(call, Call) and isinstance(call.callee, Name) else ()
-
-
-@query
-def specialized_for(project: Project, unit: Record | Function) -> tuple[Value, ...]:
-    """The arguments after the name of a specialization."""
-    cx = Context(project, unit)
-    return tuple(template_argument(cx, argument) for argument in _specialized_arguments(unit))
-
-
 def _is_dependent(cx: Context, name: Name) -> bool:
-    first = name.var or _class_parameter(cx, name.parts[0].text)
+    first = name.var or _class_parameters(cx).get(name.parts[0].text)
     return first is not None and first.kind == "type-parameter"
 
 
-def _declared_type(cx: Context, entity: Entity) -> Type | None:
+def declared_type(cx: Context, entity: Entity) -> Type | None:
+    """The type that a class, an alias or a template's parameter stands for."""
     if isinstance(entity, Record):
-        return None if entity.specialized else Type("record", entity.name, record=entity, bindings=cx.bindings)
+        return Type("record", entity.name, record=entity, bindings=cx.bindings)
     if not isinstance(entity, Var):
         return None
     if entity.kind == "struct":
@@ -314,14 +309,9 @@ def _declared_type(cx: Context, entity: Entity) -> Type | None:
     if entity.kind == "type-parameter":
         bound = cx.bound.get(entity.name)
         return bound if isinstance(bound, Type) else None
-    if (
-        entity.kind != "alias"
-        or entity.type is None
-        or entity.alignment
-        or (cx.unit.partial and cx.unit.piece and cx.unit.piece.kind != "function")
-    ):
-        return None
-    return written_type(cx, entity.type)
+    is_unsure = entity.alignment or (cx.unit.partial and cx.unit.piece and cx.unit.piece.kind != "function")
+    is_known = entity.kind == "alias" and (cx.guesses or not is_unsure)
+    return written_type(cx, entity.type) if entity.type and is_known else None
 
 
 def variable(cx: Context, name: Name) -> tuple[Context, Var] | None:

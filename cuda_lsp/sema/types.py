@@ -27,6 +27,8 @@ class Type(NamedTuple):
     """These are the arguments of a foreign template."""
     bindings: "Bindings" = ()
     """What a record's template parameters, and those around it, stand for."""
+    is_guess: bool = False
+    """Whether it is a primary template that stands in for an unknown specialization. See `Context.guesses`."""
 
     @property
     def bits(self) -> int:
@@ -43,6 +45,21 @@ Bindings = tuple[tuple[str, Value], ...]
 
 def pointer_to(element: Type | None) -> Type:
     return Type("pointer", size=8, alignment=8, element=element)
+
+
+def innermost(of: Type | None) -> Type | None:
+    """Returns a type without its pointers and extents. A handle such as `cudaStream_t` stays whole."""
+    while of and of.kind in ("pointer", "array") and not of.name:
+        of = of.element
+    return of
+
+
+def is_same_argument(one: Type | Int, other: Type | Int) -> bool:
+    """Whether two template arguments are the same, however a built-in type is spelled."""
+    if isinstance(one, Type) and isinstance(other, Type):
+        is_plain = one.kind in ("integer", "float")
+        return one._replace(name="") == other._replace(name="") if is_plain else one == other
+    return isinstance(one, Int) and isinstance(other, Int) and one.value == other.value
 
 
 def _integer(name: str, size: int, signed: bool = True) -> Type:

@@ -35,7 +35,7 @@ def number(cx: Context, expr: Expr) -> int | None:
 def integer(cx: Context, expr: Expr) -> Int | None:
     if expr not in cx.values:
         cx.values[expr] = None  # In a loop, a value may depend on itself.
-        cx.values[expr] = _integer(cx, expr)
+        cx.values[expr] = _integer(cx.certain, expr)
     return cx.values[expr]
 
 

@@ -11,11 +11,8 @@ from cuda_lsp.api import hip
 from cuda_lsp.api.manual import device, groups, language, runtime
 from cuda_lsp.api.manual.entry import Entry, parsed
 
-__all__ = ["ELEMENT_GETTERS", "HOLDERS", "Entry", "entries", "in_scope", "is_reserved", "member"]
+__all__ = ["Entry", "entries", "in_scope", "is_reserved", "member"]
 
-HOLDERS = frozenset("vector array unique_ptr shared_ptr optional deque span device_vector host_vector".split())
-"""The library templates whose subscript or `->` gives their first argument."""
-ELEMENT_GETTERS = frozenset(["front", "back", "at", "value"])
 _USUAL_ALIASES = {"cg": "cooperative_groups"}
 
 

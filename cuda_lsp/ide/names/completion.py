@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from cuda_lsp.api import manual
 from cuda_lsp.api.manual.language import KEYWORDS
-from cuda_lsp.ide.names import cursor, heuristics
+from cuda_lsp.ide.names import cursor
 from cuda_lsp.ide.names.declared import (
     FUNCTIONS,
     Declared,
     declared_by,
     defined_macros,
-    is_friend,
     macro_name,
     namespaces_of,
 )
@@ -23,8 +22,9 @@ from cuda_lsp.ide.names.symbols import Symbol, symbol_of
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.targets import is_written_in_hip
+from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import owners_of
+from cuda_lsp.sema.lookup import is_friend, owners_of, path_of, without_alias
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import word_start
@@ -32,7 +32,6 @@ from cuda_lsp.syntax.source import Piece, Source
 from cuda_lsp.syntax.units import Record
 
 MOST_ITEMS = 100
-_DEEPEST_BASE = 4
 
 
 class Candidate(NamedTuple):
@@ -118,9 +117,12 @@ def _of_manual(scope: str, is_hip: bool | None = None) -> Iterator[Candidate]:
             yield Candidate(name, entry.kind, entry)
 
 
-def _members(cx: Context, owner: Type | None, depth: int = _DEEPEST_BASE) -> Iterator[Candidate]:
-    if owner is None:
-        return
+def _members(cx: Context, owner: Type | None) -> Iterator[Candidate]:
+    for each in filter(None, resolve.lineage(cx, owner) if owner else ()):
+        yield from _own_members(cx, each)
+
+
+def _own_members(cx: Context, owner: Type) -> Iterator[Candidate]:
     record = owner.record
     if owner.kind == "vector":
         yield from (
@@ -133,8 +135,6 @@ def _members(cx: Context, owner: Type | None, depth: int = _DEEPEST_BASE) -> Ite
         own = (piece for piece in record.piece.members if not is_friend(piece))
         declared = (each for piece in own for each in _declared_in(cx.project, piece))
         yield from (_of_symbol(each) for each in declared if each.kind != "constructor" and each.name.isidentifier())
-        for base in heuristics.bases(cx, owner) if depth else ():
-            yield from _members(cx, base, depth - 1)
     else:
         yield from _of_manual(owner.simple_name)
 
@@ -145,9 +145,10 @@ def _qualified(typing: Typing) -> Iterator[Candidate]:
     if not (isinstance(call, nodes.Call) and isinstance(call.callee, nodes.Name)):
         return
     name = nodes.Name(0, 0, call.callee.parts[:-1], call.callee.var)
-    for holder in heuristics.named(cx, name):
-        yield from map(_of_symbol, heuristics.enumerators(holder) if holder.kind == "enum" else ())
-    owner, path = heuristics.type_named(cx, name), heuristics.namespace_path(cx, name)
+    for home, holder in resolve.declarations(cx, name):
+        if isinstance(holder, nodes.Var) and "enum" in holder.qualifiers:
+            yield from (_of_symbol(symbol_of(home, field)) for field in holder.fields)
+    owner, path = resolve.named_type(cx, name), without_alias(cx.project, cx.unit.source, path_of(call.callee))[:-1]
     if owner and owner.record:
         yield from _members(cx, owner)
         return
@@ -159,7 +160,7 @@ def _unqualified(typing: Typing) -> Iterator[Candidate]:
     cx = typing.scope.cx
     source, around = cx.unit.source, cx.unit.owners
     yield from (_of_symbol(symbol_of(cx, var)) for var in reversed(typing.scope.locals.values()))
-    for owner in heuristics.classes_around(cx):
+    for owner in resolve.classes_around(cx):
         yield from _members(cx, owner)
     library = list(_of_manual("", is_written_in_hip(cx.project, source)))
     yield from (each for each in library if each.kind == "variable")

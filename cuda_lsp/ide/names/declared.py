@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from cuda_lsp.api.manual.language import KEYWORDS
 from cuda_lsp.ide.names.cursor import blanked, without_directives
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.lookup import is_friend
 from cuda_lsp.syntax.brackets import closing, closing_angle, skip_space, split_commas
 from cuda_lsp.syntax.heads import ATTRIBUTES, is_macro_name
 from cuda_lsp.syntax.lexer import words
@@ -86,11 +87,6 @@ def _names(piece: Piece) -> Iterator[tuple[str, Kind, int]]:
         yield from _function(piece)
     else:
         yield from _declarators(code, start, kind, typed=False)
-
-
-def is_friend(piece: Piece | None) -> bool:
-    """Whether a piece in a class declares a function that is no member of it."""
-    return piece is not None and piece.record is not None and "friend" in words(piece.code[: piece.head.at])
 
 
 def _object_kind(piece: Piece) -> Kind:

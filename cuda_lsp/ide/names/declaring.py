@@ -1,9 +1,10 @@
 """Tells whether the word that is being typed is a new name. No existing name completes such a word."""
 
 from cuda_lsp.api.manual.language import KEYWORDS
-from cuda_lsp.ide.names import cursor, heuristics
+from cuda_lsp.ide.names import cursor
 from cuda_lsp.ide.names.declared import TYPES
 from cuda_lsp.ide.names.meaning import name_at
+from cuda_lsp.ide.names.named import named
 from cuda_lsp.ide.names.scope import Scope
 from cuda_lsp.sema.types import builtin
 from cuda_lsp.syntax.brackets import closing_angle, opening_of
@@ -55,7 +56,7 @@ def _is_type(scope: Scope, start: int, end: int, may_be_value: bool) -> bool:
     if not word.isidentifier() or word in KEYWORDS or word.startswith("__") or access.joint in (".", "->"):
         return False
     name = name_at(scope, access.start, start, end)
-    if symbols := heuristics.named(scope.cx, name) if name else []:
+    if symbols := named(scope.cx, name) if name else []:
         entity = symbols[0].entity
         return symbols[0].kind in TYPES or getattr(entity, "kind", "") == "type-parameter"
     if not may_be_value:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from cuda_lsp.api.manual import Entry
 from cuda_lsp.engine.residency import target_names
-from cuda_lsp.ide.names import heuristics
 from cuda_lsp.ide.names.declared import FUNCTIONS
 from cuda_lsp.ide.names.meaning import Meaning, meaning_at
+from cuda_lsp.ide.names.named import declared_type
 from cuda_lsp.ide.names.scope import scope_at
 from cuda_lsp.ide.names.spelling import comment_above, declaration_of, side_of, type_name
 from cuda_lsp.ide.wording import as_text, bullets, code, code_block, written_at
@@ -51,10 +51,10 @@ def description(project: Project, source: Source, meaning: Meaning) -> Iterator[
     if symbol.kind in ("macro", "variable", "field", "enumerator") and (found := _values(project, source, meaning)):
         yield found
     elif isinstance(symbol.entity, Var) and symbol.cx and symbol.kind in ("variable", "parameter", "field"):
-        yield bullets(*_of_variable(symbol.cx, symbol.entity, meaning))
+        yield bullets(*_of_variable(symbol.cx.certain, symbol.entity, meaning))
     elif symbol.kind in FUNCTIONS:
         yield _RUNS[side_of(symbol.place)]
-    elif symbol.cx and (size := layout.layout(symbol.cx, heuristics.declared_type(symbol))):
+    elif symbol.cx and (size := layout.layout(cx := symbol.cx.certain, declared_type(symbol._replace(cx=cx)))):
         yield f"{counted(size.size, 'byte')}, aligned to {size.alignment}."
     yield as_text(comment_above(symbol))
     if not symbol.is_local and symbol.place.path and not meaning.declares:

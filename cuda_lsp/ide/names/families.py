@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from cuda_lsp.ide.names import cursor, hierarchy
 from cuda_lsp.ide.names.declared import FUNCTIONS, TYPES
 from cuda_lsp.ide.names.meaning import meaning_at
-from cuda_lsp.ide.names.overloads import may_take_the_same, shape_of
 from cuda_lsp.ide.names.symbols import Symbol, distinct, macro_symbol, symbols_in
 from cuda_lsp.project.includes import nearness
 from cuda_lsp.project.preprocessor import arms_around
 from cuda_lsp.project.project import Project, declaring
+from cuda_lsp.sema.lookup import is_specialization, shape_of
 from cuda_lsp.syntax.brackets import Span, closing
 from cuda_lsp.syntax.declared import declarators
 from cuda_lsp.syntax.lexer import word_offsets, words
@@ -129,17 +129,12 @@ def is_alike(one: Symbol, other: Symbol) -> bool:
         return one.place.anchor is other.place.anchor or "class" not in specifiers(one) | specifiers(other)
     if kind != "function" or not isinstance(one.entity, Function) or not isinstance(other.entity, Function):
         return True
-    if _is_specialization(one.entity) or _is_specialization(other.entity):
+    if is_specialization(one.entity) or is_specialization(other.entity):
         may_be_templates = all(
             each.head.template or (each.piece and each.piece.record) for each in (one.entity, other.entity)
         )
         return may_be_templates and len(one.entity.signature.parameters) == len(other.entity.signature.parameters)
     return shape_of(one.entity) == shape_of(other.entity)
-
-
-def _is_specialization(function: Function) -> bool:
-    template = function.head.template
-    return function.specialized or bool(template and words(function.text[slice(*template)]) == {"template"})
 
 
 def _are_in_specializations(one: Symbol, other: Symbol) -> bool:
@@ -168,7 +163,7 @@ def _are_together(project: Project, one: Symbol, other: Symbol) -> bool:
 def _linked(project: Project, symbol: Symbol, namesakes: list[Symbol]) -> Iterator[Symbol]:
     """Yields the like declarations that share a translation unit with a symbol, or that the linker joins with it."""
     alike = [other for other in namesakes if is_alike(symbol, other)]
-    for other in alike + _respelled(symbol, namesakes):
+    for other in alike + _respelled(project, symbol, namesakes):
         if _are_together(project, symbol, other):
             yield other
         elif is_definition(other) != is_definition(symbol):
@@ -177,7 +172,7 @@ def _linked(project: Project, symbol: Symbol, namesakes: list[Symbol]) -> Iterat
                 yield other
 
 
-def _respelled(symbol: Symbol, namesakes: list[Symbol]) -> list[Symbol]:
+def _respelled(project: Project, symbol: Symbol, namesakes: list[Symbol]) -> list[Symbol]:
     """The definitions of a prototype that spell its types in another way, or the prototypes of such a definition."""
     if _group(symbol)[0] != "function":
         return []
@@ -187,7 +182,7 @@ def _respelled(symbol: Symbol, namesakes: list[Symbol]) -> list[Symbol]:
         for other in peers
         if is_definition(other) != is_definition(symbol) and not is_alike(symbol, other)
         if not any(is_definition(each) and is_alike(each, other if is_definition(symbol) else symbol) for each in peers)
-        if may_take_the_same(symbol, other)
+        if hierarchy.may_be_one_overload(project, symbol, other)
     ]
 
 

@@ -1,30 +1,28 @@
 """Which classes derive from which, and which methods override one another."""
 
-from cuda_lsp.ide.names import heuristics
 from cuda_lsp.ide.names.declared import declared_by
-from cuda_lsp.ide.names.overloads import may_take_the_same
 from cuda_lsp.ide.names.symbols import Symbol
 from cuda_lsp.project.project import Project, visible_pieces
-from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.types import Type
+from cuda_lsp.sema import resolve
+from cuda_lsp.sema.lookup import VIRTUAL
+from cuda_lsp.sema.overloads import may_take_the_same
 from cuda_lsp.syntax.lexer import words
 from cuda_lsp.syntax.source import Piece
-
-_DEEPEST = 8
+from cuda_lsp.syntax.units import Function
 
 
 def is_virtual(method: Symbol) -> bool:
     """Whether its own declaration says so."""
     piece = method.piece if method.kind == "method" else None
     head = (piece.code[: piece.body] if piece.body > 0 else piece.code) if piece else ""
-    return not words(head).isdisjoint(("virtual", "override", "final"))
+    return not words(head).isdisjoint(VIRTUAL)
 
 
 def overrides(project: Project, method: Symbol, base: Symbol) -> bool:
     own, above = (each.piece.record if each.piece and each.kind == "method" else None for each in (method, base))
     if own is None or above is None or own is above or not is_virtual(base):
         return False
-    return above in ancestors(project, own) and may_take_the_same(method, base)
+    return above in ancestors(project, own) and may_be_one_overload(project, method, base)
 
 
 def ancestors(project: Project, record: Piece) -> set[Piece]:
@@ -45,9 +43,12 @@ def ancestors(project: Project, record: Piece) -> set[Piece]:
 
 def has_unseen_base(member: Symbol) -> bool:
     cx = member.cx
-    return cx is not None and any(_has_unseen_base(cx, each, 0) for each in list(heuristics.classes_around(cx))[:1])
+    lineage = [each for owner in resolve.classes_around(cx)[:1] for each in resolve.lineage(cx, owner)] if cx else []
+    return not all(each and each.record for each in lineage)
 
 
-def _has_unseen_base(cx: Context, owner: Type, depth: int) -> bool:
-    bases = heuristics.bases(cx, owner) if depth < _DEEPEST else []
-    return any(not base or not base.record or _has_unseen_base(cx, base, depth + 1) for base in bases)
+def may_be_one_overload(project: Project, one: Symbol, other: Symbol) -> bool:
+    first, second = one.entity, other.entity
+    return not (isinstance(first, Function) and isinstance(second, Function)) or may_take_the_same(
+        project, first, second
+    )

@@ -5,13 +5,14 @@ from typing import NamedTuple
 from cuda_lsp.api import manual
 from cuda_lsp.api.known import LIBRARY_NAMESPACES
 from cuda_lsp.api.manual.language import KEYWORDS
-from cuda_lsp.ide.names import arguments, cursor, heuristics, roles
+from cuda_lsp.ide.names import arguments, cursor, named, roles
 from cuda_lsp.ide.names.declared import FUNCTIONS, TYPES, declared_by, macro_name, namespaces_of, parameters_of
-from cuda_lsp.ide.names.overloads import found_by_arguments, narrowed
 from cuda_lsp.ide.names.scope import Scope, anchor_around, scope_at
 from cuda_lsp.ide.names.symbols import Symbol, distinct, macro_symbol, symbol_of, symbols_in, with_tree
 from cuda_lsp.project.preprocessor import definitions, is_live
 from cuda_lsp.project.project import Project, visible_files, visible_pieces
+from cuda_lsp.sema import inference, resolve
+from cuda_lsp.sema.lookup import path_of, without_alias
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.brackets import opening_of, skip_space
@@ -142,18 +143,16 @@ def _use(project: Project, source: Source, place: Place) -> Meaning:
     elif span := roles.offsetof_type(code, place.start):
         owner = scope.parse(code[slice(*span)])
         found = found._replace(access=cursor.Access(".", *span))
-        found = _member(scope, found, heuristics.type_of(scope.cx, owner) if owner else None)
+        found = _member(scope, found, inference.type_or_type_of(scope.cx, owner) if owner else None)
     elif own := _local_declaration(scope, place):
         return found._replace(symbols=[own], declares=True)
     else:
         found = _initialized_member(scope, found) or _name(scope, found, access)
     if (spans := cursor.arguments_after(code, place.end)) is None:
         return found
-    symbols, texts = found.symbols, [code[start:end] for start, end in spans]
-    if not access.joint and all(symbol.kind in ("function", "kernel") for symbol in symbols):
-        symbols = symbols + found_by_arguments(scope, place.text, texts, symbols)
+    texts, unqualified = [code[start:end] for start, end in spans], "" if access.joint else place.text
     is_template = cursor.after_template_arguments(code, place.end) > place.end
-    return found._replace(symbols=narrowed(scope, symbols, texts, is_template))
+    return found._replace(symbols=named.called(scope, unqualified, found.symbols, texts, is_template))
 
 
 def _local_declaration(scope: Scope, place: Place) -> Symbol | None:
@@ -168,7 +167,7 @@ def owner_before(scope: Scope, access: cursor.Access) -> Type | None:
     if access.start == access.end:
         return _designated(scope, access.end) if code.endswith(("{", ","), 0, access.end) else None
     base = scope.parse(code[access.start : access.end])
-    return heuristics.receiver(scope.cx, base, access.joint == "->") if base else None
+    return inference.receiver(scope.cx, base, access.joint == "->") if base else None
 
 
 def _designated(scope: Scope, offset: int) -> Type | None:
@@ -182,8 +181,8 @@ def _designated(scope: Scope, offset: int) -> Type | None:
         end = cursor.token_end(code, end - code.endswith("=", 0, end))
         while code.endswith("]", 0, end):
             end = cursor.token_end(code, max(0, opening_of(code, end - 1)))
-        named = meaning_at(scope.cx.project, source, end) if code[start + opening] == "{" else None
-        found = heuristics.declared_type(named.symbols[0]) if named and named.sure and named.symbols else None
+        meant = meaning_at(scope.cx.project, source, end) if code[start + opening] == "{" else None
+        found = named.declared_type(meant.symbols[0]) if meant and meant.sure and meant.symbols else None
         for _ in cursor.brackets_of(code[start + opening : offset]).open[1:]:
             found = found.element if found else None
         return found
@@ -193,10 +192,10 @@ def _designated(scope: Scope, offset: int) -> Type | None:
 def _member(scope: Scope, found: Meaning, owner: Type | None) -> Meaning:
     name = found.place.text
     if scope.cx.unit.source.code.endswith("~", 0, found.place.start):  # The name of a destructor is its type's.
-        types = heuristics.named(scope.cx, Name(0, 0, (Part(name),), scope.locals.get(name)))
+        types = named.named(scope.cx, Name(0, 0, (Part(name),), scope.locals.get(name)))
         if types:
             return found._replace(symbols=types)
-    if owner and owner.record and (symbols := heuristics.members(scope.cx, owner, Part(name))):
+    if owner and owner.record and (symbols := named.members(scope.cx, owner, Part(name))):
         return found._replace(symbols=symbols)
     if owner and not owner.record:
         entry = manual.member(owner.simple_name, name)
@@ -222,8 +221,8 @@ def _initialized_member(scope: Scope, found: Meaning) -> Meaning | None:
         return None
     if cursor.brackets_of(piece.source.code[piece.start + piece.head.colon : place.start]).open:
         return None
-    owners = list(heuristics.classes_around(scope.cx))[:1]
-    fields = [s for owner in owners for s in heuristics.members(scope.cx, owner, Part(place.text)) if s.kind == "field"]
+    owners = resolve.classes_around(scope.cx)[:1]
+    fields = [s for owner in owners for s in named.members(scope.cx, owner, Part(place.text)) if s.kind == "field"]
     return found._replace(symbols=fields) if fields else None
 
 
@@ -248,7 +247,7 @@ def _name(scope: Scope, found: Meaning, access: cursor.Access) -> Meaning:
     is_global = access.joint and access.start >= access.end  # As in `::x`.
     start = code.rfind("::", 0, place.start) if is_global else access.start
     name = name_at(scope, start, place.start, place.end)
-    symbols = heuristics.named(cx, name) if name else []
+    symbols = named.named(cx, name) if name else []
     if symbols and not access.joint and all(_comes_later(symbol, place) for symbol in symbols):
         symbols = _declared_earlier(scope, place) or symbols
     if _is_qualifier(place) or cursor.word_before(code, start) == "namespace":
@@ -257,12 +256,13 @@ def _name(scope: Scope, found: Meaning, access: cursor.Access) -> Meaning:
         )
     elif cursor.word_before(code, start) in ("struct", "class", "union", "enum"):
         symbols = [symbol for symbol in symbols if symbol.kind in TYPES] or symbols
-    entries = manual.entries(place.text, heuristics.namespace_path(cx, name)[:-1]) if name else ()
+    path = without_alias(cx.project, cx.unit.source, path_of(name)) if name else ()
+    entries = manual.entries(place.text, path[:-1]) if name else ()
     if symbols:
         is_overload = all(symbol.kind in FUNCTIONS for symbol in symbols)
         live = [s for s in symbols if s.entity or s.piece is None or is_live(cx.project, s.piece) is not False]
         return found._replace(symbols=live or symbols, entries=entries if is_overload else ())
-    if entries or (name and heuristics.is_library(cx, name)):
+    if entries or (len(path) > 1 and path[0] in LIBRARY_NAMESPACES):
         return found._replace(entries=entries)
     guesses = _by_name_alone(scope, place.text)
     if not access.joint:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import filterfalse
 from typing import NamedTuple
 
-from cuda_lsp.ide.names.declared import Declared, declared_by, defined_macros, is_friend, macro_name
+from cuda_lsp.ide.names.declared import Declared, declared_by, defined_macros, macro_name
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.lookup import is_friend
 from cuda_lsp.syntax.source import Piece, Place, Source
 
 

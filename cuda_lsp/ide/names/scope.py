@@ -84,7 +84,7 @@ def scope_at(project: Project, source: Source, start: int, end: int) -> Scope:
     visible = [*unit.templates]
     if isinstance(unit, Function) and unit.piece and origin > unit.piece.head.parameters[0]:
         visible += unit.parameters
-    return Scope(Context(project, unit), start, {var.name: var for var in visible})
+    return Scope(Context(project, unit, guesses=True), start, {var.name: var for var in visible})
 
 
 def _is_left_out(function: Function, origin: int) -> bool:
@@ -100,7 +100,12 @@ def scope_for_typing(project: Project, source: Source, offset: int) -> Scope:
     project.includes(source).macros(source)
     if isinstance(anchor, Piece) and anchor.kind == "function" and offset > anchor.start + anchor.body:
         return _drafted(project, anchor, offset, offset, CURSOR)
-    return Scope(Context(project, _bare(anchor)), offset, {}, "both" if isinstance(anchor, Directive) else "outside")
+    return Scope(
+        Context(project, _bare(anchor), guesses=True),
+        offset,
+        {},
+        "both" if isinstance(anchor, Directive) else "outside",
+    )
 
 
 def _bare(anchor: Anchor) -> Unit:
@@ -122,7 +127,7 @@ def _drafted(project: Project, anchor: Anchor, start: int, end: int, typed: str)
             origins = unit.rope.origins
             at = origins.index(origin) if origin in origins else unit.body.end - 1
             return _in_function(project, unit, start, at)
-    return Scope(Context(project, _bare(anchor)), start, {}, "both")
+    return Scope(Context(project, _bare(anchor), guesses=True), start, {}, "both")
 
 
 def _in_function(project: Project, function: Function, offset: int, at: int) -> Scope:
@@ -132,7 +137,9 @@ def _in_function(project: Project, function: Function, offset: int, at: int) -> 
         side = "device"
     elif function.body is None or at < function.body.start:
         side = "outside"
-    return Scope(Context(project, function), offset, {var.name: var for var in _visible(function, at)}, side)
+    return Scope(
+        Context(project, function, guesses=True), offset, {var.name: var for var in _visible(function, at)}, side
+    )
 
 
 def _visible(function: Function, at: int) -> Iterator[Var]:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cuda_lsp.ide.names.declared import TYPES, Declared, Kind, declared_by, is_friend, macro_name
+from cuda_lsp.ide.names.declared import TYPES, Declared, Kind, declared_by, macro_name
 from cuda_lsp.project.project import Project, visible_pieces
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import Entity, declared_in, owners_of, unit_of
+from cuda_lsp.sema.lookup import Entity, declared_in, is_friend, owners_of, unit_of
 from cuda_lsp.sema.types import builtin
-from cuda_lsp.syntax.lexer import word_offsets, words
+from cuda_lsp.syntax.lexer import word_offsets
 from cuda_lsp.syntax.nodes import Node, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Macro, Piece, Place
@@ -23,7 +23,6 @@ _KINDS: dict[str, Kind] = {
     "alias": "alias",
 }
 _FIRST_PARAMETER = regex(r"\s*\(\s*(?:(?P<empty>\)|const\b|struct\b)|(?P<type>[A-Za-z_][\w:]*+)\s*(?P<next>[\w*&,)<]))")
-_INSTANTIATION = regex(r"\s*(?:extern\s+)?template\b(?!\s*<)")
 
 
 class Symbol(NamedTuple):
@@ -74,14 +73,6 @@ class Symbol(NamedTuple):
         piece = self.piece
         in_class = piece is not None and piece.record is not None and not self._is_in_function
         return self.kind in ("field", "method") or (in_class and not self.is_local and not is_friend(piece))
-
-    @property
-    def declares(self) -> bool:
-        """False for conversions, explicit instantiations and deduction guides, which only seem to declare a name."""
-        if not isinstance(function := self.entity, Function):
-            return True
-        is_guide = not function.leading.strip() and "->" in function.specifiers
-        return not (is_guide or "operator" in words(function.leading) or _INSTANTIATION.match(function.leading))
 
     @property
     def _is_in_function(self) -> bool:
@@ -137,7 +128,7 @@ def with_tree(project: Project, declared: Declared) -> Symbol:
     """The symbol for a name that was found without parsing."""
     piece = declared.place.anchor
     for entity in declared_in(project, [piece], declared.name) if isinstance(piece, Piece) else ():
-        symbol = symbol_of(Context(project, unit_of(entity)), entity)
+        symbol = symbol_of(Context(project, unit_of(entity), guesses=True), entity)
         if symbol.place == declared.place:
             return symbol
     return Symbol(*declared)

@@ -7,7 +7,6 @@ from cuda_lsp.ide.names import cursor, hierarchy
 from cuda_lsp.ide.names.declared import FUNCTIONS
 from cuda_lsp.ide.names.families import declared_in_file, sees
 from cuda_lsp.ide.names.meaning import Meaning, meaning_at
-from cuda_lsp.ide.names.overloads import parameter_homes
 from cuda_lsp.ide.names.references import Uses, files_with, includers
 from cuda_lsp.ide.names.rename.scopes import included_in
 from cuda_lsp.ide.names.scope import anchor_around, macro_of
@@ -17,6 +16,7 @@ from cuda_lsp.project.includers import includes_of
 from cuda_lsp.project.includes import is_source_file, spelling
 from cuda_lsp.project.preprocessor import is_live, reachable_words
 from cuda_lsp.project.project import Project, mentions, visible_pieces
+from cuda_lsp.sema.overloads import parameter_homes
 from cuda_lsp.syntax.lexer import word_offsets, words
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece, Source
@@ -167,8 +167,12 @@ def _of_calls(project: Project, uses: Uses, namesakes: list[Symbol]) -> Iterator
         # Where a template is instantiated, the types of its arguments bring overloads that it does not see itself.
         rivals = (each for each in (namesakes if is_ours else uses.family) if each.kind == "function")
         unseen = (each for each in rivals if not sees(project, source, each.place.anchor.source))
-        if _is_in_template(meaning) and any(map(parameter_homes, unseen)):
+        if _is_in_template(meaning) and any(map(_takes_a_class, unseen)):
             yield f"the `{name}` at {location(meaning.place)} may be another overload"
+
+
+def _takes_a_class(symbol: Symbol) -> bool:
+    return bool(symbol.cx and isinstance(symbol.entity, Function) and parameter_homes(symbol.cx, symbol.entity))
 
 
 def _arguments(meaning: Meaning) -> int | None:

@@ -1,0 +1,75 @@
+"""Each name that may be meant is a constant of its own, so the value tells which was found."""
+
+import pytest
+
+from cuda_lsp.sema.lookup import callees, with_bodies
+from cuda_lsp.sema.values import number
+
+TWO = "namespace a { constexpr int k = 1; } namespace b { constexpr int k = 2; }\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("namespace a { struct C { enum { k = 1 }; }; }\nusing a::C;\nvoid f() { probe(k); }", None),
+        ("namespace a { struct C { enum { k = 1 }; }; }\nenum { k = 2 };\nvoid f() { using a::C; probe(k); }", 2),
+        (TWO + "using b::k;\nvoid f() { probe(k); }", 2),
+        (TWO + "using namespace a;\nvoid f() { probe(k); }", 1),
+        (TWO + f"using /* {'long ' * 60}*/ namespace a;\nvoid f() {{ probe(k); }}", 1),
+        (TWO + "using std::k;\nvoid f() { probe(k); }", None),
+        (TWO + "namespace c = b;\nvoid f() { probe(c::k); }", 2),
+        (TWO + "namespace c { using b::k; }\nvoid f() { probe(c::k); }", 2),
+        ("namespace a { using b::k; } namespace b { using a::k; }\nvoid f() { probe(a::k); }", None),
+        ("enum { k = 1 }; struct B { enum { k = 2 }; }; struct D : B { void f(); };\nvoid D::f() { probe(k); }", 2),
+        ("template <int N> struct B { enum { k = N }; }; template <class T> struct D : B<3> { void f() { probe(k); } };", 3),
+        ("enum { k = 1 }; template <class T> struct B { enum { k = 2 }; };\ntemplate <class T> struct D : B<T> { void f() { probe(k); } };", 1),
+        ("template <int N> struct S { enum { k = 1 }; };\ntemplate <> struct S<0> { enum { k = 2 }; void f() { probe(k); } };", 2),
+        ("struct S { S(); int a, b; void f() { probe(sizeof(S)); } };", 8),
+        ("struct B { B(); short a; }; struct D : B { int b; void f() { probe(sizeof(B)); } };", 2),
+        ("struct T { short a; }; struct S { operator T() const; void f() { probe(sizeof(T)); } };", 2),
+        ("struct L { enum { k = 1 }; }; template <class T> struct S { using L = T; void f() { probe(L::k); } };", None),
+        ("namespace a { enum E { e }; struct P { }; constexpr int g(P*) { return 1; } }\nvoid f() { probe(g(0)); }", None),
+    ],
+)  # fmt: skip
+def test_what_a_name_means(probe, text, value):
+    assert number(*probe(text)) == value
+
+
+CLASSES = """
+struct A { void run(float*); };
+struct B { void run(int*); void run(char*); };
+struct D : B {};
+struct V { virtual void go(); };
+struct W : V { void go() override; };
+void A::run(float*) {}
+void B::run(int*) {}
+void B::run(char*) {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("parameter", "call", "classes"),
+    [
+        ("A* p", "p->run(0)", "A"),
+        ("D& p", "p.run(0)", "B"),
+        ("std::unique_ptr<B>& p", "p->run(0)", "B"),
+        ("std::vector<A*>& p", "p[0]->run(0)", "A"),
+        ("Unseen* p", "p->run(0)", ""),
+        ("V* p", "p->go()", "VW"),
+    ],
+)
+def test_a_method_is_found_in_the_class_of_its_object(probe, parameter, call, classes):
+    cx, call = probe(f"{CLASSES}void f({parameter}) {{ probe({call}); }}")
+    assert {each.owners[-1] for each in callees(cx.project, cx.unit, call)} == set(classes)
+
+
+def test_a_friend_does_not_hide_the_function_that_it_names(probe):
+    cx, call = probe("int g(int) { return 1; }\nstruct S { friend int g(int); void f() { probe(g(1)); } };")
+    assert [each.defined for each in callees(cx.project, cx.unit, call)] == [True]
+
+
+def test_a_prototype_leads_to_the_definition_of_its_own_overload(probe):
+    others = {"g.cu": "void g(float* p) {}\nvoid g(int* p) {}"}
+    cx, call = probe("void g(int*);\nvoid f() { probe(g(0)); }", others)
+    [found] = with_bodies(cx.project, callees(cx.project, cx.unit, call))
+    assert "int*" in found.text
