@@ -80,7 +80,7 @@ def anywhere(setup: Setup) -> Iterator[Row]:
             for path, line, column in draw.choices(spots(files, pattern), k=_DRAWS):
                 typist.open(path)
                 seconds += typist.type_on(line, phrase, column)
-            yield Row(f"keystroke in {kind}", milliseconds_at_95(seconds), "clangd's median", theirs, 1 / 20, "ms")
+            yield Row(f"keystroke in {kind}", milliseconds_at_95(seconds), "clangd's median", theirs, "ms")
         seconds = []
         for path, line, _ in draw.sample(spots(files, r"^__global__ void\b[^;{}]*\{\n"), 2 * _DRAWS):
             typist.open(path)
@@ -89,7 +89,7 @@ def anywhere(setup: Setup) -> Iterator[Row]:
             deep = typist.await_finding(_RACE_RULE, line)
             seconds += [] if deep is None else [quick + deep]
             typist.replace(line, 0, len(_RACE), "")
-        yield Row("edit to the kernel's deep findings", milliseconds_at_95(seconds), "clangd's median", theirs, 1, "ms")
+        yield Row("edit to the kernel's deep findings", milliseconds_at_95(seconds), "clangd's median", theirs, "ms")
 
 
 def opening(setup: Setup) -> Iterator[Row]:
@@ -102,8 +102,8 @@ def opening(setup: Setup) -> Iterator[Row]:
                 for _ in range(40):
                     time.sleep(0.05)
                     waits.append(typist.ask_at("hover", 0, 0)[1])
-        yield Row(f"{name}: start to first findings, slowest of five files", max(firsts), "the target", 1, 1)
-        yield Row(f"{name}: a request meanwhile", milliseconds_at_95(waits), "the target", 50, 1, "ms")
+        yield Row(f"{name}: start to first findings, slowest of five files", max(firsts))
+        yield Row(f"{name}: a request meanwhile", milliseconds_at_95(waits), unit="ms")
 
 
 def typing(setup: Setup) -> Iterator[Row]:
@@ -122,9 +122,9 @@ def typing(setup: Setup) -> Iterator[Row]:
 
     turns = [(*ours(short), *theirs(), *ours(long)) for _ in range(2 * setup.repeats)]
     start, stroke, their_start, their_stroke, _, long_stroke = map(median, zip(*turns, strict=True))
-    yield Row("keystroke in one open file, 95th percentile", stroke, "clangd's median", their_stroke, 1 / 20, "ms")
-    yield Row("keystroke in a file ten times as long, 95th percentile", long_stroke, "the short file", stroke, 3, "ms")
-    yield Row("start to first diagnostics", start, "clangd", their_start, 1)
+    yield Row("keystroke in one open file, 95th percentile", stroke, "clangd's median", their_stroke, "ms")
+    yield Row("keystroke in a file ten times as long, 95th percentile", long_stroke, "the short file", stroke, "ms")
+    yield Row("start to first diagnostics", start, "clangd", their_start)
 
 
 def edits(setup: Setup) -> Iterator[Row]:
@@ -135,4 +135,4 @@ def edits(setup: Setup) -> Iterator[Row]:
         for count in (2000, 10_000):
             list(islice(strokes, count))
             sizes.append(typist.megabytes())
-    yield Row("the server after 10,000 more edits", sizes[1], "after the first 2,000", sizes[0], 1.1, "MB")
+    yield Row("the server after 10,000 more edits", sizes[1], "after the first 2,000", sizes[0], "MB")

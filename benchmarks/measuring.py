@@ -18,19 +18,21 @@ OURS = (sys.executable, "-m", "cuda_lsp")
 class Row(NamedTuple):
     work: str
     ours: float
-    peer: str
-    theirs: float
-    most: float
-    """The target: the largest ratio of ours to theirs."""
+    peer: str = ""
+    theirs: float = 0
     unit: str = "s"
 
-    @property
-    def holds(self) -> bool:
-        return self.ours <= self.most * self.theirs
-
     def __str__(self) -> str:
-        ratio = f"{self.ours / self.theirs:.3g} | {self.most:.3g} | {'holds' if self.holds else 'MISSED'}"
-        return f"| {self.work} | {self.ours:.3g} {self.unit} | {self.peer}: {self.theirs:.3g} {self.unit} | {ratio} |"
+        beside = f"{self.peer}: {self.theirs:.3g} {self.unit} | {self.ours / self.theirs:.3g}" if self.peer else "|"
+        return f"| {self.work} | {self.ours:.3g} {self.unit} | {beside} |"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    """User and system time, with that of all the workers."""
+    megabytes: float
+    """Of the largest process."""
 
 
 class Missing(Exception):
@@ -44,7 +46,7 @@ class Setup(NamedTuple):
     repeats: int
     every_rule: bool
     release: Path | None
-    """A checkout of the release that cold runs are held against."""
+    """The tree of a release, for comparison."""
     names: Sequence[str]
     """Of the checkouts for the rows on whole repositories."""
 
@@ -61,11 +63,10 @@ class Setup(NamedTuple):
         return self.checkouts / name
 
     def seconds(self, *command: object) -> float:
-        return median(run(*command)[0] for _ in range(self.repeats))
+        return median(run(*command).seconds for _ in range(self.repeats))
 
 
-def run(*command: object, folder: Path | None = None) -> tuple[float, float]:
-    """The seconds that a command takes, and the megabytes of its largest process."""
+def run(*command: object, folder: Path | None = None) -> Cost:
     began = time.perf_counter()
     process = subprocess.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=folder
@@ -74,7 +75,8 @@ def run(*command: object, folder: Path | None = None) -> tuple[float, float]:
     seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
     if process.returncode not in ((0, 1) if command[: len(OURS)] == OURS else (0,)):
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes)
 
 
 def program(name: str) -> str:

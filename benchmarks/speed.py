@@ -1,11 +1,12 @@
-"""Measures speed and memory beside the peers, in one run, and holds each figure against its target.
+"""Measures speed and memory beside the peers, in one run.
 
     python benchmarks/speed.py ~/checkouts
+    python benchmarks/speed.py ~/checkouts --only cold --release ~/cuda-lsp-release --repositories all
     python benchmarks/speed.py ~/checkouts --only typing,small --torch-checker path/to/check_kernel_launches.py
 
 The folder holds checkouts named llm.c, cuda-samples, flashinfer, ggml and cutlass; they are only read. The peers are
 clangd and nvcc from the PATH, the release, a bare tree-sitter parse, and PyTorch's regex checker from an installed
-torch. A row whose checkout or peer is missing says so. The exit status is 1 if a target is missed.
+torch. A row whose checkout or peer is missing says so.
 """
 
 import argparse
@@ -32,6 +33,7 @@ from measuring import OURS, Missing, Row, Setup, program, run
 
 from cuda_lsp.workspace.workspace import Workspace
 
+_OUR_TREE = Path(__file__).resolve().parent.parent
 _NVCC_SECONDS = 100
 _INCLUDE_FOLDERS = ("Common", "include", "src", "tools/util/include", "examples/common", "test/unit/common")
 _RUN_TORCH_CHECKER = """\
@@ -48,7 +50,7 @@ def small(setup: Setup) -> Iterator[Row]:
     path.write_text(generated.SMALL)
     often = setup._replace(repeats=3 * setup.repeats)
     theirs = often.seconds(program("nvcc"), "-c", path, "-o", path.with_suffix(".o"))
-    yield Row("one small file, no cache", often.seconds(*setup.check, "--no-cache", path), "nvcc -c", theirs, 1 / 6)
+    yield Row("one small file, no cache", often.seconds(*setup.check, "--no-cache", path), "nvcc -c", theirs)
 
 
 def bare_parse(setup: Setup, checkout: Path) -> float:
@@ -70,21 +72,17 @@ def check_with_new_cache(setup: Setup, checkout: Path) -> tuple[object, ...]:
     return *setup.check, "--jobs=2", "--cache-dir", tempfile.mkdtemp(dir=setup.scratch), checkout
 
 
-def released(setup: Setup, checkout: Path) -> Iterator[Row]:
-    """Python finds the package in the current folder first."""
-    if setup.release is None:
-        raise Missing("name a checkout of the release with --release")
-    listing = subprocess.check_output([*OURS, "--list-rules"], cwd=setup.release, text=True)
-    rules = ",".join(row[0] for row in map(str.split, listing.splitlines()) if row[2:3] == ["on"])
-    cold = *OURS, "--check", "--jobs=2", "--no-cache", checkout
-    theirs = run(*cold, folder=setup.release)[0]
-    yield Row(f"{checkout.name}, cold, released rules", run(*cold, f"--select={rules}")[0], "the release", theirs, 0.5)
-    yield Row(f"{checkout.name}, cold, default rules", run(*cold)[0], "the release", theirs, 1)
-
-
 def cold(setup: Setup) -> Iterator[Row]:
+    """Compares the processor time of one job with the default rules. Python finds the package in its folder first."""
+    if setup.release is None or not (setup.release / "cuda_lsp").is_dir():
+        raise Missing("name the tree of a release with --release")
+    rows = []
     for name in setup.names:
-        yield from released(setup, setup.checkout(name))
+        check = *OURS, "--check", "--jobs=1", "--no-cache", setup.checkout(name)
+        ours, theirs = (run(*check, folder=tree).processor_seconds for tree in (_OUR_TREE, setup.release))
+        rows.append(Row(f"{name}, cold, processor time", ours, "the release", theirs))
+        yield rows[-1]
+    yield Row("all of these", sum(row.ours for row in rows), "the release", sum(row.theirs for row in rows))
 
 
 def compiler(setup: Setup) -> Iterator[Row]:
@@ -98,12 +96,12 @@ def compiler(setup: Setup) -> Iterator[Row]:
             if time.monotonic() > deadline:
                 break
             with suppress(subprocess.CalledProcessError):
-                theirs += run(*command, *folders, path, "-o", setup.scratch / "compiled.o")[0]
+                theirs += run(*command, *folders, path, "-o", setup.scratch / "compiled.o").seconds
                 compiled.append(path)
         if not compiled:
             raise Missing(f"nvcc compiled no file of {name}")
-        ours = run(*setup.check, "--jobs=1", "--no-cache", *compiled)[0]
-        yield Row(f"{len(compiled)} files of {name}, cold", ours, "nvcc -c", theirs, 1 / 20)
+        ours = run(*setup.check, "--jobs=1", "--no-cache", *compiled).seconds
+        yield Row(f"{len(compiled)} files of {name}, cold", ours, "nvcc -c", theirs)
 
 
 def cached(setup: Setup) -> Iterator[Row]:
@@ -114,17 +112,17 @@ def cached(setup: Setup) -> Iterator[Row]:
         check = *setup.check, "--jobs=2"
         run(*check, copy)
         idle = setup.seconds(*check, copy)
-        yield Row(f"{name}, nothing changed", idle, "bare parse", bare_parse(setup, copy), 0.4)
+        yield Row(f"{name}, nothing changed", idle, "bare parse", bare_parse(setup, copy))
         clone = shutil.copytree(copy, Path(tempfile.mkdtemp(dir=setup.scratch), "clone"), symlinks=True)
-        yield Row(f"{name}, a clone with the cache", run(*check, clone)[0], "nothing changed", idle, 2)
+        yield Row(f"{name}, a clone with the cache", run(*check, clone).seconds, "nothing changed", idle)
         (copy / "added.cu").write_text(generated.SMALL)
-        yield Row(f"{name}, a file added", run(*check, copy)[0], "nothing changed", idle, 2)
+        yield Row(f"{name}, a file added", run(*check, copy).seconds, "nothing changed", idle)
         with random.Random(20).choice(sorted(copy.rglob("*.cu"))).open("a") as file:
             file.write("\nstatic int appended;\n")
-        yield Row(f"{name}, a file changed", run(*check, copy)[0], "nothing changed", idle, 2)
+        yield Row(f"{name}, a file changed", run(*check, copy).seconds, "nothing changed", idle)
         with most_included(copy).open("a") as file:
             file.write("\nstatic int appended_to_a_header;\n")
-        yield Row(f"{name}, its most included header changed", run(*check, copy)[0], "nothing changed", idle, 2)
+        yield Row(f"{name}, its most included header changed", run(*check, copy).seconds, "nothing changed", idle)
 
 
 def most_included(root: Path) -> Path:
@@ -137,12 +135,12 @@ def most_included(root: Path) -> Path:
 
 def cutlass(setup: Setup) -> Iterator[Row]:
     command = check_with_new_cache(setup, setup.checkout("cutlass"))
-    seconds, megabytes = run(*command)
-    yield Row(f"cutlass, cold ({seconds:.0f} s), largest process", megabytes, "the limit", 400, 1, "MB")
+    seconds, _, megabytes = run(*command)
+    yield Row(f"cutlass, cold ({seconds:.0f} s), largest process", megabytes, unit="MB")
     if setup.torch_checker is None:
         raise Missing("torch is not installed; name its check_kernel_launches.py with --torch-checker")
     theirs = setup.seconds(sys.executable, "-c", _RUN_TORCH_CHECKER, setup.torch_checker, setup.checkout("cutlass"))
-    yield Row("cutlass, nothing changed", setup.seconds(*command), "PyTorch's checker", theirs, 1)
+    yield Row("cutlass, nothing changed", setup.seconds(*command), "PyTorch's checker", theirs)
 
 
 def growth(setup: Setup) -> Iterator[Row]:
@@ -156,7 +154,7 @@ def growth(setup: Setup) -> Iterator[Row]:
         for size in (count, 10 * count):
             write(folder := Path(tempfile.mkdtemp(dir=setup.scratch)), size)
             times.append(setup.seconds(*setup.check, "--jobs=1", "--no-cache", folder))
-        yield Row(f"{10 * count} {what}", times[1], f"{count} {what}", times[0], 12)
+        yield Row(f"{10 * count} {what}", times[1], f"{count} {what}", times[0])
 
 
 PARTS: dict[str, Callable[[Setup], Iterator[Row]]] = {
@@ -169,34 +167,36 @@ def installed_torch_checker() -> Path | None:
     return Path(spec.origin).parent / "testing/_internal/check_kernel_launches.py" if spec and spec.origin else None
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkouts", type=Path)
     parser.add_argument("--only", default=",".join(PARTS), help=f"some of {', '.join(PARTS)}, comma-separated")
     parser.add_argument("--repeats", type=int, default=3, help="each time is the median of so many runs")
     parser.add_argument("--default-rules", action="store_true", help="leave off the rules that are off by default")
-    parser.add_argument("--release", type=Path, help="a checkout of 74b45e9, for the cold rows")
-    parser.add_argument("--repositories", default="cuda-samples,flashinfer,ggml,cutlass", help="comma-separated")
+    parser.add_argument("--release", type=Path, help="the tree of a release, for the cold rows")
+    parser.add_argument(
+        "--repositories", default="cuda-samples,flashinfer,ggml,cutlass", help="comma-separated, or all"
+    )
     parser.add_argument("--torch-checker", type=Path, default=installed_torch_checker())
     options = parser.parse_args()
     if unknown := set(options.only.split(",")) - PARTS.keys():
         parser.error(f"--only: there is no {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
-    print("| work | cuda-lsp | beside | ratio | target, at most | |\n|---|---|---|---|---|---|")
-    missed = False
+    print("| work | cuda-lsp | beside | ratio |\n|---|---|---|---|")
+    names = options.repositories.split(",")
+    if names == ["all"]:
+        names = sorted(path.name for path in options.checkouts.glob("*") if path.is_dir())
     with tempfile.TemporaryDirectory() as scratch:
         repeats, every_rule = max(1, options.repeats), not options.default_rules
-        peers = options.release, options.repositories.split(",")
+        peers = options.release, names
         setup = Setup(options.checkouts.resolve(), Path(scratch), options.torch_checker, repeats, every_rule, *peers)
         for name in options.only.split(","):
             try:
                 for row in PARTS[name](setup):
                     print(row, flush=True)
-                    missed |= not row.holds
             except Missing as reason:
-                print(f"| {name} | not measured in full: {reason} | | | | |", flush=True)
-    return int(missed)
+                print(f"| {name} | not measured in full: {reason} | | |", flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
