@@ -6,8 +6,9 @@ macro governs whatever follows it without a semicolon between.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
+from cuda_lsp.project.memo import query
+from cuda_lsp.project.project import Project
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.patterns import regex
 
@@ -29,9 +30,9 @@ _MARKS = frozenset([*"()[]{};:", ""])
 _ONCE = (("while", "(", "0", ")", ";"), ("while", "(", "false", ")", ";"))
 
 
-@lru_cache(maxsize=1024)
-def outline(text: str) -> Outline:
-    """The text need not be whole: a bracket that is left open closes at the end. Nobody may change the result.
+@query
+def outline(_: Project, text: str) -> Outline:
+    """The text need not be whole: a bracket that is left open closes at the end.
 
     It is kept, since a keystroke leaves the text around most of a function's launches as it was.
     """

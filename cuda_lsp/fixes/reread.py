@@ -142,7 +142,7 @@ def _readings(project: Project, places: list[Place], old: _Version, new: _Versio
                 alternatives[window] = max(arms, before.alternatives, after.alternatives)
                 if texts not in seen:
                     seen.add(texts)
-                    yield outline(texts[0]), outline(texts[1])
+                    yield outline(project, texts[0]), outline(project, texts[1])
             if choice + 1 >= alternatives[window]:
                 break
 

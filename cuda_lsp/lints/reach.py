@@ -19,26 +19,19 @@ def can_run(cx: Context, node: Node) -> bool:
     return step is None or step in live_steps(cx)
 
 
-def ingredients(cx: Context, expr: Node, with_callees: bool = False) -> set[Var | str]:
-    """The variables and constants that an expression is made from, directly or through local variables.
-
-    With `with_callees`, `()` is among them if a call, or a write that we cannot follow, has a part in it.
-    """
+def ingredients(cx: Context, expr: Node) -> set[Var | str]:
+    """The variables and constants that an expression is made from, directly or through local variables."""
     found: set[Var | str] = set()
     pending = [expr]
     while pending:
         for name in pending.pop().find(Name):
             root = name.var or name.text
-            if isinstance(name.parent, nodes.Call) and name.parent.callee is name:
-                found |= {"()"} if with_callees else set()
-            elif root not in found:
+            if root not in found and not (isinstance(name.parent, nodes.Call) and name.parent.callee is name):
                 found.add(root)
                 writes = cx.writes.all(name.var) if name.var else []
                 pending += [
                     write.value or write.node for write in writes or () if write.kind not in ("entry", "unknown")
                 ]
-                if with_callees and (writes is None or any(write.kind == "unknown" for write in writes)):
-                    found.add("()")
     return found
 
 

@@ -48,12 +48,15 @@ class Project(Memo):
             owner._views[platform] = Project(self.host, platform, owner)
         return owner._views.get(platform, owner)
 
+    def _all_views(self) -> "tuple[Project, ...]":
+        owner = self.on(CUDA)
+        return owner, *owner._views.values()
+
     @contextmanager
     def until(self, is_unwanted: Callable[[], bool]) -> Iterator[None]:
         """The work of every view is given up."""
-        owner = self.on(CUDA)
         with ExitStack() as stack:
-            for view in (owner, *owner._views.values()):
+            for view in self._all_views():
                 stack.enter_context(Memo.until(view, is_unwanted))
             yield
 
@@ -66,7 +69,7 @@ class Project(Memo):
             yield
         finally:
             owner._is_search_put_off = False
-            for view in (owner, *owner._views.values()):
+            for view in self._all_views():
                 view.change_input(inputs.SEARCHES_PUT_OFF, None)
                 view.settle()
 
@@ -125,8 +128,7 @@ class Project(Memo):
         return self._fixes_stay_in_file
 
     def keep_fixes_in_file(self, keep: bool) -> None:
-        owner = self.on(CUDA)
-        for view in (owner, *owner._views.values()):
+        for view in self._all_views():
             view._fixes_stay_in_file = keep
             view.change_input(inputs.FIXES_STAY_IN_FILE, None)
             view.settle()
@@ -273,9 +275,8 @@ class Project(Memo):
                 self.change_input(kind, other)
 
     def _learn(self, path: str, words: set[str]) -> None:
-        owner = self.on(CUDA)
         for word in self.words.extend(path, words):
-            for view in (owner, *owner._views.values()):
+            for view in self._all_views():
                 for kind in (inputs.SEARCH, inputs.DEFINITION, inputs.HOLDING):
                     view.change_input(kind, word)
 

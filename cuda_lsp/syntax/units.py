@@ -54,9 +54,6 @@ class Unit(Node):
         self.partial = False
         """Whether we had to choose among `#if` arms or definitions of a macro, so that other builds differ."""
 
-    def parse(self) -> None:
-        """Parse the unit now. Only a `Function` puts that off, and its range and kids are not valid until then."""
-
     @property
     def text(self) -> str:
         """The expanded text. It is only for searching, since its offsets need not be those of the nodes."""
@@ -211,15 +208,12 @@ class Function(Unit):
         if not any(text.find(word, head.start, body) >= 0 for word in dialect.bounds):
             self.bounds = None
 
-    def parse(self) -> None:
-        parse, self._parse = self._parse, None
-        if parse:
-            parse(self)
-
     if not TYPE_CHECKING:  # Or a misspelt attribute would pass the type check.
 
         def __getattr__(self, name: str) -> object:
-            self.parse()
+            parse, self._parse = self._parse, None
+            if parse:
+                parse(self)
             return object.__getattribute__(self, name)
 
     @property
@@ -261,7 +255,6 @@ class Function(Unit):
 
     @cached_property
     def _nodes(self) -> Sequence[Node]:
-        self.parse()
         return super().walk()
 
     def walk(self) -> Sequence[Node]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from cuda_lsp.api.known import DIALECT
 from cuda_lsp.engine.suppression import UNUSED
@@ -21,13 +21,12 @@ from cuda_lsp.rules.kernel.manuals import OF_KERNELS
 from cuda_lsp.rules.registry import FAULT_RULES, RULES, active_rules
 from cuda_lsp.sema.calls import users_of
 from cuda_lsp.sema.context import Context
-from cuda_lsp.settings import Settings
 from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.validity import syntax_errors
 from cuda_lsp.workspace import texts
 from cuda_lsp.workspace.disk import FileError
 from cuda_lsp.workspace.languages import is_python
-from cuda_lsp.workspace.scripts import Scripts
+from cuda_lsp.workspace.workspace import Workspace
 
 _MOST_NEIGHBOURS = 4
 _MOST_USERS = 50
@@ -40,27 +39,6 @@ class Abandoned(Exception):
     """Nobody waits for the outcome of a trial any more."""
 
 
-class Checks(Protocol):
-    """What a bench needs of a `Workspace`."""
-
-    texts: texts.Texts
-
-    @property
-    def scripts(self) -> Scripts: ...
-
-    def project(self, path: str) -> Project: ...
-
-    def settings(self, path: str) -> Settings: ...
-
-    def wants(self, path: str) -> bool: ...
-
-    def check(self, path: str) -> Report: ...
-
-    def set_buffer(self, path: str, data: bytes | None) -> None: ...
-
-    def with_rules(self, rules: frozenset[str]) -> "Checks": ...
-
-
 Choice = Callable[[texts.Texts, Sequence[Finding]], Sequence[Finding]]
 """Narrows down the findings that are to be fixed. It is given the texts that they lie in."""
 
@@ -71,7 +49,7 @@ class Change(NamedTuple):
     new: bytes
 
 
-def fixed(workspace: Checks, paths: Iterable[str], unsafe: bool, choose: Choice | None = None) -> dict[str, Change]:
+def fixed(workspace: Workspace, paths: Iterable[str], unsafe: bool, choose: Choice | None = None) -> dict[str, Change]:
     """What becomes of each file that fixing `paths` changes."""
     # One file at a time, headers first, so that each sees the helpers that earlier fixes have defined.
     ordered = sorted(paths, key=lambda path: (is_source_file(path), path))
@@ -80,7 +58,7 @@ def fixed(workspace: Checks, paths: Iterable[str], unsafe: bool, choose: Choice 
         return {path: Change(bench.read({}, path) or b"", new) for path, new in changed.items()}
 
 
-def fixed_alone(workspace: Checks, path: str, findings: Sequence[Finding]) -> list[Edit]:
+def fixed_alone(workspace: Workspace, path: str, findings: Sequence[Finding]) -> list[Edit]:
     """The edits for the safe fixes that hold if one buffer alone is saved. `findings` are those that it has now.
 
     They edit no other file, and lean on nothing that only another unsaved buffer has.
@@ -99,21 +77,21 @@ def fixed_alone(workspace: Checks, path: str, findings: Sequence[Finding]) -> li
 
 
 def offered(
-    workspace: Checks, findings: Sequence[Finding], is_unwanted: Callable[[], bool] = bool
+    workspace: Workspace, findings: Sequence[Finding], is_unwanted: Callable[[], bool] = bool
 ) -> list[tuple[Tried, ...]]:
     """For each finding, the fixes that pass. Raises `Abandoned` once `is_unwanted` holds."""
     with _bench(workspace, {finding.path for finding in findings if finding.fixes}, is_unwanted) as bench:
         return gate.offered(bench, findings)
 
 
-def harmless(workspace: Checks, rewrites: Sequence[Fix], is_unwanted: Callable[[], bool] = bool) -> list[Tried]:
+def harmless(workspace: Workspace, rewrites: Sequence[Fix], is_unwanted: Callable[[], bool] = bool) -> list[Tried]:
     """Like `offered`, for changes that answer no finding."""
     with _bench(workspace, {edit.path for fix in rewrites for edit in fix.edits}, is_unwanted) as bench:
         return gate.harmless(bench, rewrites)
 
 
 @contextmanager
-def _bench(user: Checks, paths: Iterable[str], is_unwanted: Callable[[], bool] = bool) -> Iterator["_Bench"]:
+def _bench(user: Workspace, paths: Iterable[str], is_unwanted: Callable[[], bool] = bool) -> Iterator["_Bench"]:
     """The user's own workspace has most results at hand, and is used unless it leaves out a rule for faults."""
     is_narrow = not all(active_rules(user.settings(path)) >= FAULT_RULES for path in paths)
     bench = _Bench(user, user.with_rules(FAULT_RULES) if is_narrow else user, is_unwanted)
@@ -124,7 +102,7 @@ def _bench(user: Checks, paths: Iterable[str], is_unwanted: Callable[[], bool] =
 
 
 class _Bench:
-    def __init__(self, user: Checks, workspace: Checks, is_unwanted: Callable[[], bool]) -> None:
+    def __init__(self, user: Workspace, workspace: Workspace, is_unwanted: Callable[[], bool]) -> None:
         self._user, self._workspace, self._is_unwanted = user, workspace, is_unwanted
         self._shown: Texts = {}
         self._buffers = dict(workspace.texts.buffers)

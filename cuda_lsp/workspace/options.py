@@ -151,9 +151,9 @@ def json_schema(rules: Collection[str]) -> Schema:
     }
 
 
-def validate(options: object, source: str, *, rule_names: bool = True) -> Options:
+def validate(options: object, source: str) -> Options:
     """Return `options` if all is well, else raise SettingsError. `source` is what the user knows them as."""
-    valid, mistakes = sift(options, rule_names=rule_names)
+    valid, mistakes = sift(options)
     if mistakes:
         raise SettingsError(f"{source}: {mistakes[0].text}")
     return valid

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 MARKERS = (".git", "compile_commands.json")
 _BUILD_FILES = ("CMakeLists.txt", "Makefile", "meson.build", "setup.py", "pyproject.toml")
@@ -47,20 +48,16 @@ class Roots:
     def __init__(self, has_settings: Callable[[str], bool], folders: Sequence[str]) -> None:
         self._has_settings = has_settings
         self._folders = sorted(folders, key=len)
-        self._marked: dict[str, bool] = {}
-        self._roots: dict[str, str] = {}
+        self._is_marked = cache(self._has_a_marker)
+        self.of_folder = cache(self._root_of)
 
-    def of_folder(self, folder: str) -> str:
+    def _root_of(self, folder: str) -> str:
         """The nearest folder with our settings, compile_commands.json or .git; else the folder that the user named."""
-        if folder not in self._roots:
-            self._roots[folder] = next(filter(self._is_marked, ancestors(folder)), None) or self._unmarked(folder)
-        return self._roots[folder]
+        return next(filter(self._is_marked, ancestors(folder)), None) or self._unmarked(folder)
 
-    def _is_marked(self, folder: str) -> bool:
-        if folder not in self._marked:
-            marked = any(os.path.exists(os.path.join(folder, name)) for name in MARKERS) or self._has_settings(folder)
-            self._marked[folder] = marked and not is_crowded(folder)
-        return self._marked[folder]
+    def _has_a_marker(self, folder: str) -> bool:
+        marked = any(os.path.exists(os.path.join(folder, name)) for name in MARKERS) or self._has_settings(folder)
+        return marked and not is_crowded(folder)
 
     def _unmarked(self, folder: str) -> str:
         for named in self._folders:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.workspace.config_files import ConfigFiles
@@ -41,18 +42,14 @@ class SettingsFiles:
         self._last_good = last_good
         self._report = report
         self._rule_names = rule_names
-        self._own: dict[str, SettingsFile | None] = {}
-        self._nearest: dict[str, SettingsFile | None] = {}
+        self.own = cache(self._own)
+        self.nearest = cache(self._nearest)
 
-    def nearest(self, folder: str) -> SettingsFile | None:
-        if folder not in self._nearest:
-            self._nearest[folder] = next(filter(None, map(self.own, ancestors(folder))), None)
-        return self._nearest[folder]
+    def _nearest(self, folder: str) -> SettingsFile | None:
+        return next(filter(None, map(self.own, ancestors(folder))), None)
 
-    def own(self, folder: str) -> SettingsFile | None:
-        if folder not in self._own:
-            self._own[folder] = next(filter(None, (self._load(folder, name) for name in NAMES)), None)
-        return self._own[folder]
+    def _own(self, folder: str) -> SettingsFile | None:
+        return next(filter(None, (self._load(folder, name) for name in NAMES)), None)
 
     def _load(self, folder: str, name: str) -> SettingsFile | None:
         path = os.path.join(folder, name)
