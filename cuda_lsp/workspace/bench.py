@@ -14,7 +14,6 @@ from cuda_lsp.fixes.comparison import line_edits
 from cuda_lsp.fixes.gate import Texts, Tried
 from cuda_lsp.lints.launches import kernel_of, launches
 from cuda_lsp.project.includes import is_source_file
-from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import functions
 from cuda_lsp.rules.compile import CERTAIN_RULES
 from cuda_lsp.rules.kernel.manuals import OF_KERNELS
