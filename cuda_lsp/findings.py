@@ -66,6 +66,8 @@ class Report(NamedTuple):
     """Why the file could not be checked in full: a limit that it passed, or a rule that crashed."""
     kernels: tuple[KernelVerdict, ...] = ()
     """How far each kernel was followed. It is empty if no rule that runs kernels is active."""
+    preconditions: int = 0
+    """How many there are, where they are counted and not listed."""
 
 
 def joint_verdict(one: Verdict, other: Verdict) -> Verdict:

@@ -14,6 +14,8 @@ class Settings(NamedTuple):
 
     rules: frozenset[str] | None = None
     """The rules that run; None stands for those that are on by default."""
+    counted: frozenset[str] = frozenset()
+    """The rules that run too, but only so that a summary can say how many findings they have."""
     severity: Mapping[str, Literal["error", "warning", "info"]] = MappingProxyType({})
     targets: tuple[Target, ...] = ()
     """Empty when no target is known. Targets that the limits table lacks are listed too."""
@@ -30,9 +32,4 @@ class Settings(NamedTuple):
     assert_macros: tuple[str, ...] = ()
     """The project's printf-style asserts, which take a condition, a format and values."""
     unselected: frozenset[str] = frozenset()
-    """The rules that no setting selects by name. One of them that runs by default keeps to what it can show."""
-    preview: bool = False
-
-    def wants_all_of(self, rule: str) -> bool:
-        """Whether a rule that runs by default also gives the findings that it keeps for preview."""
-        return self.preview or (self.rules is not None and rule not in self.unselected)
+    """The rules that no setting selects by name. The report folds their findings if they are about a habit."""

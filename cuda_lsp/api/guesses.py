@@ -24,6 +24,8 @@ TAKES_VALUES = regex(
 """It leaves the variables that it is given as they are."""
 ASSERTS = regex(r"(?i)assert|check|enforce")
 """Its first argument holds afterwards."""
+VALIDATES = regex(r"(?i)check|valid|verify|assert|require|ensure")
+"""It may turn down the numbers that it is given."""
 COMPARES = regex(r"_(LE|LT|GE|GT|EQ|NE)$")
 """An assert that compares its first two arguments."""
 _RELATIONS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}

@@ -80,7 +80,8 @@ class Cache:
     def get(self, path: str) -> Outcome | None:
         if (entry := self._entries.get(path)) is None:
             return None
-        return Outcome(path, entry[0], tuple(map(Diagnostic.from_json, entry[1])), verdicts=tuple(entry[5]))
+        diagnostics = tuple(map(Diagnostic.from_json, entry[1]))
+        return Outcome(path, entry[0], diagnostics, verdicts=tuple(entry[5]), preconditions=entry[6])
 
     def put(self, outcome: Outcome) -> None:
         if outcome.files and not outcome.errors and not self._privacy.would_leak(outcome):
@@ -93,6 +94,7 @@ class Cache:
                 words,
                 list(facts),
                 outcome.verdicts,
+                outcome.preconditions,
             ]
             self._put_inputs(self._name(outcome.path), outcome.inputs)
             for question in facts.keys() - self._facts.keys():

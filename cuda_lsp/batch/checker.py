@@ -80,7 +80,7 @@ class Checker:
         from cuda_lsp.batch.locate import Locator
         from cuda_lsp.rules.registry import RULES
 
-        findings, problems, kernels = self.workspace.check(path)
+        findings, problems, kernels, preconditions = self.workspace.check(path)
         if self.task.tries_fixes and any(finding.fixes for finding in findings):
             from cuda_lsp.workspace.bench import offered
 
@@ -104,4 +104,6 @@ class Checker:
 
             findings, notices = check_with_nvcc(self.workspace, path, findings, shown(path))
         outcome = Outcome(path, True, locator.diagnostics(findings, habits), (), notices, verdicts=verdicts)
-        return outcome._replace(files=tuple(files), words=tuple(words), facts=facts, inputs=inputs)
+        return outcome._replace(
+            preconditions=preconditions, files=tuple(files), words=tuple(words), facts=facts, inputs=inputs
+        )

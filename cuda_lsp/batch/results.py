@@ -142,11 +142,12 @@ class Outcome(NamedTuple):
     """As `consulted`, the files whose settings have been worked out."""
     verdicts: tuple[Verdict, ...] = ()
     """One for each kernel."""
+    preconditions: int = 0
 
     def for_the_user(self) -> "Outcome":
         """Without what only the cache needs, which is most of its size."""
         own = self.path, self.checked, self.diagnostics, self.errors, self.notices
-        return Outcome(*own, kernels=self.kernels, verdicts=self.verdicts)
+        return Outcome(*own, kernels=self.kernels, verdicts=self.verdicts, preconditions=self.preconditions)
 
 
 def shown(path: str, start: str = os.curdir) -> str:

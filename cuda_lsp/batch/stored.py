@@ -15,7 +15,7 @@ from cuda_lsp.workspace.roots import is_inside
 
 Entry = list[Any]
 """Whether the file was checked, its diagnostics, the `packed` numbers of the files that it depends on and of the words
-that it searched for, the questions of its facts, and the verdicts of its kernels.
+that it searched for, the questions of its facts, the verdicts of its kernels, and the count of its preconditions.
 """
 StoredFact = list[Any]
 """The answer's digest, and the `packed` numbers of its files and of its words."""

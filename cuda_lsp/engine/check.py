@@ -125,7 +125,9 @@ def combined(
     pending = frozenset() if unused_before is None else plan.deep_rules
     severity = project.settings(path).severity.get(UNUSED)
     kept = apply_suppressions(path, source.data, findings, active, pending, unused_before or (), severity=severity)
-    return Report(tuple(kept), problems, deep.kernels)
+    counted = project.settings(path).counted
+    listed = tuple([finding for finding in kept if finding.rule not in counted])
+    return Report(listed, problems, deep.kernels, len(kept) - len(listed))
 
 
 def _kept_result(path: str, stage: Callable[[Project, Source], _Result], project: Project) -> _Result:
@@ -180,7 +182,8 @@ def _finding(alarm: Alarm, function: str, severity: Severity | None) -> Finding:
 
 
 def _active_rules(project: Project, source: Source) -> frozenset[str]:
-    return active_rules(project.settings(source.path))
+    settings = project.settings(source.path)
+    return active_rules(settings) | settings.counted
 
 
 @query
@@ -240,7 +243,7 @@ def _distinct(result: _Result, source: Source, rules: frozenset[str], by_message
         rule, place, message, notes, _, merged, _ = entry[0]
         if rule.name in rules and place.anchor.source is source:
             # A macro's definition is reported once, however often it is used.
-            wording = message if by_message and not isinstance(place.anchor, Directive) else ""
+            wording = message if (by_message or rule.is_by_message) and not isinstance(place.anchor, Directive) else ""
             first, function = unique.setdefault(key := (rule.name, place, wording), entry)
             if first is not entry[0]:
                 places = first.merged.union(merged, [note.place for note in notes])

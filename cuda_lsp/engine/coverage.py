@@ -1,21 +1,28 @@
-"""How far a kernel was followed, as plain data: its verdict, its gaps, and the launches that were tried."""
+"""How far a kernel was followed, as plain data: its verdict, its gaps, its launches and what they need."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from cuda_lsp.detect.kernel.subjects import judged_runs
 from cuda_lsp.engine.kernels import in_each_view
 from cuda_lsp.execute.gaps import Cause
-from cuda_lsp.execute.kernels import Run, Subject
+from cuda_lsp.execute.kernels import Run, Subject, kernel_name
 from cuda_lsp.execute.trace import Extents
 from cuda_lsp.findings import Verdict, joint_verdict
 from cuda_lsp.judge.gaps import verdict as verdict_of
+from cuda_lsp.judge.preconditions import unchecked_needs
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import all_variants
 from cuda_lsp.rules.kernel.run import all_gaps
+from cuda_lsp.rules.preconditions.alarms import wording
+from cuda_lsp.sema.callers import Callers
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.units import Function
+
+_MOST_LAUNCHERS = 4
 
 
 class KernelGap(NamedTuple):
@@ -52,6 +59,14 @@ def coverage_of(project: Project, kernel: Function) -> Coverage:
         verdict, shapes = joint_verdict(first.verdict, other.verdict), first.shapes or other.shapes
         first = first._replace(verdict=verdict, gaps=tuple(gaps.values()), shapes=shapes)
     return first
+
+
+def preconditions_of(project: Project, kernel: Function) -> Iterator[tuple[Place, str]]:
+    """Yields each launch of a kernel whose need nothing checks, with the need in words."""
+    for use in islice(Callers(project, kernel).functions(), _MOST_LAUNCHERS):
+        for each in unchecked_needs(project, use.function, False):
+            if kernel_name(each.need.launch) == kernel.name:
+                yield each.places[0], wording(each.need)
 
 
 def _variants(project: Project, kernel: Function) -> list[Function]:

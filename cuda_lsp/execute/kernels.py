@@ -7,7 +7,7 @@ from math import prod
 
 from cuda_lsp.execute import instances
 from cuda_lsp.execute.arithmetic import binary, product, to_width
-from cuda_lsp.execute.device import Device, KernelLaunch
+from cuda_lsp.execute.device import BUDGET, Device, KernelLaunch
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.lanes import np
@@ -53,12 +53,15 @@ _MOST_SHARED = 227 * 1024
 class Run:
     """One launch in one scenario. Each block is run when it is first asked for."""
 
-    def __init__(self, project: Project, launch: KernelLaunch, host: HostLaunch, is_guessed: bool) -> None:
+    def __init__(
+        self, project: Project, launch: KernelLaunch, host: HostLaunch, is_guessed: bool, budget: int = BUDGET
+    ) -> None:
         self.project = project
         self.launch = launch
         self.host = host
         """The same launch with terms in place of numbers."""
         self.is_guessed = is_guessed
+        self._budget = budget
         self.scenario = launch.scenario
         x, y, z = (extent.value for extent in launch.grid)
         self.grid: Extents = x, y, z
@@ -67,7 +70,9 @@ class Run:
 
     def block(self, index: Extents) -> Trace:
         if index not in self._traces:
-            self._traces[index] = Device(self.project, self.launch, index, self._statics).run_kernel()
+            device = Device(self.project, self.launch, index, self._statics)
+            device.budget = self._budget
+            self._traces[index] = device.run_kernel()
         return self._traces[index]
 
     @property
@@ -142,7 +147,12 @@ class Subject:
     """One launch of a kernel, which can be run in several scenarios."""
 
     def __init__(
-        self, project: Project, launch: HostLaunch, is_guessed: bool = False, kin: "dict[int, Subject] | None" = None
+        self,
+        project: Project,
+        launch: HostLaunch,
+        is_guessed: bool = False,
+        kin: "dict[int, Subject] | None" = None,
+        budget: int = BUDGET,
     ) -> None:
         """The subjects of one kernel share `kin`, so that a launch which several lead to is run once."""
         self.project = project
@@ -151,6 +161,7 @@ class Subject:
         """Whether no launch is in sight, so that its shape is only a plausible one."""
         self.unproved: dict[Node, Gap] = {}
         """The faults that were seen and not believed, by their place."""
+        self._budget = budget
         self._kin = {} if kin is None else kin
         self._scenarios: dict[Style, Scenario | None] = {}
         self._runs: dict[Scenario, Run | None] = {}
@@ -252,11 +263,18 @@ class Subject:
     def run_in(self, scenario: Scenario) -> Run | None:
         if scenario not in self._runs:
             launch = self.concrete(scenario)
-            run = launch and Run(self.project, launch, self.launch, self.is_guessed)
+            run = launch and Run(self.project, launch, self.launch, self.is_guessed, self._budget)
             self._runs[scenario] = run if run and not run.first.rejected else None
             if run and run.first.rejected and run.first.modes:
                 self._modes[scenario] = list(run.first.modes)[-1]
         return self._runs[scenario]
+
+    def last_block(self, scenario: Scenario) -> Trace | None:
+        """Runs that block alone. None if the kernel turns the scenario down."""
+        launch = self.concrete(scenario)
+        run = launch and Run(self.project, launch, self.launch, self.is_guessed, self._budget)
+        trace = run.block((run.grid[0] - 1, run.grid[1] - 1, run.grid[2] - 1)) if run else None
+        return trace if trace and not trace.rejected else None
 
     def varied(self, scenario: Scenario, one: Input, value: int) -> Run | None:
         """The run in which one input has another value, and the others are as near to theirs as the path allows."""
@@ -289,7 +307,7 @@ class Subject:
         twins = (
             launch
             for launch in trace.launches()
-            if launch.site.place == site.place and _kernel_name(launch) == _kernel_name(self.launch)
+            if launch.site.place == site.place and kernel_name(launch) == kernel_name(self.launch)
         )
         twin = next(twins, None)
         return self._kin.setdefault(id(twin), Subject(self.project, twin)) if twin else self
@@ -328,7 +346,7 @@ class Subject:
         return KernelLaunch(instance, cells, arguments, grid, block, size if type(size) is Known else None, scenario)
 
 
-def _kernel_name(launch: HostLaunch) -> str:
+def kernel_name(launch: HostLaunch) -> str:
     return launch.kernel.overloads.path[-1] if type(launch.kernel) is FunctionValue else ""
 
 

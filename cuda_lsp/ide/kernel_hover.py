@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cuda_lsp.engine.costs import access_costs
-from cuda_lsp.engine.coverage import Coverage, coverage_of
+from cuda_lsp.engine.coverage import Coverage, coverage_of, preconditions_of
 from cuda_lsp.engine.instances import Compiled
 from cuda_lsp.engine.kernels import KernelReport, LaunchShape, in_each_view, kernel_report
 from cuda_lsp.engine.residency import Residency, headline, limits, percentage, residencies, target_names
@@ -36,6 +36,9 @@ def kernel_page(project: Project, kernel: Function, compiled: Sequence[Compiled]
     yield f"**Kernel** {code(report.name)}"
     coverage = coverage_of(project, kernel)
     yield from _verdict(project, coverage)
+    if needs := [f"{written_at(project, place)} {text}" for place, text in preconditions_of(project, kernel)]:
+        yield "Preconditions:"
+        yield bullets(*needs, most=_MOST_GAPS)
     yield bullets(_bounds_line(rows), *_memory_lines(report, rows))
     yield from _accesses(project, kernel, coverage)
     yield from _occupancy(project, report, [row for row in rows if row.occupancy])

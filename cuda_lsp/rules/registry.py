@@ -15,6 +15,7 @@ from cuda_lsp.rules import (
     memory,
     performance,
     portability,
+    preconditions,
     unchecked_launch,
 )
 from cuda_lsp.rules.check import Check, FileCheck
@@ -30,6 +31,7 @@ CHECKS: tuple[Check | FileCheck, ...] = (
     *kernel.CHECKS,
     *kokkos.CHECKS,
     *launch_use.CHECKS,
+    *preconditions.CHECKS,
     *host.CHECKS,
     *performance.CHECKS,
     *compile.CHECKS,

@@ -26,9 +26,15 @@ class Rule(NamedTuple):
     """The language of the examples."""
     habit: bool = False
     """Whether a project that breaks it once tends to break it everywhere. The full report then shows only a few."""
+    counted: bool = False
+    """Whether `--check` counts its findings in the summary, where it does not list them."""
+    is_by_message: bool = False
+    """Whether its alarms at one place are different findings if their messages differ, even in a deep check."""
 
     def is_default(self, preview: bool) -> bool:
         return self.status == "on" or (preview and self.status == "preview")
 
     def runs_under(self, settings: Settings) -> bool:
-        return self.is_default(switches.enabled("preview")) if settings.rules is None else self.name in settings.rules
+        if settings.rules is None:
+            return self.is_default(switches.enabled("preview"))
+        return self.name in settings.rules or self.name in settings.counted

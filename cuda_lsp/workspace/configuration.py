@@ -17,6 +17,9 @@ from cuda_lsp.workspace.settings_files import SettingsFile, SettingsFiles
 Layers = Sequence[SettingsFile]
 """The weakest first."""
 
+_ADVICE = frozenset(name for name, rule in RULES.items() if rule.status == "advice")
+_COUNTED = frozenset(name for name, rule in RULES.items() if rule.counted)
+
 
 class Resolved(NamedTuple):
     settings: Settings
@@ -86,8 +89,10 @@ class SettingsResolver:
             for layer in reversed(layers)
             for folder in layer.options.get("include-paths", ())
         ]
+        rules = _rules(path, layers, () if self._from_flags else _ADVICE)
         settings = Settings(
-            rules=_rules(path, layers, in_editor=not self._from_flags),
+            rules=rules,
+            counted=_rules(path, layers, _COUNTED) - rules,
             severity=_merged(layers, "severity"),
             targets=targets,
             targets_origin=origin,
@@ -99,7 +104,6 @@ class SettingsResolver:
             check_macros=tuple(_joined(layers[::-1], "check-macros")),
             assert_macros=tuple(_joined(layers[::-1], "assert-macros")),
             unselected=_unselected(layers),
-            preview=_previews(layers),
         )
         return Resolved(settings, flags, layers[0].error)
 
@@ -139,9 +143,9 @@ def _previews(layers: Layers) -> bool:
     return switches.enabled("preview") or bool(_strongest(layers, "preview", False))
 
 
-def _rules(path: str, layers: Layers, in_editor: bool) -> frozenset[str]:
+def _rules(path: str, layers: Layers, advice: Collection[str]) -> frozenset[str]:
     """As in Ruff: a layer's `select` starts afresh, and then it adds and removes."""
-    rules = set(default_rules(_previews(layers))) | _named([ADVICE] if in_editor else [])
+    rules = set(default_rules(_previews(layers))).union(advice)
     for layer in layers:
         if "select" in layer.options:
             rules = _named(layer.options["select"])
@@ -161,7 +165,7 @@ def _unselected(layers: Layers) -> frozenset[str]:
 def _named(names: Collection[str]) -> set[str]:
     if not names:
         return set()
-    advice = {name for name, rule in RULES.items() if rule.status == "advice" and ADVICE in names}
+    advice = _ADVICE - _COUNTED if ADVICE in names else set()
     return set(RULES) if ALL_RULES in names else set(names) - {ADVICE} | advice
 
 

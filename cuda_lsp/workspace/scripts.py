@@ -69,7 +69,8 @@ class Scripts:
             active = active_rules(settings) if is_complete and not problems else frozenset()
             findings = apply_suppressions(sheet.path, shadow, findings, active, severity=settings.severity.get(UNUSED))
         own = tuple(each for each in map(sheet.moved_finding, findings) if each.path == path)
-        return Report(own, problems, _kernels(sheet, reports, path))
+        preconditions = sum(report.preconditions for report in reports.values() if path == sheet.path)
+        return Report(own, problems, _kernels(sheet, reports, path), preconditions)
 
     def findings(self, sheet: Sheet, reports: Mapping[str, Report]) -> list[Finding]:
         """Moves the programs' findings into the script. A string that several of them share has each finding once."""

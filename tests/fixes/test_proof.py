@@ -95,10 +95,10 @@ def test_no_opt_in_for_an_overloaded_kernel():
 
 def test_some_products_are_meant_to_wrap():
     kernel = "__global__ void k(long* v) {{ long x = blockIdx.x * {}; *v = x; }}"
-    assert safety(kernel.format("blockDim.x"), "index-overflow") == [True]
-    assert safety(kernel.format("2654435761u"), "index-overflow") == [False]
-    assert safety(kernel.format("blockDim.x + threadIdx.x - 1"), "index-overflow") == [True]
-    assert safety(kernel.format("blockDim.x + (threadIdx.x - 1)"), "index-overflow") == [False]
+    assert safety(kernel.format("blockDim.x"), "unchecked-precondition") == [True]
+    assert safety(kernel.format("2654435761u"), "unchecked-precondition") == [False]
+    assert safety(kernel.format("blockDim.x + threadIdx.x - 1"), "unchecked-precondition") == [True]
+    assert safety(kernel.format("blockDim.x + (threadIdx.x - 1)"), "unchecked-precondition") == [False]
 
 
 STREAM = "launch-on-default-stream"

@@ -27,6 +27,11 @@ def kernel(body, launch="1, 64", before="", after="", head=""):
         """
 
 
+def launcher(body):
+    return f"__global__ void k() {{}}\nvoid log(int);\nvoid run(at::Tensor t, at::Tensor u, int n, int m) {{ {body} }}"
+
+
+NEEDS = "unchecked-precondition"
 UP, DOWN = "(n + 63) / 64, 64", "n / 64, 64"
 PAIRS = {
     "lockstep": Pair("data-race", kernel("v[t] = t;\nw[t] = v[t ^ 1];"), ("t ^ 1", "t ^ 32"), ("sm_60",)),
@@ -48,6 +53,10 @@ PAIRS = {
     "other-guard": Pair("out-of-bounds", kernel("if (i + 1 < m) v[i] = 0;", UP, "m = 2 * n;"), ("if (i + 1 < m) ", "")),
     "border-test": Pair("incomplete-grid", kernel("w[i] = 0;\nif (i < n) v[i] = 0;", DOWN), ("w[i] = 0;", "")),
     "tail-apart": Pair("incomplete-grid", kernel("if (i < n) v[i] = 0;", DOWN, after="finish(v, n % 64);"), ("n % 64", "n")),
+    "open-cap": Pair(NEEDS, launcher("if (n < 1 || n > m) return; k<<<1, n>>>();"), ("n > m", "m > 9")),
+    "other-name": Pair(NEEDS, launcher("if (t.size(-1) > 99 || !t.size(-1)) return; k<<<dim3(1, t.size(1)), 1>>>();"), ("(-1)", "(0)")),
+    "empty-tensor": Pair(NEEDS, launcher("if (u.numel() == 0) return; k<<<t.size(0), 1>>>();"), ("u.numel()", "n")),
+    "unseen-check": Pair(NEEDS, launcher("check_rows(n); k<<<n, 1>>>();"), ("check_rows", "log")),
 }  # fmt: skip
 
 

@@ -3,7 +3,7 @@ import pytest
 from tests.support.marked import Memory, expect, fixed
 
 STREAM, SWAPPED = "launch-on-default-stream", "swapped-launch-arguments"
-GUARD, EXTENT = "missing-device-guard", "unbounded-launch-extent"
+GUARD = "missing-device-guard"
 KERNEL = "__global__ void k(float* v) {}\n"
 TORCH = "#include <torch/extension.h>\n" + KERNEL
 
@@ -239,42 +239,3 @@ def test_the_operator_for_the_cpu_is_no_way_to_a_launch():
 def test_a_way_that_cannot_be_followed_is_not_judged():
     assert not fires(GUARD, extension(binding="registry.add(&run);"))
     assert not fires(GUARD, KERNEL + "void run(float* v) { k<<<1, 32>>>(v); }")
-
-
-NOT_EMPTY = "if (t.numel() == 0) return;"
-
-
-@pytest.mark.parametrize(
-    ("body", "fault"),
-    [
-        (f"{NOT_EMPTY} k<<<1, t.size(1)>>>(v);", "block's x grows with `t.size(1)`"),
-        (f"{NOT_EMPTY} int w = t.sizes()[1]; dim3 b(4, w); k<<<1, b>>>(v);", "block's y"),
-        (f"{NOT_EMPTY} int w = t.size(1); k<<<1, (w + 31) / 32 * 32>>>(v);", "block's x"),
-        (f"{NOT_EMPTY} k<<<dim3(1, t.size(0) * t.size(1)), 32>>>(v);", "the limit is 65535"),
-        (f"{NOT_EMPTY} dim3 g; g.z = t.size(0); k<<<g, 32>>>(v);", "grid's z"),
-        (f"{NOT_EMPTY} TORCH_CHECK(t.size(0) <= 1024); k<<<1, t.size(1)>>>(v);", "block's x"),
-        ("TORCH_CHECK(t.size(1) > 0); k<<<1, t.size(1)>>>(v);", "block's x"),
-        ("if (t.numel() == 0) return; k<<<1, t.numel()>>>(v);", "block's x"),
-        ("int n = t.size(1); if (n == 0) return; k<<<1, n>>>(v);", "block's x"),
-        ("TORCH_CHECK(t.is_cuda()); int n = t.numel(); k<<<(n + 255) / 256, 256>>>(v);", "0 when `t.numel()` is"),
-        ("k<<<std::min<int>(t.size(0), 4096), 256>>>(v);", "empty input"),
-        (f"{NOT_EMPTY} k<<<t.size(0), std::min<int>(t.size(1), 1024)>>>(v);", None),
-        (f"{NOT_EMPTY} int w = t.size(1); TORCH_CHECK(w <= 1024); k<<<1, w>>>(v);", None),
-        (f"{NOT_EMPTY} int w = t.size(1); if (w > 1024) w = 1024; k<<<1, w>>>(v);", None),
-        (f"{NOT_EMPTY} int w = t.size(1); k<<<1, w < 1024 ? w : 1024>>>(v);", None),
-        ("int w = t.size(1); TORCH_CHECK(w == 64); k<<<1, w>>>(v);", None),
-        ("int w = t.size(1); switch (w) { case 64: k<<<1, w>>>(v); }", None),
-        ("int n = t.numel(); int blocks = (n + 255) / 256; if (blocks > 0) k<<<blocks, 256>>>(v);", None),
-        ("k<<<std::max<int>(1, t.size(0)), 256>>>(v);", None),
-        ("k<<<t.numel() / 256 + 1, 256>>>(v);", None),
-    ],
-)
-def test_extents_of_tensors(body, fault):
-    findings = Memory(f"{TORCH}void f(at::Tensor t, float* v) {{ {body} }}", EXTENT).findings()
-    assert [fault in finding.message for finding in findings] == ([True] if fault else [])
-
-
-def test_a_caller_may_guard_the_extent():
-    launcher = TORCH + "void f(at::Tensor t, float* v) { k<<<t.size(0), 32>>>(v); }\n"
-    assert fires(EXTENT, launcher + "void g(at::Tensor t) { f(t, 0); }")
-    assert not fires(EXTENT, launcher + "void g(at::Tensor t) { if (t.numel()) f(t, 0); }")

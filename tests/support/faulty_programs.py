@@ -74,6 +74,9 @@ PATTERNS = {
         f"int i = {_FLAT};\n  «⟦v[i] = 0;⟧¦if (i <= n) v[i] = 0;¦if (i > n) return;\n  v[i] = 0;»",
         "(n + 255) / 256, 256",
     ),
+    "unchecked-precondition": _host(
+        "«¦assert(a > 0);\n  »⟦k<<<«dim3(1, n)¦n¦dim3(1, 1, n * a)», 32>>>(v, n);⟧", _EMPTY
+    ),
     "incomplete-grid": _host("⟦k<<<n / «256¦(2 * 128)¦(1 << 8)», 256>>>(v, n);⟧", _GUARDED),
     "swapped-launch-arguments": _host(
         "int threads = 256, blocks = (n + 255) / 256;\n  ⟦k<<<threads, blocks«¦, 0»>>>(v, n);⟧", _GUARDED

@@ -16,8 +16,9 @@ from cuda_lsp.detect.kernel.races import Race
 from cuda_lsp.detect.kernel.shortfalls import Shortfall
 from cuda_lsp.detect.kernel.tails import Surplus
 from cuda_lsp.detect.kernel.unwritten import Unwritten
+from cuda_lsp.detect.needs import Breach
 from cuda_lsp.judge import dump
-from cuda_lsp.judge.idioms import accesses, grids, races, waits
+from cuda_lsp.judge.idioms import accesses, checks, grids, races, waits
 
 
 class Idiom(NamedTuple):
@@ -55,6 +56,10 @@ IDIOMS = (
     Idiom("other-guard", "A test of another form stands before the access.", Surplus, grids.is_guarded),
     Idiom("border-test", "The test is about a neighbour, and guards no work.", Shortfall, grids.is_about_a_border),
     Idiom("tail-apart", "The launcher takes a remainder, or launches again.", Shortfall, grids.sees_to_the_tail),
+    Idiom("open-cap", "The size is compared with a value that is not known.", Breach, checks.has_an_open_cap),
+    Idiom("other-name", "The same extent is tested under another name.", Breach, checks.is_tested_by_another_name),
+    Idiom("empty-tensor", "An operator returns early if any of its tensors is empty.", Breach, checks.tests_emptiness),
+    Idiom("unseen-check", "A function that is not followed tests the size.", Breach, checks.is_tested_unseen),
 )
 """For each kind, those that are certain come first."""
 

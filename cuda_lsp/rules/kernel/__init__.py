@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from cuda_lsp.lints.memory.api import CUDA_ALLOCATORS
 from cuda_lsp.rules.check import Alarm, Check, Followed
-from cuda_lsp.rules.device.index_overflow import RULE as OVERFLOW
 from cuda_lsp.rules.kernel import manuals
 from cuda_lsp.rules.kernel.gap_rule import GAP
 from cuda_lsp.rules.limits.dynamic_shared import RULE as DYNAMIC_SHARED
+from cuda_lsp.rules.preconditions.manuals import PRECONDITION
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
 
@@ -33,9 +33,9 @@ def _allocator(cx: Context) -> Iterator[Alarm]:
 
 
 CHECKS = (
-    Check((OVERFLOW,), CUDA_ALLOCATORS, _allocator, group="fit", deep=True),
+    Check((manuals.OVERFLOW,), CUDA_ALLOCATORS, _allocator, group="fit", deep=True),
     Check(
-        (*manuals.OF_KERNELS, OVERFLOW, GAP),
+        (*manuals.OF_KERNELS, GAP, PRECONDITION),
         frozenset(["__global__", "__device__"]),
         _kernel,
         unfinished=True,

@@ -17,7 +17,6 @@ from cuda_lsp.execute.values import ASSUMED_SIZE, Site
 from cuda_lsp.judge.kernels import findings, surpluses
 from cuda_lsp.judge.rulings import Ruling
 from cuda_lsp.rules.check import Alarm, Note
-from cuda_lsp.rules.device.index_overflow import RULE as OVERFLOW
 from cuda_lsp.rules.kernel import guards, manuals, widening
 from cuda_lsp.rules.kernel.elements import array_of
 from cuda_lsp.rules.kernel.wording import VERBS, alarm, in_own_file, thread
@@ -154,4 +153,4 @@ def wrapped(ruling: Ruling[Wrap]) -> Alarm:
     )
     places = (product, "the product"), (access, "the access"), (found.buffer.origin, "allocated here")
     fixes = widening.widen(ruling.subject.project, product) if at is product else ()
-    return alarm(OVERFLOW, ruling, at, message, *places, fixes=fixes)
+    return alarm(manuals.OVERFLOW, ruling, at, message, *places, fixes=fixes)

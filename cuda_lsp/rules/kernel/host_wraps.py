@@ -6,8 +6,7 @@ from cuda_lsp.detect.host_runs import host_run
 from cuda_lsp.detect.host_wraps import host_wraps
 from cuda_lsp.execute.values import inputs_of
 from cuda_lsp.rules.check import Alarm, Note
-from cuda_lsp.rules.device.index_overflow import RULE as OVERFLOW
-from cuda_lsp.rules.kernel import widening
+from cuda_lsp.rules.kernel import manuals, widening
 from cuda_lsp.sema.context import Context
 
 
@@ -19,4 +18,4 @@ def judge_products(cx: Context) -> Iterator[Alarm]:
         )
         places = (use, "used here"), (buffer.origin, "allocated here")
         notes = tuple(Note(site.place, text) for site, text in places if site)
-        yield Alarm(OVERFLOW, product.place, message, notes, widening.widen(cx.project, product))
+        yield Alarm(manuals.OVERFLOW, product.place, message, notes, widening.widen(cx.project, product))

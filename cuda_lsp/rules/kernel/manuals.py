@@ -129,9 +129,9 @@ knows the sizes of shared, local, constant and `__device__` arrays, the launch's
 allocations on the way to the launch. Where no allocation is in sight, as with a tensor, it reports threads past `n`
 that touch memory in a grid that was rounded up from `n`.
 
-An overrun counts if it rests on no input, if it shows for small and large inputs alike, or if the launcher sizes its
-grid by those inputs, and so provides for any of them. An assertion on the way rules sizes out. Left alone: indices and
-conditions that come from memory.
+An overrun is an error if it shows for the program's own values, or for small and large inputs alike. It is a warning if
+only some sizes show it, and the launcher provides for any by sizing its grid from them. An assertion on the way rules
+sizes out. Left alone: indices and conditions that come from memory.
 
 The fix makes a `<=` strict, or adds the missing test. That takes a variable which holds the thread's index in the grid
 before any access, and threads that neither wait nor have other work. It is unsafe: the size may be what is wrong.""",
@@ -164,7 +164,7 @@ Each lane that makes such a call must be in its mask, and each lane in the mask 
 call. Otherwise the result is undefined, and the warp may hang.
 
 Lanes that the mask names are reported only if they go on to a barrier of the block. Those that run to the kernel's end
-are not waited for.
+are not waited for. A test against `n` counts where the grid is rounded up from `n`.
 
 There is no fix: either the mask or the condition around the call may be wrong.""",
     _launched(_SHUFFLE.format("0xffffu")),
@@ -210,8 +210,9 @@ A `float4` must lie at a multiple of 16 bytes, a `float2` at one of 8, and so on
 
 The offset counts from the start of an array, or from where a pointer parameter points. It is reported if some
 thread's is misaligned whatever the inputs are, as in a row of 33 floats, or if the kernel provides for rows of any
-length by taking their last elements one by one. Left alone: any other offset that the right sizes would align, a
-parameter whose address the code looks at, and a thread's own array, which may live in registers.
+length by taking their last elements one by one; the latter is a warning. Any other offset that the right sizes would
+align is an `unchecked-precondition`. Left alone: a parameter whose address the code looks at, and a thread's own array,
+which may live in registers.
 
 Pad the data so that the offset is a multiple, or use a narrower type.""",
     _GATHER.format(2),
@@ -236,6 +237,34 @@ left alone.""",
     _launched(_STAGED, "1, 128"),
 )
 
+_ROWS = """\
+__global__ void clear(float* v, int width) {{ v[{}blockIdx.x * width] = 0; }}
+
+cudaError_t run(float** result, int rows, int width) {{
+  float* v;
+  if (cudaError_t status = cudaMalloc(&v, sizeof(float) * rows * width)) return status;
+  clear<<<rows, 1>>>(v, width);
+  *result = v;
+  return cudaGetLastError();
+}}
+"""
+OVERFLOW = Rule(
+    "index-overflow",
+    "warning",
+    "An offset that is multiplied in 32 bits, and wraps for sizes that the code provides for.",
+    """\
+A product of two 32-bit integers wraps before it is widened or used as an index, so a large array is indexed wrongly.
+
+The rule reports what a run shows: the launcher allocates a buffer in 64 bits from sizes that it does not cap, and for
+an allocation of at most 64 GiB a kernel's offset into it wraps. So may an offset or a count of bytes that the host
+multiplies from the same sizes. Where nothing provides for such sizes, the limit is an `unchecked-precondition`.
+
+The fix widens an operand and the variable that keeps the result. It is unsafe, since the variable's other uses change
+type too.""",
+    _ROWS.format(""),
+    _ROWS.format("(size_t)"),
+)
+
 OF_KERNELS = (
     DIVERGENT_BARRIER,
     MISSING_BARRIER,
@@ -245,4 +274,5 @@ OF_KERNELS = (
     WARP_MASK,
     UNINITIALIZED_READ,
     MISALIGNED,
+    OVERFLOW,
 )

@@ -15,15 +15,15 @@ from cuda_lsp.execute.kernels import Subject
 from cuda_lsp.judge import gaps, kernels
 from cuda_lsp.judge.kernels import findings, in_every_shape
 from cuda_lsp.rules.check import Alarm, Followed
-from cuda_lsp.rules.device.index_overflow import RULE as OVERFLOW
 from cuda_lsp.rules.kernel import alarms, manuals
 from cuda_lsp.rules.kernel.gap_rule import GAP, gap_alarm
 from cuda_lsp.rules.kernel.races import race_alarm
+from cuda_lsp.rules.preconditions.manuals import PRECONDITION
+from cuda_lsp.rules.preconditions.products import product_alarms
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.calls import uses_of
 from cuda_lsp.sema.context import Context
 
-_RULES = (*manuals.OF_KERNELS, OVERFLOW)
 _RACES = (manuals.MISSING_BARRIER, manuals.MISSING_WARP_SYNC, manuals.DATA_RACE)
 _ALARMS: dict[tuple[Rule, ...], Callable[[Subject], Iterator[Alarm]]] = {
     _RACES: lambda subject: map(race_alarm, findings(subject, races)),
@@ -33,9 +33,9 @@ _ALARMS: dict[tuple[Rule, ...], Callable[[Subject], Iterator[Alarm]]] = {
     (manuals.WARP_MASK,): lambda subject: map(alarms.wrong_mask, findings(subject, wrong_masks)),
     (manuals.UNINITIALIZED_READ,): lambda subject: map(alarms.unwritten_read, findings(subject, unwritten_reads)),
     (manuals.MISALIGNED,): lambda subject: map(alarms.misaligned, findings(subject, misalignments)),
-    (OVERFLOW,): lambda subject: map(alarms.wrapped, kernels.wrapped_offsets(subject)),
+    (manuals.OVERFLOW,): lambda subject: map(alarms.wrapped, kernels.wrapped_offsets(subject)),
 }
-_TELLING = ("__syncthreads", "__shared__", "sync", "_cast", "*)")
+_TELLING = ("__syncthreads", "__shared__", "sync", "_cast", "*)", "blockIdx", "gridDim")
 """A device function that nobody calls is run by itself if its text holds one of these."""
 
 
@@ -43,27 +43,28 @@ def check_kernel(cx: Context) -> Iterator[Alarm | Followed]:
     project, function = cx.project, cx.function
     if function.space != "kernel":
         is_telling = any(word in function.text for word in _TELLING) or not switches.shortcuts()
-        if (
-            not is_telling
-            or function.unfinished
-            or (function.piece and function.piece.record)
-            or any(True for _ in uses_of(project, function))
-        ):
+        if not is_telling or function.unfinished or (function.piece and function.piece.record) or _is_used(cx):
             return
     settings = project.settings(function.source.path)
     wants_gaps = GAP.runs_under(settings)
-    active = frozenset([rule for rule in _RULES if wants_gaps or rule.runs_under(settings)])
+    active = frozenset([rule for rule in manuals.OF_KERNELS if wants_gaps or rule.runs_under(settings)])
     if not function.unfinished:
         yield from _launched(cx, active) if judged(cx) else _with_no_launch(cx, active)
-    if function.space == "kernel":
+        if PRECONDITION.runs_under(settings) and not judged(cx) and not _is_used(cx):
+            yield from product_alarms(cx)
+    if function.space == "kernel" and active:
         found = list(islice(gaps.gaps(cx), None if wants_gaps else 1 if judged(cx) else 0))
         yield Followed(function.qualified, function.name_place, gaps.verdict(cx, found))
         yield from (gap_alarm(function, gap) for gap in found if wants_gaps)
 
 
+def _is_used(cx: Context) -> bool:
+    return any(True for _ in uses_of(cx.project, cx.function))
+
+
 def all_gaps(cx: Context) -> list[Gap]:
     """Puts every question to a kernel, whichever rules are active, and returns its gaps."""
-    deque(_launched(cx, frozenset(_RULES)), maxlen=0)
+    deque(_launched(cx, frozenset(manuals.OF_KERNELS)), maxlen=0)
     return list(gaps.gaps(cx))
 
 
@@ -87,5 +88,7 @@ def _with_no_launch(cx: Context, active: frozenset[Rule]) -> Iterator[Alarm]:
         yield from map(alarms.divergent, kernels.divergences(usual))
     if not active.isdisjoint(_RACES):
         yield from map(race_alarm, in_every_shape(shapes, races))
-    yield from map(alarms.misaligned, in_every_shape(shapes, misalignments))
-    yield from map(alarms.wrong_mask, in_every_shape(shapes, wrong_masks))
+    if manuals.MISALIGNED in active:
+        yield from map(alarms.misaligned, in_every_shape(shapes, misalignments))
+    if manuals.WARP_MASK in active:
+        yield from map(alarms.wrong_mask, in_every_shape(shapes, wrong_masks))

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.marked import expect, fixed
 
-OVERFLOW, MISALIGNED = "index-overflow", "misaligned-vector-access"
+OVERFLOW, MISALIGNED = "unchecked-precondition", "misaligned-vector-access"
 PRELUDE = "#include <cstdint>\ntypedef float4 Wide;\n"
 
 
