@@ -120,7 +120,7 @@ class Reading:
             self.files.update(project.words.paths(word))
         elif kind is DEFINITION:
             self._searched.add(word + DEFINED)
-            self.files.update(_definers(project, word))
+            self.files.update([piece.source.path for piece in defining(project, word)])
 
 
 class Edited:
@@ -175,8 +175,3 @@ def _fact(project: Project, key: Key) -> Fact:
     reading.add(project, key)
     reading.add_files(project, facts.sources_in(key))
     return Fact(answer, reading.dependencies(project))
-
-
-@query
-def _definers(project: Project, name: str) -> frozenset[str]:
-    return frozenset([piece.source.path for piece in defining(project, name)])

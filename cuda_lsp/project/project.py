@@ -362,6 +362,7 @@ def declaring(project: Project, source: Source, name: str) -> Sequence[Piece]:
         return ()
 
 
+@query
 def defining(project: Project, name: str) -> list[Piece]:
     """All that may define a function, by path. To the cache, files that only call it do not count."""
     sources = filter(None, map(project.source, project.search_paths(name, inputs.DEFINITION)))

@@ -6,7 +6,7 @@ from typing import Literal
 from cuda_lsp import switches
 from cuda_lsp.api import cccl, guesses, known
 from cuda_lsp.ir.flow import reachable, resolved_flow
-from cuda_lsp.lints.errors.check_words import is_check_of_includers, may_check
+from cuda_lsp.lints.errors.check_words import is_check_of_includers, may_check, name_may_check
 from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.preprocessor import definitions, macro_vocabulary
 from cuda_lsp.project.project import Project, visible_pieces
@@ -114,6 +114,11 @@ def effect_of(cx: Context, node: Call | Name, depth: int) -> Effect:
     direct = _effect_by_name(cx, node.name, called=True) if node.name else None
     if direct or depth == 0:
         return direct
+    may_end_a_path = depth == CALL_DEPTH and isinstance(node.parent, nodes.Evaluate)
+    if switches.shortcuts() and not (
+        may_end_a_path or name_may_check(cx.project, cx.unit.source, node.name, max(1, depth - 1))
+    ):
+        return None
     return _callee_effect(cx.project, callee_of(cx.project, cx.unit, node), depth)
 
 

@@ -18,7 +18,7 @@ from cuda_lsp.syntax.source import Anchor, Piece, Source
 
 _CALLED = regex(r"\b([A-Za-z_]\w*+)(?=\s*+(?:\(|\)\s*+\(|<[^;{}]{0,300}?>\s*+\(|\Z))")
 _CHECKS = table.spellings(lambda row: row.last_error and row.library != "thrust") | {"thrust"}
-_MOST_NAMESAKES = 8
+_MOST_NAMESAKES = 60
 """With more functions of one name, resolving the call costs less than reading the words of them all."""
 
 
@@ -26,7 +26,7 @@ _MOST_NAMESAKES = 8
 def may_check(project: Project, anchor: Anchor, depth: int) -> bool:
     """Whether a function may read the last error, itself or through at most `depth` levels of calls."""
     is_sure, called = _own_words(project, anchor)
-    return is_sure or (depth > 0 and any(_name_may_check(project, anchor.source, name, depth - 1) for name in called))
+    return is_sure or (depth > 0 and any(name_may_check(project, anchor.source, name, depth - 1) for name in called))
 
 
 @query
@@ -97,7 +97,7 @@ def _macro_calls(project: Project, source: Source, name: str) -> _Calls:
 
 
 @query
-def _name_may_check(project: Project, source: Source, name: str, depth: int) -> bool:
+def name_may_check(project: Project, source: Source, name: str, depth: int) -> bool:
     pieces = list(visible_pieces(project, source, name))
     if any(_is_prototype(piece, name) for piece in pieces):
         pieces += defining(project, name)
