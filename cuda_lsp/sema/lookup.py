@@ -21,7 +21,7 @@ from cuda_lsp.syntax.units import Function, Record, Unit
 Entity = Var | Record | Function
 VIRTUAL = frozenset(["virtual", "override", "final"])
 
-_USING = regex(r"\busing\s+(namespace\s+)?([\w:]+)\s*;")
+_USING = regex(r"using(?<!\wusing)\s+(namespace\s+)?([\w:]+)\s*;")
 _NAMESPACE_ALIAS = regex(r"namespace\s+\w+\s*=\s*(?:::)?([\w:]+)")
 _DECLARES_NO_NAME = regex(r"\b(?:friend|operator)\b|\A\s*(?:extern\s+)?template\b(?!\s*<)")
 """What stands before the name of a friend, of a conversion, or of an explicit instantiation."""
@@ -185,8 +185,9 @@ def _usings(project: Project, source: Source, candidates: tuple[Piece, ...], pat
 
 def opened_by(code: str) -> frozenset[str]:
     """What the `using`s in some code open: `b::x` for `using a::b::x`, and `b::` for the whole of `a::b`."""
-    names = (f"{name}::" if is_namespace else name for is_namespace, name in _USING.findall(code))
-    return frozenset(["::".join(name.split("::")[-2:]) for name in names] if "using" in code else ())
+    usings = _USING.findall(code) if "using" in code else ()
+    names = (f"{name}::" if is_namespace else name for is_namespace, name in usings)
+    return frozenset(["::".join(name.split("::")[-2:]) for name in names])
 
 
 def _opened_by(usings: list[Piece]) -> frozenset[str]:

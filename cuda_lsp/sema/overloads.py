@@ -192,7 +192,8 @@ def computes_in_types(targets: Sequence[Candidate], types: Sequence[Type | None]
     if len(templates) > _MOST_TEMPLATES:
         return True
     has_object = any(of is None or of.kind in ("record", "foreign") for of in types)
-    return has_object and 2 * sum(_DEDUCED.search(f.leading) is not None for f in templates) > len(targets)
+    deducing = (function for function in templates if "auto" in function.leading and _DEDUCED.search(function.leading))
+    return has_object and 2 * len([*deducing]) > len(targets)
 
 
 def _may_be_hidden(function: Function) -> bool:

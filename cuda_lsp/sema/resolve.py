@@ -105,8 +105,8 @@ def entered(cx: Context, entities: Sequence[Entity], part: Part, around: Binding
     for entity in entities:
         unit = unit_of(entity)
         bindings = around if unit.piece and unit.piece.record else ()
-        # Whoever looks into any other function deduces its arguments from a call.
-        if (not isinstance(unit, Function) or unit.evaluable) and unit.templates:
+        # Whoever looks into a function binds its arguments from the call. That parses it, and most overloads lose.
+        if not isinstance(unit, Function) and unit.templates:
             bindings = bind(cx, unit, part.arguments or (), bindings)
         inner = cx.enter(unit, bindings)
         if inner is None:
@@ -279,7 +279,7 @@ def _named_type(cx: Context, name: Name) -> Type | None:
 def one_of(cx: Context, alternatives: Sequence[Type | None]) -> Type | None:
     """The type on which all agree. The guess is the first, unless they lead to classes of different names."""
     if not cx.guesses:
-        return alternatives[0] if len(alternatives) == 1 else values.agreed(alternatives)
+        return values.agreed(alternatives)
     known = list(filter(None, alternatives))
     classes = [each for each in known if (inner := innermost(each)) and inner.record]
     names = {inner.name for each in classes if (inner := innermost(each))}

@@ -44,7 +44,7 @@ Bindings = tuple[tuple[str, Value], ...]
 
 
 def pointer_to(element: Type | None) -> Type:
-    return Type("pointer", size=8, alignment=8, element=element)
+    return Type("pointer", "", 8, 8, True, element)
 
 
 def innermost(of: Type | None) -> Type | None:
@@ -71,10 +71,13 @@ def _pair(name: str, element: Type) -> Type:
 
 
 def integer_like(value: Int) -> Type:
-    if value.bits == 1:
-        return BOOL
-    name = {8: "char", 16: "short", 32: "int", 64: "long"}.get(value.bits, "__int128")
-    return _integer(name if value.signed else f"unsigned {name}", value.bits // 8, value.signed)
+    return _of_width(value.bits, value.signed)
+
+
+@cache
+def _of_width(bits: int, signed: bool) -> Type:
+    name = {8: "char", 16: "short", 32: "int", 64: "long"}.get(bits, "__int128")
+    return BOOL if bits == 1 else _integer(name if signed else f"unsigned {name}", bits // 8, signed)
 
 
 BOOL, INT, UNSIGNED = _integer("bool", 1, False), _integer("int", 4), _integer("unsigned int", 4, False)

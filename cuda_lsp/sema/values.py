@@ -22,9 +22,13 @@ TORCH_FALLBACK_THREADS = 256
 
 
 def agreed(candidates: Iterable[T | None]) -> T | None:
-    """The value on which all agree."""
-    distinct = set(candidates)
-    return distinct.pop() if len(distinct) == 1 else None
+    """The value on which all agree. It stops at the first that does not, so the rest need not be worked out."""
+    found = None
+    for candidate in candidates:
+        if candidate is None or (found is not None and candidate != found):
+            return None
+        found = candidate
+    return found
 
 
 def number(cx: Context, expr: Expr) -> int | None:
@@ -259,12 +263,17 @@ def _call(cx: Context, call: Call) -> Int | None:
     candidates = [(c, f) for c, f in resolve.declarations(cx, callee) if isinstance(f, Function) and f.defined]
     overloads = best_overloads([function for _, function in candidates], len(known))
     if call.name in ("min", "max") and len(known) == 2 and (len(overloads) != 1 or not overloads[0].returns):
-        if explicit := callee.parts[-1].arguments:
-            target = inference.type_or_type_of(cx, explicit[0])
+        if written := callee.parts[-1].arguments:
+            target = inference.type_or_type_of(cx, written[0])
             known = [value for argument in known if (value := _converted(argument, target))]
         return (min if call.name == "min" else max)(balanced(*known)) if known else None
+    if not all(function.evaluable for function in overloads):
+        return None
+    explicit = callee.parts[-1].arguments or ()
     return agreed(
-        _result(cx, function, inner.bindings, known) for inner, function in candidates if function in overloads
+        _result(cx, function, resolve.bind(cx, function, explicit, inner.bindings), known)
+        for inner, function in candidates
+        if function in overloads
     )
 
 
