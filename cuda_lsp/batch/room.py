@@ -15,6 +15,8 @@ FORKS = sys.platform == "linux"
 _MAX_OBJECTS = 1_600_000
 """The analysis keeps what it has learned, for the next file. This many objects take about 230 MB, and
 one file may need 100 MB more."""
+_FILES_FOR_A_COUNT = 8
+"""Counting the objects takes about as long as loading a header."""
 _LOADED_LATE = (
     "cuda_lsp.engine.check",
     "cuda_lsp.rules.kernel.run",
@@ -63,8 +65,8 @@ class Room:
 
     def preload(self, one: Loaded, other: Loaded) -> None:
         """Loads what two workers both needed, for those that are forked from now on. It takes up to half their room."""
-        for root, path in sorted(one.keys() & other.keys()):
-            if self._held() > _MAX_OBJECTS // 2:
+        for count, (root, path) in enumerate(sorted(one.keys() & other.keys())):
+            if count % _FILES_FOR_A_COUNT == 0 and self._held() > _MAX_OBJECTS // 2:
                 break
             with suppress(Exception):
                 self._workspace.project_at(root).preload(path, one[root, path] & other[root, path])

@@ -3,10 +3,10 @@
 from cuda_lsp.syntax.patterns import regex
 
 _BRACKET = regex(r"[()\[\]{}]")
-_ROUND = regex(r"[()]")
 _ANGLE = regex(r"->|<<<?|[<>]=(?!\.)|[<>(;{}]")
 _SEPARATOR = regex(r"<<<|[(){}\[\],<]")
-_MACRO_SEPARATOR = regex(r"[(),]")
+_MACRO_SEPARATOR = regex(r"\((?:[^()]++|\([^()]*+\))*+\)|[(),]")
+"""A whole group, if it nests little, or else one character."""
 _NOT_BRACKETS = bytes(c for c in range(256) if c not in b"()[]{}")
 _STRIDE = 64
 """White space is skipped so many characters at a time."""
@@ -16,12 +16,21 @@ Span = tuple[int, int]
 
 def closing(code: str, opening: int) -> int:
     """The offset after the bracket that closes the one at `opening`, or -1."""
+    if code[opening] == "(":
+        return _closing_parenthesis(code, opening + 1)
     depth = 0
-    for found in (_ROUND if code[opening] == "(" else _BRACKET).finditer(code, opening):
+    for found in _BRACKET.finditer(code, opening):
         depth += 1 if found[0] in "([{" else -1
         if depth == 0:
             return found.end()
     return -1
+
+
+def _closing_parenthesis(code: str, at: int) -> int:
+    depth = 1
+    while depth and (end := code.find(")", at) + 1):
+        depth, at = depth + code.count("(", at, end) - 1, end
+    return -1 if depth else at
 
 
 def closing_angle(code: str, opening: int) -> int:
@@ -43,12 +52,19 @@ def opening_of(code: str, close: int) -> int:
     """The offset of the bracket, angle brackets included, that the one at `close` closes, or -1."""
     closer = code[close]
     opener = "([{<"[")]}>".index(closer)]
-    depth, at = 0, close
-    while at >= 0:
-        char = code[at]
-        if closer == ">" and char in ");":
-            at = opening_of(code, at) if char == ")" else -1
-        depth += (char == closer) - (char == opener)
+    if closer == ">":
+        return _opening_angle(code, close)
+    depth, at = 1, close
+    while depth and (start := code.rfind(opener, 0, at)) >= 0:
+        depth, at = depth + code.count(closer, start, at) - 1, start
+    return -1 if depth else at
+
+
+def _opening_angle(code: str, at: int) -> int:
+    depth = 0
+    while at >= 0 and (char := code[at]) != ";":
+        at = opening_of(code, at) if char == ")" else at
+        depth += (char == ">") - (char == "<")
         if depth == 0:
             return at
         at -= 1
@@ -71,8 +87,8 @@ def is_balanced(code: str) -> bool:
 
 def macro_arguments(code: str, opening: int) -> list[Span] | None:
     """The arguments after the `(` at `opening`, as the preprocessor splits them. None if it is never closed."""
-    spans, depth, start = [], 0, opening + 1
-    for found in _MACRO_SEPARATOR.finditer(code, opening):
+    spans, depth, start = [], 1, opening + 1
+    for found in _MACRO_SEPARATOR.finditer(code, start):
         char = found[0]
         depth += (char == "(") - (char == ")")
         if depth == 0 or (depth == 1 and char == ","):

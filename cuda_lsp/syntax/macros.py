@@ -144,7 +144,7 @@ def _before(text: str, parameter: int) -> str:
 
 
 def _bind(macro: Macro, rope: Rope, spans: list[Span]) -> dict[str, Rope] | None:
-    """The argument for each parameter; None if their numbers disagree."""
+    """The argument for each parameter that may be used; None if their numbers disagree."""
     names = macro.parameters
     if not names:
         return {}
@@ -153,4 +153,5 @@ def _bind(macro: Macro, rope: Rope, spans: list[Span]) -> dict[str, Rope] | None
         spans = [*spans[: len(names) - 1], (rest[0][0], rest[-1][1]) if rest else (0, 0)]
     if len(spans) != len(names):
         return None
-    return {name: rope.stripped(*span) for name, span in zip(names, spans, strict=True)}
+    given = zip(names, spans, strict=True)
+    return {name: rope.stripped(*span) for name, span in given if name in macro.words or name == names[-1]}
