@@ -5,6 +5,7 @@ width, tend to hold. A local search then changes one input at a time, until ever
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple
 from zlib import crc32
 
@@ -58,10 +59,10 @@ MIXED = Style("mixed", (600, 70, 18, 6), 0, 128)
 LARGE = Style("large", (2**31 + 2**20, 2**26 + 2**12, 70_016, 4096, 512), 1, 256)
 STYLES = (RAGGED, ROUND, SMALL, MIXED)
 
-_REPAIRS = 40
+_REPAIRS, _IDLE_REPAIRS = 40, 2
 _EVALUATIONS = 6_000
 """The terms that the search for one scenario may evaluate."""
-_CANDIDATES = (1, 0, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096, 3)
+_CANDIDATES = (1, 0, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096, 3, 2048, 8192, 16384, 32768)
 
 
 class Scenario:
@@ -184,7 +185,7 @@ def _touches(condition: Value, wanted: set[Input]) -> bool:
 
 def solve(conditions: Sequence[Value], start: Scenario, fixed: Taint = PURE) -> Scenario | None:
     """A scenario near `start` in which all the conditions hold. It leaves the inputs in `fixed` as they are."""
-    scenario, spent, tried = start, 0, [start.chosen]
+    scenario, spent, idle, tried = start, 0, 0, [start.chosen]
     for _ in range(_REPAIRS):
         failing = [condition for condition in conditions if not scenario.holds(condition)]
         if not failing:
@@ -193,14 +194,18 @@ def solve(conditions: Sequence[Value], start: Scenario, fixed: Taint = PURE) -> 
         for one, value in _changes(scenario, failing[0], fixed):
             trial = scenario.changed(one, value)
             if trial.holds(failing[0]):
-                touched = [condition for condition in conditions if one in inputs_of(condition)]
-                left = sum(not trial.holds(c) for c in touched) + sum(one not in inputs_of(c) for c in failing)
+                untouched = sum(one not in inputs_of(condition) for condition in failing)
+                broken = (c for c in conditions if one in inputs_of(c) and not trial.holds(c))
+                left = untouched + len(list(islice(broken, max(0, fewest - untouched))))
                 if left < fewest:
                     best, fewest = trial, left
             spent += trial.evaluations
             if spent > _EVALUATIONS or fewest < len(failing):
                 break
         if best is None or spent > _EVALUATIONS or best.chosen in tried:
+            return None
+        # A step that mends nothing may open a way for another input, but seldom after so many.
+        if (idle := idle + 1 if fewest >= len(failing) else 0) > _IDLE_REPAIRS:
             return None
         tried.append(best.chosen)
         scenario = best
