@@ -1,6 +1,6 @@
 """What the helpers and methods of the usual host libraries return, as far as launches depend on it."""
 
-IDENTITIES = frozenset(["forward", "move", "raw_pointer_cast", "as_const"])
+IDENTITIES = frozenset(["forward", "move", "as_const"])
 SAME_TYPE = frozenset(["is_same", "is_same_v"])
 DISPATCHED_TYPES = {"scalar_t": "float", "accscalar_t": "float", "opmath_t": "float"}
 """The names that PyTorch's dispatch macros declare, each with the type that a run takes for it."""

@@ -92,7 +92,7 @@ class Routine(NamedTuple):
     waits: Literal["device", "stream", "event", "itself"] | None = None
     """What may be done when it returns. `itself` is its own work, and so all that came before on its stream.
 
-    The arguments can make it less, as in a copy within the device: see `detect/host/waits.py`.
+    The arguments can make it less, as in a copy within the device: see `order/streams/waits.py`.
     """
     fences: bool = False
     """Whether its work is ordered with that of all streams, non-blocking ones too, on the devices that it involves."""

@@ -31,6 +31,12 @@ CLOCKS: dict[str, int | None] = {
 """The host's clocks, each with the argument that receives the time, unless that is its result."""
 _FREE = ("free",)
 
+NEW = Routine("new", library="libc", allocates="host", released_by=("delete",))
+NEW_ARRAY = Routine("new[]", library="libc", allocates="host", released_by=("delete[]",))
+DELETES = {name: Routine(name, "released", "libc") for name in ("delete", "delete[]")}
+MAKERS = {name: Routine(name, library="std", scope="std", allocates="host") for name in ("make_unique", "make_shared")}
+"""These rows are not in the table, since an operator is no call, and the makers give a smart pointer."""
+
 FLOAT_LIMITS = frozenset("INFINITY NAN FLT_MAX FLT_MIN DBL_MAX DBL_MIN".split())
 """The floating-point constants of the C library."""
 

@@ -5,12 +5,14 @@ from itertools import islice
 from typing import TypeVar
 
 from cuda_lsp.api import host_values
-from cuda_lsp.detect.host_runs import Certainties, host_run, is_at, slice_run
+from cuda_lsp.detect.certainties import Certainties
 from cuda_lsp.execute import instances
-from cuda_lsp.execute.host import HostLaunch, HostTrace
+from cuda_lsp.execute.host import HostLaunch, HostTrace, launches_from, run_host
+from cuda_lsp.execute.host.placement import is_at
+from cuda_lsp.execute.host.run import run_alone
 from cuda_lsp.execute.values import FunctionValue, Value, type_of
 from cuda_lsp.lints.launches import Kernel, LaunchSite, launches, overrides_macros
-from cuda_lsp.lints.reach import can_run, ingredients
+from cuda_lsp.lints.reach import backward_slice, can_run, ingredients
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema import overloads, resolve
@@ -31,15 +33,16 @@ _MOST_SLICES = 32
 class Configuration:
     """One launch, as the run of a function comes to it. A number is None unless it is the same for all inputs."""
 
-    def __init__(self, project: Project, trace: HostTrace, launch: HostLaunch, is_sliced: bool = False) -> None:
+    def __init__(self, project: Project, launch: HostLaunch, is_sliced: bool = False) -> None:
+        assert launch.step
         self._project = project
-        self.trace = trace
+        self.trace = launch.step.trace
         self.launch = launch
         self.is_sliced = is_sliced
         """Whether the launch was run by itself, so that the conditions on the way to it are not known."""
         self.chain = launch.site.chain()
         """The function's own call first, and the launch last. They are one where the function launches by itself."""
-        self.certain = Certainties(trace, launch)
+        self.certain = Certainties(launch.step)
         self.grid, self.block = self._extents(launch.grid), self._extents(launch.block)
         shared = self.certain.number(launch.shared)
         self.shared = None if shared and (shared >= 2**63 or self._may_measure_a_sample()) else shared
@@ -102,20 +105,24 @@ def configurations(project: Project, function: Function) -> tuple[Configuration,
     )
     if not may_launch or not function.body or function.unfinished:
         return ()
-    trace = host_run(project, function)
-    found = [Configuration(project, trace, launch) for launch in trace.launches()]
-    found += _passed_by(Context(project, function), trace)
+    trace, launchers = run_host(project, function), indirect_launcher_names(project, source)
+    found = [
+        Configuration(project, each) for each in launches_from(trace, lambda call: call.function.name in launchers)
+    ]
+    found += _passed_by(Context(project, function), trace, {each.place for each in found})
     return tuple(each for each in found if each.certain.is_reached)
 
 
-def _passed_by(cx: Context, trace: HostTrace) -> Iterator[Configuration]:
+def _passed_by(cx: Context, trace: HostTrace, reached: set[Place]) -> Iterator[Configuration]:
     """The launches that a run may miss: in a stored lambda, a loop's later rounds or a handler, or past its budget."""
-    reached = {launch.site.chain()[0].place for launch in trace.launches()}
     missed = (launch.node for launch in launches(cx) if cx.function.place(launch.node) not in reached)
-    hidden = (node for node in missed if not trace.complete or any(isinstance(up, _HIDING) for up in node.ancestors()))
+    hidden = (
+        node for node in missed if not trace.is_complete or any(isinstance(up, _HIDING) for up in node.ancestors())
+    )
     for node in islice((node for node in hidden if can_run(cx, node)), _MOST_SLICES):
-        if alone := slice_run(cx, node):
-            yield from (Configuration(cx.project, alone, launch, True) for launch in alone.launches())
+        if parts := backward_slice(cx, node):
+            alone = launches_from(run_alone(cx.project, cx.function, parts), lambda call: True)
+            yield from (Configuration(cx.project, launch, True) for launch in alone)
 
 
 def own_faults(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_lsp.detect.kernel.wraps import allocated_bytes, large_scenario, wrapped_product
-from cuda_lsp.execute.host import HostAccess, HostEvent, HostLaunch, HostTrace, LibraryCall
+from cuda_lsp.execute.host import HostTrace, Step
 from cuda_lsp.execute.scenarios import Scenario, bearing_on
 from cuda_lsp.execute.values import Buffer, Pointer, Site, Term, Value, inputs_of
 
@@ -23,33 +23,28 @@ class HostWrap(NamedTuple):
 
 def host_wraps(trace: HostTrace) -> Iterator[HostWrap]:
     """One for each product."""
-    calls = (event for event in trace.events if type(event) is LibraryCall and event.routine.allocates)
-    buffers = (call.result.buffer for call in calls if type(call.result) is Pointer)
+    buffers = (step.result.buffer for step in trace.steps if type(step.result) is Pointer)
     by_sizes = {inputs_of(buffer.size): buffer for buffer in buffers if _is_wide_product(buffer.size)}
     reported = set()
     for sizes, buffer in list(by_sizes.items())[:_MOST_ALLOCATIONS]:
-        for event in trace.events:
-            suspects = [pair for pair in _amounts(event) if _has_narrow_product(pair[0])]
+        for step in trace.steps:
+            suspects = [pair for pair in _amounts(step) if _has_narrow_product(pair[0])]
             suspects = [pair for pair in suspects if inputs_of(pair[0]) <= sizes]
-            conditions = bearing_on([branch.condition for branch in event.path], sizes) if suspects else []
+            conditions = bearing_on([branch.condition for branch in step.path], sizes) if suspects else []
             scenario = large_scenario(conditions, buffer) if suspects else None
             for amount, is_offset in suspects if scenario and allocated_bytes(scenario, buffer) >= 2**31 else ():
                 assert scenario
                 product = wrapped_product(inputs_of(scenario.evaluate(amount)))
                 if product and product.node not in reported:
                     reported.add(product.node)
-                    yield HostWrap(product, event.site, is_offset, buffer, scenario)
+                    yield HostWrap(product, step.site, is_offset, buffer, scenario)
 
 
-def _amounts(event: HostEvent) -> Iterator[tuple[Value, bool]]:
-    """The offsets of an event's pointers, and the sizes that a library is told."""
-    values: tuple[Value, ...] = ()
-    if type(event) is HostAccess:
-        values = (event.pointer,)
-    elif isinstance(event, (HostLaunch, LibraryCall)):
-        values = event.arguments or ()
+def _amounts(step: Step) -> Iterator[tuple[Value, bool]]:
+    """The offsets of a step's pointers, and the sizes that a library is told."""
+    values = step.launch.arguments or () if step.launch else step.arguments if step.kind != "unseen" else ()
     yield from ((value.offset, True) for value in values if type(value) is Pointer)
-    if type(event) is LibraryCall and (count := event.routine.argument("bytes", event.arguments)):
+    if count := step.argument("bytes"):
         yield count, False
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
-from cuda_lsp.detect.host_runs import uncast
+from cuda_lsp.execute.terms import uncast
 from cuda_lsp.execute.values import Input, Known, Term, Value
 
 Monomial = frozenset[tuple[Hashable, int]]

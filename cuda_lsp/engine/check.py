@@ -1,7 +1,7 @@
 """Checks one file. Each declaration's alarms are kept, so that after an edit only the affected ones are found anew.
 
 The deep checks, which run kernels, are kept apart from the quick ones, so that `staged.py` can put them off. The slow
-checks of a long function go with them.
+checks go with them.
 """
 
 import sys
@@ -34,8 +34,6 @@ from cuda_lsp.syntax.units import Function
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 6 * limits.NESTING))
 
 _Stage = Literal["quick", "slow", "deep"]
-_LONG = 1500
-"""In bytes. In a longer function, a slow check takes more time than there is between two keys."""
 
 
 class _Result(NamedTuple):
@@ -77,7 +75,7 @@ def deep_report(project: Project, path: str) -> Report:
 
 
 def slow_report(project: Project, path: str) -> Report:
-    """Returns the part of `deep_report` for which no code is run."""
+    """Returns the part of `deep_report` for which no kernel is run."""
     return _report(project, path, partial(_kept_result, path, _slow_file_result))
 
 
@@ -223,7 +221,7 @@ def _deep_file_result(project: Project, source: Source) -> _Result:
 
 
 def _slow_result(project: Project, source: Source, pieces: Sequence[Piece]) -> _Result:
-    results = [_piece_result(project, piece, "slow") for piece in pieces if piece.size > _LONG]
+    results = [_piece_result(project, piece, "slow") for piece in pieces]
     return _distinct(_merged(results), source, _active_rules(project, source), by_message=True)
 
 
@@ -261,7 +259,7 @@ def _piece_result(project: Project, piece: Piece, stage: _Stage) -> _Result:
     triggered = _triggered(project, piece)
     groups: dict[str, list[Check]] = {}
     for check in triggered:
-        if _stage_of(check, piece) == stage:
+        if _stage_of(check) == stage:
             groups.setdefault(check.group, []).append(check)
     has_more = stage == "quick" and sum(map(len, groups.values())) < len(triggered)
     results = [_Result(deep_pieces=(piece,))] if has_more else []
@@ -276,8 +274,8 @@ def _piece_result(project: Project, piece: Piece, stage: _Stage) -> _Result:
     return _merged(results)
 
 
-def _stage_of(check: Check, piece: Piece) -> _Stage:
-    return "deep" if check.deep else "slow" if check.slow and piece.size > _LONG else "quick"
+def _stage_of(check: Check) -> _Stage:
+    return "deep" if check.deep else "slow" if check.slow else "quick"
 
 
 @query

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from cuda_lsp import switches
-from cuda_lsp.detect.host.listing import listing as steps_of
-from cuda_lsp.detect.host.run import history_of
 from cuda_lsp.engine.kernels import shape_of
 from cuda_lsp.execute.account import account
+from cuda_lsp.execute.host import run_host
+from cuda_lsp.execute.host.listing import listing as steps_of
 from cuda_lsp.ir.listing import listing
 from cuda_lsp.ir.lower import lower
 from cuda_lsp.lints.errors.verdicts import Verdict, verdict
@@ -76,9 +76,8 @@ def _traces(project: Project, source: Source) -> Iterator[str]:
 def _histories(project: Project, source: Source) -> Iterator[str]:
     for function in _definitions(project, source):
         if function.space == "host":
-            history = history_of(project, function)
             yield f"{_at(source, function.anchor.start)}: {function.name}{'' if function.clean else ' (with errors)'}"
-            yield from (f"  {line}" for line in (steps_of(history) if history else ["its conditions are too tangled"]))
+            yield from (f"  {line}" for line in steps_of(run_host(project, function)))
 
 
 def _macros(project: Project, source: Source) -> Iterator[str]:

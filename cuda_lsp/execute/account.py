@@ -10,11 +10,12 @@ from cuda_lsp.execute.subjects import guessed_subjects, subjects_of
 from cuda_lsp.execute.trace import Access, Barrier, Event, Rejoin, Trace, Unseen, WarpOperation
 from cuda_lsp.execute.values import PURE, Site, inputs_of
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.units import Function
 
 
 def account(project: Project, kernel: Function) -> Iterator[str]:
-    subjects = subjects_of(project, kernel)
+    subjects = subjects_of(Context(project, kernel))
     if not subjects:
         yield "no launch that a scenario reaches is in sight, so its block is a guess"
     for subject in subjects or islice(guessed_subjects(project, kernel), 1):

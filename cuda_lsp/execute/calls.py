@@ -118,17 +118,13 @@ def _call_named(m: Machine, named: FunctionValue, receiver: Value | None, given:
     op = named.overloads
     name, owner = op.path[-1], places.place_type(m, receiver) if receiver and not op.targets else None
     function = None
-    if (
-        m.needs(node)
-        and (op.targets or (owner and owner.kind == "record"))
-        and not op.routine
-        and not m.intrinsic(name)
-    ):
+    if (op.targets or (owner and owner.kind == "record")) and not op.routine and not m.intrinsic(name):
         callee = _callee(m, op, owner, named.templates, given)
         if (not callee.computes_in_types or places.any_holds(m, given, Closure)) and callee.choice:
             function = callee.choice.target.function
             if _may_enter(m, function, given):
-                return _enter(m, callee.instance, named.templates, receiver, given, node, callee.choice.is_guess)
+                return enter(m, callee.instance, named.templates, receiver, given, node, callee.choice.is_guess)
+            m.passes_over(callee.choice, named.templates, receiver, given, node)
     result = None if function and function.defined else m.library(named, receiver, given, node)
     if result is not None:
         return Given(node, result)
@@ -174,13 +170,16 @@ def _may_enter(m: Machine, function: Function, given: list[Given]) -> bool:
 def call_method(m: Machine, this: Value, of: Type, name: str, given: list[Given], node: Node) -> Given | None:
     """Runs a method of the object at `this`. Returns None if the class has no such method that the run follows."""
     callee = _callee(m, name, of, (), given)
-    if callee.choice is None or not _may_enter(m, callee.choice.target.function, given):
+    if callee.choice is None:
+        return None
+    if not _may_enter(m, callee.choice.target.function, given):
+        m.passes_over(callee.choice._replace(is_guess=False), (), this, given, node)
         return None
     # A method that is there twice is the const one and its twin, so the choice is no guess.
-    return _enter(m, callee.instance, (), this, given, node, False)
+    return enter(m, callee.instance, (), this, given, node, False)
 
 
-def _enter(
+def enter(
     m: Machine,
     instance: ops.Instance,
     templates: Templates,
@@ -315,7 +314,7 @@ def unseen(
         value = places.peek(m, place) if type(place) is Address and not is_array else places.value_of(m, argument)
         handed.append(value)
         if type(value) is Closure:
-            _run_handed(m, value, node)
+            run_handed(m, value, node)
             continue
         if not (passing and passing[0].const and not passing[0].may_change_argument):
             places.let_escape(m, value, reason, argument.node)
@@ -337,7 +336,7 @@ def _is_changeable(place: Value | None, value: Value, is_declared: bool) -> bool
     return not isinstance(value, (Group, FunctionValue)) and (is_declared or not (is_object or type(value) is Pointer))
 
 
-def _run_handed(m: Machine, closure: Closure, node: Node) -> None:
+def run_handed(m: Machine, closure: Closure, node: Node) -> None:
     """A dispatch macro runs the code that it is handed once. Any other function may run it, or may not."""
     if closure.op.device and not m.on_device:
         return

@@ -344,7 +344,7 @@ class Device(Machine):
         known = collectives.call(self, callee, receiver, arguments, node)
         return known or intrinsics.call(self, callee, receiver, arguments, node)
 
-    def construct(self, of: Type, arguments: list[Given]) -> Value | None:
+    def construct(self, of: Type, arguments: list[Given], node: Node) -> Value | None:
         return collectives.construct(self, of, arguments)
 
     def unseen(self, reason: str, handed: Sequence[Value], node: Node, assembly: str | None = None) -> None:

@@ -11,7 +11,7 @@ from cuda_lsp.execute.device import BUDGET, Device, KernelLaunch
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.lanes import np
-from cuda_lsp.execute.launches import run_host
+from cuda_lsp.execute.launchers import launches_through
 from cuda_lsp.execute.scenarios import RAGGED, ROUND, SMALL, Scenario, Style, bearing_on, solve
 from cuda_lsp.execute.state import Branch
 from cuda_lsp.execute.structure import guards_work
@@ -302,11 +302,10 @@ class Subject:
         launcher = next(
             (link.frame.function for link in site.chain()[::-1] if not _is_wrapper(link)), site.frame.function
         )
-        through = frozenset(link.frame.function.name for link in site.chain()) - {launcher.name}
-        trace = run_host(self.project, launcher, through if launcher is not site.frame.function else frozenset())
+        through = tuple(link.frame.function.anchor for link in site.chain())
         twins = (
             launch
-            for launch in trace.launches()
+            for launch in launches_through(self.project, launcher, through)
             if launch.site.place == site.place and kernel_name(launch) == kernel_name(self.launch)
         )
         twin = next(twins, None)

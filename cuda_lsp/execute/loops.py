@@ -245,7 +245,7 @@ def _widened(m: Machine, value: Value, old: Value | None) -> Value:
         reason = value.reason if type(value) is Unknown and value is not UNSET else _SKIPPED
         return Unknown(reason, label_of(value), type_of(value))
     m.lose_track(value)
-    return m.unknown(_SKIPPED, type_of(value))
+    return m.akin(value, old) or m.unknown(_SKIPPED, type_of(value))
 
 
 @handles(ops.Loop)

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from cuda_lsp.execute.instances import Templates
 from cuda_lsp.execute.state import State, merged
 from cuda_lsp.execute.trace import AccessKind
 from cuda_lsp.execute.values import (
@@ -27,6 +28,7 @@ from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Op
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.members import size_of
+from cuda_lsp.sema.overloads import Overload
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Node
 from cuda_lsp.syntax.units import Function
@@ -200,11 +202,12 @@ class Machine(ABC):
 
     # The following are optional.
 
-    def needs(self, call: Node) -> bool:
-        """Whether a call may bear on what the run is for."""
-        return True
+    def passes_over(  # noqa: B027
+        self, choice: Overload, templates: Templates, receiver: Value | None, arguments: list[Given], node: Node
+    ) -> None:
+        """Note a call of a function that is defined and is not entered, before it is treated as unseen."""
 
-    def construct(self, of: Type, arguments: list[Given]) -> Value | None:
+    def construct(self, of: Type, arguments: list[Given], node: Node) -> Value | None:
         """An object of a library's class that this side knows without its code."""
         return None
 
@@ -233,6 +236,10 @@ class Machine(ABC):
 
     def lose_track(self, value: Value) -> None:  # noqa: B027
         """Note that a value of the host may live on in one that is not known."""
+
+    def akin(self, value: Value, old: Value | None) -> Value | None:
+        """What the host still knows of a value that the skipped iterations of a loop may replace with its like."""
+        return None
 
     def is_worth_repeating(self, since: int) -> bool:
         """Whether a loop that began at some `progress` has done anything that this run is about."""

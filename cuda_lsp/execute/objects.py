@@ -176,7 +176,7 @@ def _has_own_default(m: Machine, of: Type) -> bool:
 
 def _foreign(m: Machine, of: Type, arguments: list[Given], node: Node) -> Value:
     """Constructs an object of a class that we cannot see."""
-    if (known := m.construct(of, arguments)) is not None:
+    if (known := m.construct(of, arguments, node)) is not None:
         return known
     is_group = of.simple_name in device.GROUP_TYPES
     if is_group and len(arguments) == 1 and type(group := places.value_of(m, arguments[0])) is Group:

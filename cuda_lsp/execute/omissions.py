@@ -6,7 +6,7 @@ from cuda_lsp.api import guesses
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.kernels import Subject
-from cuda_lsp.execute.launches import MOST_CALLERS, MOST_LAUNCHERS, Launcher, launcher_in, users
+from cuda_lsp.execute.launchers import MOST_CALLERS, MOST_LAUNCHERS, Launcher, launcher_in
 from cuda_lsp.execute.scenarios import RAGGED, ROUND
 from cuda_lsp.execute.values import (
     Aggregate,
@@ -22,6 +22,7 @@ from cuda_lsp.execute.values import (
 )
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.calls import Use, uses_of
+from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.library import spelled_routine
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Call, Cast, KernelCall, Node, Unary
@@ -30,8 +31,9 @@ from cuda_lsp.syntax.units import Function
 _Key = tuple[Hashable, ...]
 
 
-def omissions(project: Project, kernel: Function, subjects: Sequence[Subject]) -> Iterator[Gap]:
+def omissions(cx: Context, subjects: Sequence[Subject]) -> Iterator[Gap]:
     """Yields what `subjects` leave out. Each further gap may take another run of the host, so ask for few."""
+    project, kernel = cx.project, cx.function
     by_user: dict[Function, list[Node]] = {}
     for use in uses_of(project, kernel):
         if not isinstance(use, Use):
@@ -49,7 +51,7 @@ def omissions(project: Project, kernel: Function, subjects: Sequence[Subject]) -
         sites = [Site(node, Frame(function)) for node in names]
         if function.unfinished:
             yield Gap(sites[0], "syntax", f"the brackets of `{function.name}`, which names it, do not match")
-        elif launcher := launcher_in(project, kernel, function):
+        elif (launcher := launcher_in(cx, function)).launches or any(launcher.callers()):
             yield from _not_reached(launcher, sites)
             yield from _not_run(project, kernel, launcher, subjects)
         else:
@@ -76,21 +78,21 @@ def _not_reached(launcher: Launcher, names: list[Site]) -> Iterator[Gap]:
 
 
 def _not_run(project: Project, kernel: Function, launcher: Launcher, subjects: Sequence[Subject]) -> Iterator[Gap]:
-    for launch in launcher.launches:
+    for launch in launcher.all_launches():
         if gap := _difference(project, kernel, launch, subjects):
             yield gap
     if not subjects and launcher.launches:
         return
     # A run that starts in the launcher itself samples its parameters, and so stands for any caller.
     roots = (subject.launch.site.chain()[0].frame.function for subject in subjects)
-    needs_callers = launcher.is_open and not any(root.anchor is launcher.root.anchor for root in roots)
-    calls = list(users(project, launcher.root, MOST_CALLERS + 1)) if needs_callers else []
+    needs_callers = not any(root.anchor is launcher.root.anchor for root in roots)
+    calls = list(launcher.calls(MOST_CALLERS + needs_callers))
     yield from (_not_followed(launcher, call) for call in calls[MOST_CALLERS:])
-    followed = []
-    for caller in launcher.callers:
-        followed.append(caller.root.anchor)
-        yield from _not_run(project, kernel, caller, subjects)
-    yield from (_not_followed(launcher, call) for call in calls[:MOST_CALLERS] if call.function.anchor not in followed)
+    for call in calls[:MOST_CALLERS]:
+        if caller := launcher.caller(call):
+            yield from _not_run(project, kernel, caller, subjects)
+        elif needs_callers:
+            yield _not_followed(launcher, call)
 
 
 def _not_followed(launcher: Launcher, call: Use) -> Gap:

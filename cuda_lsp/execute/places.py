@@ -255,7 +255,9 @@ def forget(m: Machine, address: Value | None, reason: str, node: Node) -> None:
         name = m.site(node).code.lstrip("&") if not m.on_device else ""
         of = place_type(m, whole)
         m.lose_track(held)
-        poke(m, whole, m.unknown(reason if m.on_device else name, of, node))
+        unknown = m.unknown(reason if m.on_device else name, of, node)
+        m.assigned(whole, unknown, node)
+        poke(m, whole, unknown)
         if isinstance(held, (Aggregate, Pack)):
             let_escape(m, held, reason, node)
 

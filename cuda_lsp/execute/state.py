@@ -128,8 +128,8 @@ def _conjunction(branches: tuple[Branch, ...]) -> Value:
     return found
 
 
-def merged(a: State, b: State) -> State:
-    """Makes `a` the state in which the threads of both meet, and returns it."""
+def merged(a: State, b: State, choose: Callable[[Value, Value, Value], Value] = chosen) -> State:
+    """Makes `a` the state in which the threads of both meet, and returns it. On the host, `choose` joins two values."""
     common = shared_path(a.path, b.path)
     ours, theirs = a.path[common:], b.path[common:]
     are_twins = len(ours) == len(theirs) == 1 and ours[0].fork is theirs[0].fork
@@ -145,7 +145,7 @@ def merged(a: State, b: State) -> State:
         unwritten = cell if type(cell) is Input else UNSET
         x, y = cells.get(cell, unwritten), others.get(cell, unwritten)
         if x is not UNSET:
-            pick = pick or (partial(chosen, condition) if a.mask is None else _picker(a, b, worst))
+            pick = pick or (partial(choose, condition) if a.mask is None else _picker(a, b, worst))
             y = _merged_value(x, y, pick)
         cells[cell] = y
     if a.mask is not b.mask:

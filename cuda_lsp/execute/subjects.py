@@ -6,7 +6,7 @@ from math import prod
 
 from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.kernels import Subject
-from cuda_lsp.execute.launches import Launcher, launchers_of
+from cuda_lsp.execute.launchers import Launcher, launch_key, launchers_of
 from cuda_lsp.execute.scenarios import RAGGED
 from cuda_lsp.execute.values import (
     UINT32,
@@ -23,6 +23,7 @@ from cuda_lsp.execute.values import (
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP
 from cuda_lsp.ir import ops
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.overloads import Candidate
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Extent, Name
@@ -35,14 +36,14 @@ _ROWS = ((256, 1, 1), (128, 1, 1), (64, 1, 1), (512, 1, 1), (1024, 1, 1), (32, 1
 _TILES = ((32, 8, 1), (16, 16, 1), (32, 32, 1), (8, 8, 1), (32, 4, 1))
 
 
-def subjects_of(project: Project, kernel: Function) -> list[Subject]:
+def subjects_of(cx: Context) -> list[Subject]:
     """Some of the kernel's launches, each run from as far up as a scenario can be found for."""
     seen: set[Hashable] = set()
     kin: dict[int, Subject] = {}
     found: list[Subject] = []
     others: list[Iterator[Subject]] = []
-    for launcher in launchers_of(project, kernel):
-        others.append(_solvable(project, kernel, launcher, seen, kin))
+    for launcher in launchers_of(cx):
+        others.append(_solvable(cx.project, cx.function, launcher, seen, kin))
         found += islice(others[-1], 1)
         if len(found) == MOST_LAUNCHES or (found and found[-1].is_heavy and not found[-1].is_one_warp):
             return found
@@ -56,22 +57,22 @@ def _solvable(
     """Yields the launches that a scenario reaches and whose keys are not `seen`. Returns whether it reaches any."""
     is_reached = False
     own = {launch.site.place: launch for launch in launcher.launches}
-    for caller in launcher.callers:
+    for caller in launcher.callers():
         if any(_knows_less(launch, own.get(launch.site.place)) for launch in caller.launches[:1]):
             continue
         is_reached |= yield from _solvable(project, kernel, caller, seen, kin)
-        if is_reached and launcher.launches and all(_launch_key(launch) in seen for launch in launcher.launches):
+        if is_reached and launcher.launches and all(launch_key(launch) in seen for launch in launcher.launches):
             break  # Another caller would only repeat them.
     if is_reached:
         return True  # What the callers never reach, the program never does.
-    unlike = {_launch_key(launch): launch for launch in reversed(launcher.launches)}
-    launches = [launch for launch in launcher.launches if unlike[_launch_key(launch)] is launch]
+    unlike = {launch_key(launch): launch for launch in reversed(launcher.launches)}
+    launches = [launch for launch in launcher.launches if unlike[launch_key(launch)] is launch]
     for launch in sorted([*launches[:1], *launches[:0:-1]], key=_is_narrow)[:_MOST_TRIED]:
-        if _launch_key(launch) in seen:
+        if launch_key(launch) in seen:
             is_reached = True
         elif (subject := Subject(project, launch, kin=kin)).runs(kernel):
             is_reached = True
-            seen.add(_launch_key(launch))
+            seen.add(launch_key(launch))
             yield subject
     return is_reached
 
@@ -89,12 +90,6 @@ def _knows_less(from_caller: HostLaunch, own: HostLaunch | None) -> bool:
 
     is_whole = own is not None and type(own.kernel) is FunctionValue and not own.site.frame.function.head.template
     return own is not None and is_whole and derived(from_caller) > derived(own)
-
-
-def _launch_key(launch: HostLaunch) -> Hashable:
-    """Launches have the same key if they share their place, their block and their constant template arguments."""
-    templates = launch.kernel.templates if type(launch.kernel) is FunctionValue else ()
-    return launch.site.place, tuple(number(value) for value in (*launch.block, *templates) if type(value) is Known)
 
 
 def guessed_subjects(project: Project, function: Function) -> Iterator[Subject]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from cuda_lsp.api import device, guesses, host_values, table
+from cuda_lsp.api import cccl, device, guesses, host_values, table
 from cuda_lsp.ir import names, ops
 from cuda_lsp.ir.ops import Op
 from cuda_lsp.ir.rounds import Change
@@ -29,7 +29,8 @@ def lower_call(lowering: "Expressions", call: Call) -> tuple[Op, bool]:
         return ops.Call(method, lowering.arguments(call.arguments), call, lowering.object_of(callee)), True
     if not isinstance(callee, Name):
         return ops.Call(lowering.place(callee), lowering.arguments(call.arguments), call), True
-    if call.name in host_values.IDENTITIES and len(call.arguments) == 1 and len(callee.parts) > 1:
+    is_identity = call.name in host_values.IDENTITIES or (call.name == cccl.UNWRAP and cx.function.on_device(call))
+    if is_identity and len(call.arguments) == 1 and len(callee.parts) > 1:
         return lowering.expression(call.arguments[0])
     if names.names_a_type(cx, callee):
         return lowering.construction(nodes.TypeRef(callee), call.arguments, call), False

@@ -3,8 +3,7 @@
 from typing import Literal, NamedTuple
 
 from cuda_lsp import switches
-from cuda_lsp.api import runtime
-from cuda_lsp.api.routine import Role, Routine
+from cuda_lsp.api.launches import launch_parts
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema import resolve
@@ -86,34 +85,24 @@ def _called(cx: Context, call: Call) -> LaunchSite | None:
     if row is None or len(given) < 2:
         return None
     form: Literal["api", "driver", "macro"] = "macro" if row.macro else "driver" if row.library == "driver" else "api"
-    config = row.argument("config", given)
-    grid, block, shared, stream = (
-        _joined(call, _configured(cx, row, config, role) if config else [*row.arguments(role, given)])
-        for role in ("grid", "block", "shared", "stream")
-    )
-    arguments = row.arguments("...", given) if row.has("...") else _listed_arguments(row.argument("list", given))
-    return LaunchSite(form, call, row.argument("kernel", given), grid, block, shared, stream, arguments, not config)
+    parts = launch_parts(row, given, lambda config, _, member: member_source(cx, config, member), _listed_arguments)
+    grid, block, shared, stream = (_joined(call, items) for items in parts.configuration)
+    return LaunchSite(form, call, parts.kernel, grid, block, shared, stream, parts.arguments, not row.has("config"))
 
 
-def _configured(cx: Context, row: Routine, config: Expr, role: Role) -> list[Expr | None]:
-    members = runtime.CONFIG_MEMBERS[runtime.CONFIG_TYPES[row.library]]
-    return [member_source(cx, config, member) for member in members if members[member] == role]
-
-
-def _joined(call: Call, parts: list[Expr | None]) -> Expr | None:
+def _joined(call: Call, items: list[Expr]) -> Expr | None:
     """One expression for a grid or a block that comes as three. Its items keep their places in the function's tree."""
-    items = [part for part in parts if part]
-    if len(parts) < 2 or len(items) < len(parts):
-        return parts[0] if len(parts) == 1 else None
+    if len(items) < 2:
+        return items[0] if items else None
     span = items if all(item.parent is call for item in items) else [call]
     joined = nodes.Construct(span[0].start, span[-1].end, None, [])
     joined.items, joined.kids, joined.parent = items, tuple(items), call
     return joined
 
 
-def _listed_arguments(listed: Expr | None) -> list[Expr] | None:
+def _listed_arguments(listed: Expr) -> list[Expr] | None:
     """The kernel's arguments, read from an array such as `void* args[] = {&a, &b}`."""
-    name = without_casts(listed) if listed else None
+    name = without_casts(listed)
     items = name.var.init if isinstance(name, Name) and name.var and len(name.var.uses) == 1 else None
     addresses = [without_casts(item) for item in items.items] if isinstance(items, nodes.Construct) else []
     found = [item.operand for item in addresses if isinstance(item, nodes.Unary) and item.operator == "&"]

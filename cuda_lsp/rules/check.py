@@ -62,7 +62,7 @@ class Check(NamedTuple):
     Its alarms with the same rule and place are one finding, whatever their messages.
     """
     slow: bool = False
-    """Whether it takes too long on a long function. An editor then gets its alarms along with the deep ones."""
+    """Whether it runs host code alone. An editor gets its alarms with the deep ones, and its safe fixes on a save."""
 
 
 class FileCheck(NamedTuple):

@@ -20,10 +20,9 @@ def wrong_release(statements):
     return "void f(int n) {\n" + "  n += 1;\n" * statements + "  float* h;\n  cudaMallocHost(&h, 4);\n  free(h);\n}\n"
 
 
-@pytest.mark.parametrize(("statements", "at_once"), [(1, True), (500, False)])
-def test_a_slow_check_is_put_off_only_in_a_long_function(statements, at_once):
-    project, staged = Memory(wrong_release(statements), select="free-mismatch").project, StagedCheck(PATH)
-    assert bool(staged.report(project).findings) == at_once
+def test_a_slow_check_is_put_off():
+    project, staged = Memory(wrong_release(1), select="free-mismatch").project, StagedCheck(PATH)
+    assert not staged.report(project).findings
     while not staged.is_complete:
         staged.step(project)
     assert [finding.rule for finding in staged.report(project).findings] == ["free-mismatch"]

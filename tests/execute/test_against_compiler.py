@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from cuda_lsp.execute.subjects import subjects_of
 from cuda_lsp.execute.trace import Unseen
 from cuda_lsp.execute.values import number
+from cuda_lsp.sema.context import Context
 from tests.support.generated_kernels import HELPERS, Generator
 from tests.support.marked import Memory
 from tests.support.runs import kernels, offsets
@@ -92,7 +93,7 @@ def test_the_executor_finds_the_addresses_that_a_compiler_does(tmp_path):
     programs = {seed: generator.program(f"k{seed}") for seed, generator in generators.items()}
     memory = Memory(FOR_CUDA + HELPERS + "".join(programs.values()))
     found = kernels(memory)
-    runs = {seed: subjects_of(memory.project, found[f"k{seed}"])[0].usual for seed in SEEDS}
+    runs = {seed: subjects_of(Context(memory.project, found[f"k{seed}"]))[0].usual for seed in SEEDS}
     actual = compiled_addresses(tmp_path, programs, runs)
     wrong, plain = {}, Counter()
     for seed, run in runs.items():

@@ -32,6 +32,21 @@ def launcher(body):
 
 
 NEEDS = "unchecked-precondition"
+
+
+def host(body, before=""):
+    return f"""
+        __global__ void fill(float* v) {{ v[threadIdx.x] = 1; }}
+        {before}
+        void run(float* h, int n, bool flag, cudaStream_t s, cudaEvent_t e) {{
+          float* d; cudaMalloc(&d, 128); {body}
+        }}
+        """
+
+
+CLOCK, TIME = "double a = clock(); fill<<<1, 32>>>(d);", "double b = clock(), time = b - a;"
+OWN = "float own[32]; fill<<<1, 32>>>(own);"
+ACCESS = "host-access-to-device-memory"
 UP, DOWN = "(n + 63) / 64, 64", "n / 64, 64"
 PAIRS = {
     "lockstep": Pair("data-race", kernel("v[t] = t;\nw[t] = v[t ^ 1];"), ("t ^ 1", "t ^ 32"), ("sm_60",)),
@@ -57,6 +72,25 @@ PAIRS = {
     "other-name": Pair(NEEDS, launcher("if (t.size(-1) > 99 || !t.size(-1)) return; k<<<dim3(1, t.size(1)), 1>>>();"), ("(-1)", "(0)")),
     "empty-tensor": Pair(NEEDS, launcher("if (u.numel() == 0) return; k<<<t.size(0), 1>>>();"), ("u.numel()", "n")),
     "unseen-check": Pair(NEEDS, launcher("check_rows(n); k<<<n, 1>>>();"), ("check_rows", "log")),
+    "held-to-the-end": Pair("memory-leak", "int main() { float* d; cudaMalloc(&d, 4); }", ("main", "other")),
+    "device-reset": Pair("memory-leak", host("cudaDeviceReset();"), ("Reset", "Synchronize")),
+    "error-path": Pair("memory-leak", host('if (n < 0) { puts("no"); return; } cudaFree(d);'), ('puts("no"); ', "")),
+    "kept-by-a-kernel": Pair("memory-leak", host("link<<<1, 1>>>((float**)h, d);", "__global__ void link(float** to, float* v) { *to = v; }"), ("*to = v", "**to = *v")),
+    "giving-up": Pair("use-after-free", host("if (flag) cudaDeviceReset(); cudaFree(d);"), ("if (flag) ", "")),
+    "benchmark": Pair("uninitialized-read", host("clock(); cudaMemcpy(h, d, 128, cudaMemcpyDeviceToHost);"), ("clock(); ", "")),
+    "flag": Pair("missing-synchronize", host("int* gate; cudaMallocHost(&gate, 8); hold<<<1, 1>>>(gate); *gate = 1;", "__global__ void hold(int* gate) { while (*gate == 0) {} }"), ("while", "if")),
+    "polled-event": Pair("missing-synchronize", host("cudaEventRecord(e); if (cudaEventElapsedTime(h, e, e) == cudaErrorNotReady) return;"), ("NotReady", "Unknown")),
+    "larger-interval": Pair("missing-synchronize", host(f"{CLOCK} cudaEventRecord(e); {TIME}"), ("cudaEventRecord(e); ", "")),
+    "split-time": Pair("missing-synchronize", host(f"{CLOCK} {TIME} cudaDeviceSynchronize(); *h = clock() - b;"), (" *h = clock() - b;", "")),
+    "launch-overhead": Pair("missing-synchronize", host(f"{CLOCK} double overhead = clock() - a;"), ("overhead", "time")),
+    "first-call": Pair("illegal-in-capture", host("cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal); grow(n);", "float* all; void grow(int n) { if (n > 9) cudaMalloc(&all, n); }"), ("if (n > 9) ", "")),
+    "two-builds": Pair("use-after-free", host("\n#ifdef A\ncudaFree(d);\n#endif\n#if 1\ncudaFree(d);\n#endif\n"), ("#ifdef A", "#if 2")),
+    "offloaded": Pair(ACCESS, host("\n#pragma acc parallel loop\nfor (int i = 0; i < 9; ++i) d[i] = 0;"), ("acc parallel loop", "omp parallel for")),
+    "constant-symbol": Pair(ACCESS, host("*h = gains[n];", "__constant__ const float gains[2] = {1, 2};"), (" const ", " ")),
+    "pageable-access": Pair("host-pointer-in-kernel", host(f"cudaDeviceProp p; if (p.pageableMemoryAccess) {{ {OWN} }}"), ("pageableMemoryAccess", "major")),
+    "symbol-by-name": Pair("memcpy-direction", host('cudaMemcpyToSymbol("table", h, 4);'), ("ToSymbol(\"table\", h, 4", "(\"table\", h, 4, cudaMemcpyHostToDevice")),
+    "registered": Pair("host-pointer-in-kernel", host(OWN.replace("; fill", "; cudaHostRegister(own, 128, 0); fill")), ("cudaHostRegister(own, 128, 0); ", "")),
+    "memory-mode": Pair(ACCESS, host("clear(d, flag);", "void clear(float* v, bool on_gpu) { if (!on_gpu) v[0] = 0; }"), ("(d, flag)", "(d, false)")),
 }  # fmt: skip
 
 

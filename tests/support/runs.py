@@ -3,6 +3,7 @@
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.subjects import subjects_of
 from cuda_lsp.project.units import functions
+from cuda_lsp.sema.context import Context
 from tests.support.marked import Memory
 
 
@@ -16,7 +17,7 @@ def kernels(memory):
 
 def subjects(sources, name="k"):
     memory = Memory(sources)
-    return subjects_of(memory.project, kernels(memory)[name])
+    return subjects_of(Context(memory.project, kernels(memory)[name]))
 
 
 def usual_run(sources, name="k"):

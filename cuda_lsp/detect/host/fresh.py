@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_lsp.api import device
-from cuda_lsp.detect.host.footprints import Footprints
-from cuda_lsp.detect.host.history import Step, Use
-from cuda_lsp.detect.host.order import Order
+from cuda_lsp.execute.footprints import Footprints, is_exchange, may_be_an_array
+from cuda_lsp.execute.host.trace import Step, Use
 from cuda_lsp.execute.trace import Access, Barrier, Fence, Unseen
 from cuda_lsp.execute.values import PURE, inputs_of
-from cuda_lsp.syntax.nodes import Call, Index, Name
+from cuda_lsp.order.streams.ordering import Order
 
 
 class FreshRead(NamedTuple):
@@ -20,20 +18,17 @@ class FreshRead(NamedTuple):
 
 
 def fresh_reads(order: Order, footprints: Footprints) -> Iterator[FreshRead]:
-    history = order.history
-    is_timed = any(step.kind == "clock" or (step.routine and step.routine.has("start")) for step in history.steps)
-    # A benchmark that copies nothing in or out does not care what it computes.
-    cares = not is_timed or any(step.routine and step.routine.transfers for step in history.steps)
-    for resource, made in history.made():
-        if resource.space != "device" or not resource.is_memory_of_cuda or resource in history.lost:
+    trace = order.trace
+    for resource, made in trace.made():
+        if resource.space != "device" or not resource.is_memory_of_cuda or resource in trace.lost:
             continue
-        uses = [use for use in history.uses[resource][1:] if use.mode != "name"]
+        uses = [use for use in trace.uses[resource][1:] if use.mode != "name"]
         use = uses[0] if uses else None
         if use is None or not use.is_sure or not made.is_sure or use.step in order.captured:
             continue
-        if use.mode == "read" and not is_timed and use.step.routine and use.step.routine.copies:
+        if use.mode == "read" and use.step.routine and use.step.routine.copies:
             yield FreshRead(made.step, use, None)
-        elif use.mode == "launch" and cares and footprints.may_read(use) and (access := _first_read(footprints, use)):
+        elif use.mode == "launch" and footprints.may_read(use) and (access := _first_read(footprints, use)):
             yield FreshRead(made.step, use, access)
 
 
@@ -49,7 +44,7 @@ def _first_read(footprints: Footprints, use: Use) -> Access | None:
             return None
         if type(event) is not Access or event.buffer not in (use.buffer, None):
             continue
-        if event.buffer is None or event.kind == "write" or _is_exchange(event):
+        if event.buffer is None or event.kind == "write" or is_exchange(event):
             if event.writes:
                 return None
         elif _is_sure_to_read(event):
@@ -60,12 +55,5 @@ def _first_read(footprints: Footprints, use: Use) -> Access | None:
 
 def _is_sure_to_read(access: Access) -> bool:
     """Whether a read is certain. Under a branch on data only an update is: the branch may test what was written."""
-    node = access.site.node
-    # The subscript of a member whose type we cannot see is run as if that were a pointer, which has to be loaded.
-    may_be_an_array = access.type is None and isinstance(node, Index) and not isinstance(node.base, Name)
     is_reached = all(doubt.certainty == "varying" and access.writes for doubt in access.doubts)
-    return is_reached and not (access.volatile or may_be_an_array)
-
-
-def _is_exchange(access: Access) -> bool:
-    return isinstance(access.site.node, Call) and device.ATOMIC_EXCHANGE in access.site.node.name
+    return is_reached and not (access.volatile or may_be_an_array(access))

@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from cuda_lsp.detect.host.footprints import Footprints, accesses
-from cuda_lsp.detect.host.history import Use
 from cuda_lsp.detect.polynomials import as_number, plus, polynomial
 from cuda_lsp.execute import lanes
+from cuda_lsp.execute.footprints import Footprints, accesses, is_polled
+from cuda_lsp.execute.host.trace import Use
 from cuda_lsp.execute.lanes import np
 from cuda_lsp.execute.trace import Access
 from cuda_lsp.execute.values import INT64, PURE, Site, Taint, inputs_of, number
-from cuda_lsp.syntax.nodes import Loop
 
 if TYPE_CHECKING:
     from cuda_lsp.execute.kernels import Run
@@ -49,47 +48,48 @@ class _Span(NamedTuple):
         return is_related and common > least
 
 
-def clash(footprints: Footprints, first: Use, second: Use) -> Clash | None:
+def clash(footprints: Footprints, first: Use, second: Use, with_flags: bool) -> Clash | None:
     if not (footprints.may_write(first) or footprints.may_write(second)):
         return None
     if first.mode != "launch" and second.mode != "launch":
         return (Touch(first.mode != "read"), Touch(second.mode != "read")) if _ranges_meet(first, second) else None
     if first.mode != "launch":
-        found = _with_range(footprints, second, first)
+        found = _with_range(footprints, second, first, with_flags)
         return found and (found[1], found[0])
-    return _with_range(footprints, first, second) if second.mode != "launch" else _of_kernels(footprints, first, second)
+    return (_of_kernels if second.mode == "launch" else _with_range)(footprints, first, second, with_flags)
 
 
-def _plain_accesses(run: "Run", use: Use) -> list[Access]:
-    """A kernel's accesses to a buffer, without those to flags: what is volatile, or is read over and over in a loop."""
+def _accesses(run: "Run", use: Use, with_flags: bool) -> list[Access]:
+    """A kernel's accesses to a buffer. A flag is volatile, or is read over and over in a loop."""
     made = list(accesses(run.ends(), use.buffer))
-    loops = ((a.offset, a.site.node.enclosing(Loop)) for a in made if type(a.offset) is int and not a.writes)
-    flags = {offset for offset, loop in loops if loop and loop.step is None}
-    return [a for a in made if not a.volatile and not (type(a.offset) is int and a.offset in flags)]
+    flags = {access.offset for access in made if is_polled(access)}
+    return [a for a in made if with_flags or not (a.volatile or (type(a.offset) is int and a.offset in flags))]
 
 
 def _is_whole(use: Use) -> bool:
     size = use.buffer.size
     if use.mode in ("make", "release"):
         return True
-    return bool(number(use.offset) == 0 and use.size and size and polynomial(use.size) == polynomial(size))
+    return bool(
+        number(use.offset) == 0 and use.operand.size and size and polynomial(use.operand.size) == polynomial(size)
+    )
 
 
 def _ranges_meet(one: Use, other: Use) -> bool:
     if _is_whole(one) or _is_whole(other):
         return True
     distance = as_number(plus(polynomial(other.offset), polynomial(one.offset), -1))
-    if distance is None or 0 in (number(one.size), number(other.size)):
+    if distance is None or 0 in (number(one.operand.size), number(other.operand.size)):
         return False
-    return abs(distance) < (number((one if distance > 0 else other).size) or 1)
+    return abs(distance) < (number((one if distance > 0 else other).operand.size) or 1)
 
 
-def _with_range(footprints: Footprints, launch: Use, other: Use) -> Clash | None:
+def _with_range(footprints: Footprints, launch: Use, other: Use, with_flags: bool) -> Clash | None:
     """The clash of a launch with a range of bytes. The kernel is taken to leave none out between its end blocks."""
     run, writes = footprints.run(launch.step), other.mode != "read"
     if run is None:
         return None
-    made = [a for a in _plain_accesses(run, launch) if writes or a.writes]
+    made = [a for a in _accesses(run, launch, with_flags) if writes or a.writes]
     span = _span_of_range(run, other)
     for access in sorted(made, key=lambda access: not access.writes):
         if access.offset is None:  # It depends on data, as the bin of a histogram does.
@@ -104,8 +104,10 @@ def _with_range(footprints: Footprints, launch: Use, other: Use) -> Clash | None
 
 def _span_of_range(run: "Run", use: Use) -> _Span | None:
     start = number(run.scenario.evaluate(use.offset))
-    size = number(run.scenario.evaluate(use.size)) if use.size else 1
-    return None if start is None else _Span(start, start + (size or 1), inputs_of(use.offset), inputs_of(use.size))
+    size = number(run.scenario.evaluate(use.operand.size)) if use.operand.size else 1
+    return (
+        None if start is None else _Span(start, start + (size or 1), inputs_of(use.offset), inputs_of(use.operand.size))
+    )
 
 
 def _offsets(run: "Run", access: Access) -> lanes.Lanes:
@@ -120,14 +122,14 @@ def _span_of_accesses(run: "Run", made: list[Access]) -> _Span:
     return _Span(start, end, lowest.inputs - shape if start else PURE, inputs | shape)
 
 
-def _of_kernels(footprints: Footprints, first: Use, second: Use) -> Clash | None:
-    """The clash of two launches on one element. Atomics and volatile flags are how kernels work together."""
+def _of_kernels(footprints: Footprints, first: Use, second: Use, with_flags: bool) -> Clash | None:
+    """The clash of two launches on one element. Two atomics do not clash."""
     one = footprints.run(first.step)
     other = one and footprints.run(second.step, one)
     if one is None or other is None:
         return None
     ours, theirs = (
-        [a for a in _plain_accesses(run, first) if a.offset is not None and not a.doubts] for run in (one, other)
+        [a for a in _accesses(run, first, with_flags) if a.offset is not None and not a.doubts] for run in (one, other)
     )
     for a in ours[:_MOST_ACCESSES]:
         for b in theirs[:_MOST_ACCESSES]:

@@ -9,9 +9,7 @@ from cuda_lsp.sema.context import Context, per_context
 @per_context
 def launched(cx: Context) -> list[Subject]:
     """The launches of a kernel that are in sight and can be run."""
-    subjects = (
-        subjects_of(cx.project, cx.function) if cx.function.space == "kernel" and not cx.function.unfinished else []
-    )
+    subjects = subjects_of(cx) if cx.function.space == "kernel" and not cx.function.unfinished else []
     return [subject for subject in subjects if subject.usual]
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from cuda_lsp.api.manual import Entry
+from cuda_lsp.engine.pointers import pointee_origins
 from cuda_lsp.engine.residency import target_names
+from cuda_lsp.execute.values import number
 from cuda_lsp.ide.names.declared import FUNCTIONS
 from cuda_lsp.ide.names.meaning import Meaning, meaning_at
 from cuda_lsp.ide.names.named import declared_type
 from cuda_lsp.ide.names.scope import scope_at
 from cuda_lsp.ide.names.spelling import comment_above, declaration_of, side_of, type_name
 from cuda_lsp.ide.wording import as_text, bullets, code, code_block, written_at
-from cuda_lsp.lints.memory.origins import space_of
-from cuda_lsp.lints.memory.pointers import Pointers
 from cuda_lsp.lints.uniformity import uniformity
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.targets import targets_of
@@ -124,15 +124,13 @@ def _of_variable(cx: Context, var: Var, meaning: Meaning) -> Iterator[str]:
 
 
 def _target_of(cx: Context, var: Var, meaning: Meaning) -> str:
-    """Where a host function's pointer points at this use; failing that, at its last."""
-    here = (use for use in var.uses if cx.unit.place(use).start == meaning.place.start)
-    pointers = Pointers(cx)
-    origins = next(filter(None, map(pointers.of, (*here, *var.uses[-1:]))), None)
-    if not origins or space_of(origins) in (None, "parameter"):
+    origins = pointee_origins(cx, var, meaning.place)
+    if not origins:
         return ""
-    made = origins[0].node
-    row = spelled_routine(made) if isinstance(made, Call) and len(origins) == 1 and not origins[0].calls else None
-    written = row.argument("bytes", made.arguments) if row and isinstance(made, Call) and not row.has("count") else None
-    size = values.number(cx, written) if written and origins[0].unit is cx.unit else None
-    amount = counted(size, "byte") if size else f"{code(origins[0].unit.show(written))} bytes" if written else ""
-    return f"Points to {describe(origins[0])}{f', of {amount}' if amount else ''}."
+    first, made = origins[0], origins[0].buffer.origin
+    call = made.node if made and made.frame.call is None and len(origins) == 1 else None
+    row = spelled_routine(call) if isinstance(call, Call) else None
+    written = row.argument("bytes", call.arguments) if row and isinstance(call, Call) and not row.has("count") else None
+    size = number(first.size) if written else None
+    amount = counted(size, "byte") if size else f"{code(made.unit.show(written))} bytes" if made and written else ""
+    return f"Points to {describe(first)}{f', of {amount}' if amount else ''}."

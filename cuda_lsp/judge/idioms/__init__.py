@@ -7,6 +7,15 @@ A false alarm is first of all a wrong model or a wrong origin, so a new row is t
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from cuda_lsp.detect.host.accesses import HostAccess
+from cuda_lsp.detect.host.directions import WrongEnd
+from cuda_lsp.detect.host.fresh import FreshRead
+from cuda_lsp.detect.host.hazards import Hazard
+from cuda_lsp.detect.host.kernel_pointers import HostPointer
+from cuda_lsp.detect.host.leaks import Leak
+from cuda_lsp.detect.host.pointees import Misuse
+from cuda_lsp.detect.host.released import LateUse
+from cuda_lsp.detect.host.timing import EarlyClock, EarlyQuery
 from cuda_lsp.detect.kernel.alignment import Misalignment
 from cuda_lsp.detect.kernel.bounds import Overrun
 from cuda_lsp.detect.kernel.candidates import C
@@ -18,7 +27,8 @@ from cuda_lsp.detect.kernel.tails import Surplus
 from cuda_lsp.detect.kernel.unwritten import Unwritten
 from cuda_lsp.detect.needs import Breach
 from cuda_lsp.judge import dump
-from cuda_lsp.judge.idioms import accesses, checks, grids, races, waits
+from cuda_lsp.judge.idioms import accesses, checks, grids, lifetimes, memory, races, waits
+from cuda_lsp.order.streams.capture import Violation
 
 
 class Idiom(NamedTuple):
@@ -60,6 +70,25 @@ IDIOMS = (
     Idiom("other-name", "The same extent is tested under another name.", Breach, checks.is_tested_by_another_name),
     Idiom("empty-tensor", "An operator returns early if any of its tensors is empty.", Breach, checks.tests_emptiness),
     Idiom("unseen-check", "A function that is not followed tests the size.", Breach, checks.is_tested_unseen),
+    Idiom("held-to-the-end", "What `main` holds is released as the program ends.", Leak, lifetimes.ends_the_program),
+    Idiom("device-reset", "A reset of the device releases its memory.", Leak, lifetimes.is_reset),
+    Idiom("error-path", "A path that reports a failure need not tidy up.", Leak, lifetimes.is_on_an_error_path),
+    Idiom("kept-by-a-kernel", "A kernel stores the pointer on the device.", Leak, lifetimes.is_kept_by_a_kernel),
+    Idiom("giving-up", "A reset in a branch is a part of giving up.", LateUse, lifetimes.follows_a_reset_in_a_branch),
+    Idiom("benchmark", "Code that only takes times does not mind the data.", FreshRead, lifetimes.is_in_a_benchmark),
+    Idiom("flag", "A running kernel is signalled through memory.", Hazard, lambda hazard: hazard.is_on_flags),
+    Idiom("polled-event", "The code is prepared for `cudaErrorNotReady`.", EarlyQuery, lifetimes.expects_not_ready),
+    Idiom("larger-interval", "The interval holds a wait or an event too.", EarlyClock, lifetimes.times_other_things),
+    Idiom("split-time", "Another interval takes the wait in.", EarlyClock, lifetimes.is_timed_further),
+    Idiom("launch-overhead", "The cost of launching is what is timed.", EarlyClock, lifetimes.times_the_launch),
+    Idiom("first-call", "A helper may take its branch only once, earlier.", Violation, lifetimes.is_in_a_branch),
+    Idiom("two-builds", "No build need compile both ends of the fault.", memory.Ends, memory.may_be_in_two_builds),
+    Idiom("offloaded", "OpenACC or OpenMP moves the code to the device.", HostAccess, memory.is_offloaded),
+    Idiom("constant-symbol", "The host's copy of a constant has the right value.", HostAccess, memory.reads_a_constant),
+    Idiom("pageable-access", "The program asks whether the GPU reaches it.", HostPointer, memory.asks_for_hmm),
+    Idiom("symbol-by-name", "Before CUDA 5, a string named the symbol.", WrongEnd, memory.names_a_symbol),
+    Idiom("registered", "`cudaHostRegister` may have pinned the memory.", Misuse, memory.may_be_registered),
+    Idiom("memory-mode", "A helper is told which kind of memory it is given.", Misuse, memory.depends_on_a_mode),
 )
 """For each kind, those that are certain come first."""
 

@@ -3,9 +3,9 @@
 from itertools import islice
 
 from cuda_lsp.api import guesses, host_values
-from cuda_lsp.detect.host_runs import ORDERINGS
+from cuda_lsp.detect.certainties import ORDERINGS
 from cuda_lsp.detect.needs import Breach, is_tensor_extent, is_whole_size, suffix_of
-from cuda_lsp.execute.host import Escape
+from cuda_lsp.execute.host.trace import steps_before
 from cuda_lsp.execute.structure import called_name
 from cuda_lsp.execute.values import TRUTH, Input, Term, inputs_of
 from cuda_lsp.syntax.nodes import Binary, Call, Number
@@ -62,6 +62,7 @@ def is_tested_unseen(breach: Breach) -> bool:
     """The call must be named as a check is, or a branch on the way must rest on its result."""
     conditions = (branch.condition for branch in breach.need.launch.path)
     results = {one.site.node for condition in conditions for one in inputs_of(condition) if one.site}
-    calls = (event for event in breach.trace.events if type(event) is Escape and called_name(event.site))
+    steps = steps_before(step) if (step := breach.need.launch.step) else ()
+    calls = (step for step in steps if step.kind == "unseen" and called_name(step.site))
     tests = (c for c in calls if c.site.node in results or guesses.VALIDATES.search(called_name(c.site)))
-    return any(not breach.grown.isdisjoint(inputs_of(value)) for call in tests for value in call.values)
+    return any(not breach.grown.isdisjoint(inputs_of(value)) for call in tests for value in call.arguments)

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from cuda_lsp.detect.needs import Breach, Need, last_that_holds
-from cuda_lsp.execute.host import HostLaunch, HostTrace
-from cuda_lsp.execute.launches import run_towards
+from cuda_lsp.execute.host import HostLaunch, HostTrace, launches_from, run_host
 from cuda_lsp.execute.scenarios import LARGE, ROUND, Scenario, bearing_on, solve, typical_value
 from cuda_lsp.execute.state import field_of
 from cuda_lsp.execute.terms import substituted, uncast
@@ -82,14 +81,19 @@ def through_callers(callers: Callers, breach: Breach, through: frozenset[str]) -
     for use in islice(callers.functions(), _MOST_CALLERS):
         taker = use.node if isinstance(use.node, Call) else use.node.enclosing(Call)
         entered = through | {callers.function.name} | ({taker.name} if taker else set())
-        trace = run_towards(callers.project, use.function, entered)
-        launches = [each for each in trace.launches() if each.site.place == need.launch.site.place]
-        if not launches and trace.complete and not use.is_call:
+        trace = run_host(callers.project, use.function)
+        launches = _launches_at(trace, entered, need.launch)
+        if not launches and trace.is_complete and not use.is_call:
             return breach  # It only hands the function on, as to a registry.
-        seen = (breach_of(theirs, trace) for launch in launches[:_MOST_CALLERS] if (theirs := _seen_by(need, launch)))
+        seen = (breach_of(theirs, trace) for launch in launches if (theirs := _seen_by(need, launch)))
         if (first := next(filter(None, seen), None)) and (found := through_callers(callers.above(use), first, entered)):
             return found
     return None
+
+
+def _launches_at(trace: HostTrace, through: frozenset[str], own: HostLaunch) -> list[HostLaunch]:
+    found = launches_from(trace, lambda call: call.function.name in through)
+    return list(islice((each for each in found if each.site.place == own.site.place), _MOST_CALLERS))
 
 
 def _with_owners(one: Input) -> Iterator[Input]:

@@ -1,54 +1,38 @@
-"""Faults in host code: lifetimes, missing waits and races between streams."""
+"""Faults in host code: memory that is used from the wrong side, lifetimes, missing waits and races between streams."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from cuda_lsp.api.cccl import RUNNING_LIBRARIES
-from cuda_lsp.detect.host.names import CLOCK_WORDS, LIFETIME_WORDS, lifetime_names
+from cuda_lsp.execute.host.names import MEMORY_WORDS, TIMELINE_WORDS, lifetime_names, memory_names
+from cuda_lsp.judge.gaps.host import gaps
 from cuda_lsp.rules.check import Alarm, Check, FileCheck
 from cuda_lsp.rules.host import manuals, unchecked_call
+from cuda_lsp.rules.host.direction import DIRECTION
+from cuda_lsp.rules.host.judge import Topic, judge
+from cuda_lsp.rules.host.release import FREE_MISMATCH
+from cuda_lsp.rules.host.sides import HOST_ACCESS, HOST_POINTER
 from cuda_lsp.rules.kernel.gap_rule import GAP, gap_alarm
 from cuda_lsp.rules.kernel.manuals import UNINITIALIZED_READ
-from cuda_lsp.rules.memory.direction import DIRECTION
-from cuda_lsp.rules.memory.sides import HOST_ACCESS, HOST_POINTER
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.launchers import LAUNCH_WORDS
 
-_WORDS = LIFETIME_WORDS | CLOCK_WORDS
-_GAP_WORDS = _WORDS | LAUNCH_WORDS | RUNNING_LIBRARIES
 
-
-def _check(cx: Context) -> Iterator[Alarm]:
-    """Runs a function that holds one of the words. This limits the rules, and so is no shortcut to switch off."""
-    words = cx.function.words
-    if words.isdisjoint(_WORDS) and words.isdisjoint(lifetime_names(cx.project, cx.function.source)):
-        return iter(())
-    return _judge(cx)
-
-
-def _judge(cx: Context) -> Iterator[Alarm]:
-    if cx.function.space == "host" and not cx.function.partial:
-        from cuda_lsp.rules.host.judge import judge
-
-        yield from judge(cx.project, cx.function)
-
-
-def _check_launches(cx: Context) -> Iterator[Alarm]:
-    """A function that only launches can still race with itself, if it names two streams."""
-    streams = {tuple(map(cx.unit.code, launch.configuration[3:])) for launch in cx.function.kernel_calls}
-    return _judge(cx) if len(streams) > 1 else iter(())
+def _ask(topic: Topic, cx: Context) -> Iterator[Alarm]:
+    return judge(cx.project, cx.function, topic)
 
 
 def _gaps(cx: Context) -> Iterator[Alarm]:
     if cx.function.space == "host":
-        from cuda_lsp.detect.host.gaps import gaps
-
         yield from (gap_alarm(cx.function, gap) for gap in gaps(cx.project, cx.function))
 
 
-_RULES = (*manuals.RULES, UNINITIALIZED_READ, HOST_ACCESS, HOST_POINTER, DIRECTION)
+_WORDS = TIMELINE_WORDS | LAUNCH_WORDS
+_OF_LIFETIMES, _OF_SIDES = (*manuals.RULES, UNINITIALIZED_READ), (HOST_ACCESS, HOST_POINTER, DIRECTION)
 CHECKS: tuple[Check | FileCheck, ...] = (
-    Check(_RULES, _WORDS, _check, lifetime_names, in_body=True, group="history", deep=True),
-    Check((manuals.STREAM_RACE,), LAUNCH_WORDS, _check_launches, in_body=True, group="history", deep=True),
-    Check((GAP,), _GAP_WORDS, _gaps, lifetime_names, in_body=True, group="history", deep=True),
+    Check(_OF_SIDES, MEMORY_WORDS, partial(_ask, "sides"), memory_names, in_body=True, group="host", deep=True),
+    Check((FREE_MISMATCH,), MEMORY_WORDS, partial(_ask, "releases"), memory_names, in_body=True, slow=True),
+    Check(_OF_LIFETIMES, _WORDS, partial(_ask, "lifetimes"), lifetime_names, in_body=True, group="host", deep=True),
+    Check((GAP,), _WORDS | RUNNING_LIBRARIES, _gaps, lifetime_names, in_body=True, group="host", deep=True),
     unchecked_call.CHECK,
 )

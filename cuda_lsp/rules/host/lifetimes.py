@@ -1,13 +1,16 @@
 """Words the faults in the life of a buffer, a stream or an event."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 
-from cuda_lsp.detect.host.footprints import Footprints
 from cuda_lsp.detect.host.fresh import fresh_reads
-from cuda_lsp.detect.host.history import History, Use
 from cuda_lsp.detect.host.leaks import leaks
-from cuda_lsp.detect.host.lifetimes import allocations_without_address, uses_after_release, uses_before_creation
-from cuda_lsp.detect.host.order import Order
+from cuda_lsp.detect.host.released import uses_after_release
+from cuda_lsp.detect.host.uncreated import allocations_without_address, uses_before_creation
+from cuda_lsp.execute.footprints import Footprints
+from cuda_lsp.execute.host.trace import HostTrace, Use
+from cuda_lsp.judge.idioms import is_benign
+from cuda_lsp.order.streams.ordering import Order
 from cuda_lsp.rules.host import repairs
 from cuda_lsp.rules.host.manuals import MEMORY_LEAK, USE_AFTER_FREE
 from cuda_lsp.rules.host.wording import Fault, actor, is_next_round, pointer, shown
@@ -15,14 +18,14 @@ from cuda_lsp.rules.kernel.manuals import UNINITIALIZED_READ
 
 
 def late_uses(order: Order, footprints: Footprints) -> Iterator[Fault]:
-    history = order.history
-    for release, use in uses_after_release(history, order.streams.devices, footprints):
-        yield _late_use(history, footprints, release, use)
-    for use in uses_before_creation(history):
+    trace = order.trace
+    for release, use in filterfalse(is_benign, uses_after_release(trace, order.streams.devices, footprints)):
+        yield _late_use(trace, footprints, release, use)
+    for use in uses_before_creation(trace):
         assert use.buffer.origin
         message = f"{actor(footprints, use.step)} is given {pointer(use)}, which was declared but never created"
         yield Fault(USE_AFTER_FREE, use.step.site, "used here", message, ((use.buffer.origin, "declared here"),))
-    for step in allocations_without_address(history):
+    for step in allocations_without_address(trace):
         written = step.written("out")
         assert written
         name = shown(step, written)
@@ -30,39 +33,43 @@ def late_uses(order: Order, footprints: Footprints) -> Iterator[Fault]:
         yield Fault(USE_AFTER_FREE, step.site, "allocated here", message, (), repairs.take_address(step, written))
 
 
-def _late_use(history: History, footprints: Footprints, release: Use, use: Use) -> Fault:
+def _late_use(trace: HostTrace, footprints: Footprints, release: Use, use: Use) -> Fault:
     others = [(release.step.site, "released here")]
     others += [(use.buffer.origin, "made here")] if use.buffer.origin else []
     when = "in the next round, " * is_next_round(release.step, use.step)
     if use.mode == "release":
         message = f"{when}{pointer(use)} is released again; `{release.step.name}` has already released it"
-        fixes = repairs.remove(history, release.step, use.step) if not when else ()
+        fixes = repairs.remove(trace, release.step, use.step) if not when else ()
         return Fault(USE_AFTER_FREE, use.step.site, "released again here", message, tuple(others), fixes)
     message = f"{when}{actor(footprints, use.step)} uses {pointer(use)} after `{release.step.name}` has released it"
     return Fault(USE_AFTER_FREE, use.step.site, "used here", message, tuple(others))
 
 
 def lost(order: Order, footprints: Footprints) -> Iterator[Fault]:
+    seen = set()
     for leak in leaks(order, footprints):
-        resource, made, end = leak
+        resource, made, end = leak[:3]
+        if resource in seen or is_benign(leak):
+            continue
+        seen.add(resource)
         memory = f"the memory that `{made.name}` gives to `{resource.name}`"
         if end.kind == "exit":
-            function = order.history.function.name
+            function = order.trace.function.name
             message, note = f"{memory} is neither released nor handed on when `{function}` returns", "lost here"
         else:
             by = "the next round" if end.site.node is made.site.node else "the next allocation"
             message, note = f"{memory} is not released before {by} overwrites the pointer", "overwritten here"
-        fixes = repairs.release(order.history, leak) if end.kind == "exit" else ()
+        fixes = repairs.release(order.trace, leak) if end.kind == "exit" else ()
         yield Fault(MEMORY_LEAK, made.site, "allocated here", message, ((end.site, note),), fixes)
 
 
 def unwritten(order: Order, footprints: Footprints) -> Iterator[Fault]:
-    for made, use, access in fresh_reads(order, footprints):
+    for made, use, access in filterfalse(is_benign, fresh_reads(order, footprints)):
         verb = "adds to" if access and access.writes else "reads"
         message = (
             f"{actor(footprints, use.step)} {verb} {pointer(use)} before anything has written it; "
             f"`{made.name}` does not clear memory"
         )
         others = [(made.site, "allocated here"), *([(access.site, "read here")] if access else [])]
-        fixes = repairs.clear(order.history, made, use) if access and access.writes else ()
+        fixes = repairs.clear(order.trace, made, use) if access and access.writes else ()
         yield Fault(UNINITIALIZED_READ, use.step.site, "read here", message, tuple(others), fixes)

@@ -1,9 +1,8 @@
 """The fixes for faults in host code. All are unsafe, and all stay inside the function that is being checked."""
 
 from cuda_lsp.api.standard import NULLS
-from cuda_lsp.detect.host.history import History, Step, Use
 from cuda_lsp.detect.host.leaks import Leak
-from cuda_lsp.detect.host.recorder import stream_argument
+from cuda_lsp.execute.host.trace import HostTrace, Step, Use
 from cuda_lsp.execute.values import Site
 from cuda_lsp.fixes.checked_calls import checked_call_fix
 from cuda_lsp.fixes.proposals import Proposal, replace
@@ -25,44 +24,42 @@ def _own(site: Site, node: Node | None) -> Place | None:
     return site.unit.spelled_here(node) if node and site.frame.call is None else None
 
 
-def _add(history: History, call: str, named: list[Node], at: Node, before: bool) -> tuple[Proposal, ...]:
+def _add(trace: HostTrace, call: str, named: list[Node], at: Node, before: bool) -> tuple[Proposal, ...]:
     """Adds a call, in the usual check. The variables that it names must be in scope there."""
-    cx = Context(history.project, unit_of(at))
+    cx = Context(trace.project, unit_of(at))
     used = {name.var for node in named for name in node.find(Name) if name.var}
     if any(not at.is_within(var.parent and var.parent.parent) and var.kind != "parameter" for var in used):
         return ()
     fixes = checked_call_fix(cx, f"Add `{call}`", False, at, call, before)
     reads = frozenset(cx.unit.place(var) for var in used)
-    return tuple(fix for fix in fixes if is_proved(history.project, fix._replace(reads=reads)))
+    return tuple(fix for fix in fixes if is_proved(trace.project, fix._replace(reads=reads)))
 
 
-def wait_for_stream(history: History, work: Step, later: Step) -> tuple[Proposal, ...]:
+def wait_for_stream(trace: HostTrace, work: Step, later: Step) -> tuple[Proposal, ...]:
     """Waits for the work's stream if its name still means that stream, as `streams[i]` after its loop does not."""
-    at, written = later.site.chain()[0].node, stream_argument(work)
+    at, written = later.site.chain()[0].node, work.written("stream")
     if work.routine and work.routine.library == "driver":
         return ()
     for loop in [up for up in at.ancestors() if isinstance(up, nodes.Loop) and up.step]:
         at = at if work.site.chain()[0].node.is_within(loop) else loop
     stream, fixes = _own(work.site, written), tuple[Proposal, ...]()
-    is_destroyed = any(
-        step.routine and step.routine.name == "cudaStreamDestroy" for step in history.between(work, later)
-    )
+    is_destroyed = any(step.routine and step.routine.name == "cudaStreamDestroy" for step in trace.between(work, later))
     if written and stream and stream.text != "0" and not is_destroyed:
-        is_same = is_same_at(Context(history.project, history.function), written, at)
-        fixes = _add(history, f"cudaStreamSynchronize({stream.text})", [written], at, True) if is_same else ()
-    return fixes or _add(history, "cudaDeviceSynchronize()", [], at, True)
+        is_same = is_same_at(Context(trace.project, trace.function), written, at)
+        fixes = _add(trace, f"cudaStreamSynchronize({stream.text})", [written], at, True) if is_same else ()
+    return fixes or _add(trace, "cudaDeviceSynchronize()", [], at, True)
 
 
-def wait_for_event(history: History, step: Step) -> tuple[Proposal, ...]:
+def wait_for_event(trace: HostTrace, step: Step) -> tuple[Proposal, ...]:
     written = step.written("event")
-    if not (written and (event := _own(step.site, written)) and _is_repeatable(history, written)):
+    if not (written and (event := _own(step.site, written)) and _is_repeatable(trace, written)):
         return ()
     wait = "cuEventSynchronize" if step.routine and step.routine.library == "driver" else "cudaEventSynchronize"
-    return _add(history, f"{wait}({event.text})", [written], step.site.node, True)
+    return _add(trace, f"{wait}({event.text})", [written], step.site.node, True)
 
 
-def _is_repeatable(history: History, written: Node) -> bool:
-    return is_repeatable(Context(history.project, history.function), written)
+def _is_repeatable(trace: HostTrace, written: Node) -> bool:
+    return is_repeatable(Context(trace.project, trace.function), written)
 
 
 def _receiver(made: Step) -> Name | None:
@@ -73,8 +70,8 @@ def _receiver(made: Step) -> Name | None:
     return operand if isinstance(operand, Name) else None
 
 
-def release(history: History, leak: Leak) -> tuple[Proposal, ...]:
-    resource, made, end = leak
+def release(trace: HostTrace, leak: Leak) -> tuple[Proposal, ...]:
+    resource, made, end = leak[:3]
     name, at, body = _receiver(made), end.site.node, end.site.frame.function.body
     if not (name and name.var and resource.maker and body):
         return ()
@@ -82,9 +79,9 @@ def release(history: History, leak: Leak) -> tuple[Proposal, ...]:
         return ()
     call = f"{resource.maker.released_by[0]}({name.text})"
     is_return = isinstance(at, nodes.Jump)
-    if not _holds_only(Context(history.project, history.function), name.var, made.site.node, at if is_return else body):
+    if not _holds_only(Context(trace.project, trace.function), name.var, made.site.node, at if is_return else body):
         return ()
-    return _add(history, call, [name], at if is_return else body.kids[-1], is_return)
+    return _add(trace, call, [name], at if is_return else body.kids[-1], is_return)
 
 
 def _holds_only(cx: Context, var: nodes.Var, allocation: Node, end: Node) -> bool:
@@ -112,14 +109,16 @@ def _runs_once(node: Node | None) -> bool:
     return isinstance(node, nodes.Loop) and not node.tests_first
 
 
-def clear(history: History, made: Step, use: Use) -> tuple[Proposal, ...]:
+def clear(trace: HostTrace, made: Step, use: Use) -> tuple[Proposal, ...]:
     name, size = _receiver(made), made.written("bytes")
     text = _own(made.site, size)
-    if not (name and size and text and made.routine and made.routine.name == "cudaMalloc") or stream_argument(use.step):
+    if not (name and size and text and made.routine and made.routine.name == "cudaMalloc") or use.step.written(
+        "stream"
+    ):
         return ()
-    if not _is_repeatable(history, size):
+    if not _is_repeatable(trace, size):
         return ()
-    return _add(history, f"cudaMemset({name.text}, 0, {text.text})", [name, size], made.site.node, False)
+    return _add(trace, f"cudaMemset({name.text}, 0, {text.text})", [name, size], made.site.node, False)
 
 
 def take_address(step: Step, written: Node) -> tuple[Proposal, ...]:
@@ -128,13 +127,13 @@ def take_address(step: Step, written: Node) -> tuple[Proposal, ...]:
     return replace(f"Pass `&{place.text}`", False, place, f"&{place.text}") if place else ()
 
 
-def remove(history: History, first: Step, step: Step) -> tuple[Proposal, ...]:
+def remove(trace: HostTrace, first: Step, step: Step) -> tuple[Proposal, ...]:
     """Removes a second release, if the first always comes before it and it has a line to itself in a block."""
     unit, node = step.site.unit, step.site.node
     place = _own(step.site, node)
-    if place is None or not history.logic.implies(step.when, first.when):
+    if place is None or not trace.logic.implies(step.when, first.when):
         return ()
-    if not all(_is_repeatable(history, argument) for argument in node.kids[1:]):
+    if not all(_is_repeatable(trace, argument) for argument in node.kids[1:]):
         return ()
     source, anchor, wrapper = unit.source, unit.anchor, wrapper_of(unit, node)
     start, end = line_start(source, place.start), line_end(source, place.end)

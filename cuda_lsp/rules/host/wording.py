@@ -1,15 +1,22 @@
 """What the rules on host code say alike."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from cuda_lsp.api.standard import NULLS
-from cuda_lsp.detect.host.footprints import Footprints
-from cuda_lsp.detect.host.history import Step, Use
-from cuda_lsp.detect.host.recorder import stream_argument
+from cuda_lsp.detect.host.pointees import Misuse
+from cuda_lsp.execute.footprints import Footprints
+from cuda_lsp.execute.host.resources import Resource
+from cuda_lsp.execute.host.trace import Step, Use
 from cuda_lsp.execute.values import Site
 from cuda_lsp.fixes.proposals import Proposal
+from cuda_lsp.judge.idioms import is_benign
+from cuda_lsp.rules.check import Note
+from cuda_lsp.rules.memory.wording import allocations
 from cuda_lsp.rules.rule import Rule
-from cuda_lsp.syntax.nodes import Expr, Node, without_casts
+from cuda_lsp.syntax.nodes import Call, Expr, Node, without_casts
+
+M = TypeVar("M", bound=Misuse)
 
 
 class Fault(NamedTuple):
@@ -21,6 +28,8 @@ class Fault(NamedTuple):
     others: tuple[tuple[Site, str], ...] = ()
     """The fault's other end comes first."""
     fixes: tuple[Proposal, ...] = ()
+    notes: tuple[Note, ...] = ()
+    """Further places, which the run has not come to."""
 
 
 def shown(step: Step, node: Node) -> str:
@@ -30,7 +39,7 @@ def shown(step: Step, node: Node) -> str:
 def pointer(use: Use) -> str:
     """The pointer of a use, named as the function that is being checked knows it."""
     is_own = use.is_direct and (use.step.site.frame.call is None or "[" in use.buffer.name)
-    return f"`{shown(use.step, use.node) if use.node and is_own else use.buffer.name}`"
+    return f"`{shown(use.step, node) if (node := use.operand.node) and is_own else use.buffer.name}`"
 
 
 def actor(footprints: Footprints, step: Step) -> str:
@@ -41,7 +50,7 @@ def actor(footprints: Footprints, step: Step) -> str:
 
 
 def stream_of(step: Step) -> str:
-    written = stream_argument(step)
+    written = step.written("stream")
     text = shown(step, written) if written else "0"
     return "the default stream" if text in NULLS else f"`{text}`"
 
@@ -52,3 +61,45 @@ def is_next_round(earlier: Step, later: Step) -> bool:
         if one.node is not other.node:
             return other.node.end <= one.node.start and one.unit is other.unit
     return True
+
+
+def reported(candidates: Iterable[M]) -> Iterator[M]:
+    """The misuses that are no idioms, one for each place in the source and chain of calls to it."""
+    seen: set[tuple[Node, ...]] = set()
+    for found in candidates:
+        key = tuple(link.node for link in found.site.chain())
+        if key not in seen and not is_benign(found):
+            seen.add(key)
+            yield found
+
+
+def subject(found: Misuse) -> str:
+    """The pointer of a misuse, as the function that is being checked would name it."""
+    use, buffer = found.use, found.use.buffer
+    node, route = use.operand.node, use.operand.route
+    if node and use.step.site.frame.call is None:
+        holder, member = f"`{shown(use.step, node)}`", next((step for step in reversed(route) if step != "*"), None)
+        return f"the member `{member}` of {holder}" if member else f"an element of {holder}" if route else holder
+    if type(buffer) is Resource:
+        return f"`{buffer.name if buffer.name in buffer.holders else min(buffer.holders, default=buffer.name)}`"
+    return f"`{found.origin.place.text if found.origin.buffer is buffer else buffer.name.removeprefix('this.')}`"
+
+
+def helper_of(found: Misuse) -> str:
+    """The function whose call a misuse is shown at. Empty if it stands in the function that is being checked."""
+    call = found.site.chain()[0].node
+    return "" if found.site.frame.call is None else call.name if isinstance(call, Call) else "a helper"
+
+
+def misuse(rule: Rule, found: Misuse, here: str, message: str, fixes: tuple[Proposal, ...] = ()) -> Fault:
+    made = found.use.buffer.origin if len(found.origins) == 1 else None
+    notes = (() if made else allocations(found.origins)) + ((Note(found.inner.place, here),) if found.inner else ())
+    return Fault(
+        rule,
+        found.site,
+        "" if found.inner else here,
+        message,
+        ((made, "allocated here"),) if made else (),
+        fixes,
+        notes,
+    )

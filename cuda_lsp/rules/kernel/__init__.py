@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.lints.memory.api import CUDA_ALLOCATORS
+from cuda_lsp.execute.host.names import CUDA_ALLOCATORS
 from cuda_lsp.rules.check import Alarm, Check, Followed
 from cuda_lsp.rules.kernel import manuals
 from cuda_lsp.rules.kernel.gap_rule import GAP

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cuda_lsp.detect.host_runs import host_run
 from cuda_lsp.detect.host_wraps import host_wraps
+from cuda_lsp.execute.host import run_host
 from cuda_lsp.execute.values import inputs_of
 from cuda_lsp.rules.check import Alarm, Note
 from cuda_lsp.rules.kernel import manuals, widening
@@ -11,7 +11,7 @@ from cuda_lsp.sema.context import Context
 
 
 def judge_products(cx: Context) -> Iterator[Alarm]:
-    for product, use, is_offset, buffer, scenario in host_wraps(host_run(cx.project, cx.function)):
+    for product, use, is_offset, buffer, scenario in host_wraps(run_host(cx.project, cx.function)):
         message = (
             f"with {scenario.describe(inputs_of(buffer.size))}, `{product.text}` wraps in 32 bits before it is used "
             f"as {'an offset' if is_offset else 'a size'}, though `{buffer.name}` is allocated for such sizes"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from cuda_lsp.detect.configurations import Configuration, configurations_at
-from cuda_lsp.detect.host_runs import uncast
 from cuda_lsp.detect.polynomials import as_number, constant, constant_part, plus, polynomial
+from cuda_lsp.execute.terms import uncast
 from cuda_lsp.execute.values import Term, Value, number
 from cuda_lsp.fixes.proposals import swap
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP

@@ -5,9 +5,10 @@ from functools import partial
 
 from cuda_lsp.api.routine import Routine
 from cuda_lsp.api.runtime import DYNAMIC_SHARED_ATTRIBUTES
+from cuda_lsp.detect.certainties import Certainties
 from cuda_lsp.detect.configurations import Configuration, own_faults
-from cuda_lsp.detect.host_runs import Certainties, host_run, is_at
-from cuda_lsp.execute.host import LibraryCall
+from cuda_lsp.execute.host import run_host
+from cuda_lsp.execute.host.placement import is_at
 from cuda_lsp.fixes.opt_in import opt_in
 from cuda_lsp.gpu.limits import DEFAULT_SHARED, Limits
 from cuda_lsp.gpu.targets import Target
@@ -117,12 +118,12 @@ def _opt_ins(cx: Context) -> Iterator[tuple[nodes.Name | None, int | None]]:
         if not (row and row.has("kernel") and (attribute := row.argument("attribute", call.arguments))):
             continue
         if any(name.text in DYNAMIC_SHARED_ATTRIBUTES for name in attribute.find(nodes.Name)):
-            trace = host_run(cx.project, cx.function)
-            made = [event for event in trace.events if type(event) is LibraryCall and is_at(event.site, call)]
+            steps = run_host(cx.project, cx.function).steps
+            made = [step for step in steps if step.kind == "call" and is_at(step.site, call)]
             if not made and not can_run(cx, call):
                 yield kernel_name(cx, row.argument("kernel", call.arguments)), 0
                 continue
-            sizes = (Certainties(trace, e).number(size) for e in made for size in row.arguments("value", e.arguments))
+            sizes = (Certainties(e).number(size) for e in made for size in row.arguments("value", e.arguments))
             yield kernel_name(cx, row.argument("kernel", call.arguments)), agreed(sizes)
 
 

@@ -1,6 +1,6 @@
-"""Memory used from the wrong side, or by the wrong size."""
+"""Memory that is given the wrong size."""
 
 from cuda_lsp.rules.check import Check, FileCheck
-from cuda_lsp.rules.memory import byte_count, spaces
+from cuda_lsp.rules.memory import byte_count
 
-CHECKS: tuple[Check | FileCheck, ...] = (spaces.CHECK, byte_count.CHECK)
+CHECKS: tuple[Check | FileCheck, ...] = (byte_count.CHECK,)

@@ -1,18 +1,19 @@
 """Sizes that are not the number of bytes that was meant."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
-from cuda_lsp.api import standard, table, type_names
+from cuda_lsp.api import standard, type_names
 from cuda_lsp.detect.polynomials import Polynomial, as_number, constant, exceeds, plus, times
-from cuda_lsp.detect.sizes import Sizes, Sizing, width_of
+from cuda_lsp.detect.sizes import Sizes, Sizing, capacity
+from cuda_lsp.execute.host.logic import TooComplex
+from cuda_lsp.execute.host.names import CUDA_ALLOCATORS, TRANSFERS
+from cuda_lsp.execute.host.origins import Origin
+from cuda_lsp.execute.host.placement import in_device_lambda
 from cuda_lsp.fixes.proposals import Proposal, replace
-from cuda_lsp.lints.memory.api import CUDA_ALLOCATORS, TRANSFERS
-from cuda_lsp.lints.memory.counts import factors, is_length, may_be_bytes
-from cuda_lsp.lints.memory.nonlocals import is_certain
-from cuda_lsp.lints.memory.origins import Origin, on_host
-from cuda_lsp.lints.memory.pointers import Pointers
-from cuda_lsp.lints.memory.sized_calls import BufferArgument, SizedCall, sized_call
+from cuda_lsp.lints.counts import factors, is_length, may_be_bytes
 from cuda_lsp.lints.reach import can_run
+from cuda_lsp.lints.sized_calls import BufferArgument, SizedCall, sized_call
 from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.memory.size_fixes import element_size, scaled, whole_size
 from cuda_lsp.rules.memory.wording import allocations, example
@@ -20,10 +21,13 @@ from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.definitions import parts_of
 from cuda_lsp.sema.inference import type_of, type_or_type_of
+from cuda_lsp.sema.layout import layout
 from cuda_lsp.sema.library import spelled_routine
+from cuda_lsp.sema.types import Type
 from cuda_lsp.sema.values import number
-from cuda_lsp.syntax.nodes import Call, Expr, Name, Node, Number, SizeOf, TypeRef, Unary
+from cuda_lsp.syntax.nodes import Call, Expr, Name, Number, SizeOf, TypeRef, Unary
 from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Place
 
 _CLEAR = "float* d;\ncudaMalloc(&d, n * sizeof(float));\ncudaMemset(d, 0, {});"
 
@@ -59,31 +63,26 @@ _ZERO = regex(r"0*\.?0*(?:[eE][-+]?\d+)?[fF]?$")
 class _Judge:
     def __init__(self, cx: Context, calls: list[SizedCall]) -> None:
         self.cx = cx
-        self.pointers = Pointers(cx)
         self.sizes = Sizes(cx)
-        self.blamed: set[Node] = set()
+        self.blamed: set[Place] = set()
         """Allocations that were reported, so that their copies are not."""
-        self.copies: dict[Node, list[SizedCall]] = {}
-        for sized in (sized for sized in calls if not sized.allocates):
-            for origin in (origin for buffer in sized.buffers for origin in self.origins(buffer)):
-                self.copies.setdefault(origin.node, []).append(sized)
+        self.calls = calls
 
-    def origins(self, buffer: BufferArgument) -> tuple[Origin, ...]:
-        return (self.pointers.at if buffer.is_symbol else self.pointers.of)(buffer.pointer) or ()
+    def origins(self, sized: SizedCall, buffer: BufferArgument) -> tuple[Origin, ...]:
+        return next((sizing.origins(buffer) for sizing in self.sizes.sizings(sized)), ())
 
     def alarm(self, sized: SizedCall) -> Alarm | None:
         found = self.pointer_size(sized) or self.element_count(sized) or self.other_type(sized)
         found = found or self.overrun(sized)
         if found:
-            self.blamed.add(sized.call)
+            self.blamed.add(self.cx.unit.place(sized.call))
         return found
 
     def report(
         self, sized: SizedCall, message: str, fixes: tuple[Proposal, ...] = (), at: BufferArgument | None = None
     ) -> Alarm:
-        found = () if sized.allocates else self.origins(at or sized.buffers[0])
-        notes = allocations(tuple(origin for origin in found if origin.space != "parameter"))
-        return Alarm(BYTE_COUNT, self.cx.unit.place(sized.call), message, notes, fixes)
+        found = () if sized.allocates else self.origins(sized, at or sized.buffers[0])
+        return Alarm(BYTE_COUNT, self.cx.unit.place(sized.call), message, allocations(found), fixes)
 
     def pointer_size(self, sized: SizedCall) -> Alarm | None:
         cx, parts = self.cx, factors(self.cx, sized.size)
@@ -92,14 +91,14 @@ class _Judge:
             return None
         buffer = next((b for b in sized.buffers if b.element and b.element.kind != "void"), sized.buffers[0])
         of = type_or_type_of(cx, sizes[0].operand)
-        width = width_of(cx, of)
-        is_as_wide = width is not None and width == width_of(cx, buffer.element)
+        width = _width_of(cx, of)
+        is_as_wide = width is not None and width == _width_of(cx, buffer.element)
         if is_as_wide and (len(parts) > 1 or sized.allocates or self.holds_its_size(sized, buffer)):
             return None  # A slip, but the number is right.
         if len(parts) > 1:
             text = element_size(cx, buffer)
         else:
-            text = None if sized.allocates else whole_size(cx, sized, self.origins(sized.buffers[0]))
+            text = None if sized.allocates else whole_size(cx, sized, self.origins(sized, sized.buffers[0]))
         fixes = replace(f"Use `{text}`", False, cx.unit.spelled_here(sizes[0]), text) if text else ()
         what = "a pointer, 8 bytes" if of and of.kind == "pointer" else "the container itself"
         message = (
@@ -109,7 +108,7 @@ class _Judge:
 
     def element_count(self, sized: SizedCall) -> Alarm | None:
         cx = self.cx
-        widths = [width_of(cx, buffer.element) for buffer in sized.buffers]
+        widths = [_width_of(cx, buffer.element) for buffer in sized.buffers]
         if 1 in widths or may_be_bytes(cx, sized.size):
             return None
         for buffer, width in zip(sized.buffers, widths, strict=True):
@@ -138,43 +137,43 @@ class _Judge:
 
     def counts_elements(self, sizing: Sizing, buffer: BufferArgument, count: Polynomial) -> bool:
         """Whether a buffer has just so many elements, or is indexed up to there."""
-        sized, in_bytes = sizing.sized, times(count, constant(width_of(self.cx, buffer.element) or 0))
-        if not sized.allocates and self.holds(sizing, buffer, in_bytes) and not self.sizes.offset(sizing, buffer):
+        sized, in_bytes = sizing.sized, times(count, constant(_width_of(self.cx, buffer.element) or 0))
+        if not sized.allocates and self.holds(sizing, buffer, in_bytes) and not sizing.offset(buffer):
             return not any(self.holds_its_size(sized, other) for other in sized.buffers)
         return count in self.sizes.index_bounds(sizing, buffer)
 
     def is_copied_as_count(self, allocation: Sizing, width: int) -> bool:
         """Whether a copy takes the size of an allocation for the number of its elements."""
-        in_bytes = times(allocation.size, constant(width))
-        copies = (sizing for copy in self.copies.get(allocation.sized.call, []) for sizing in self.sizes.sizings(copy))
+        in_bytes, place = times(allocation.size, constant(width)), allocation.step.site.place
+        sizings = (sizing for sized in self.calls if not sized.allocates for sizing in self.sizes.sizings(sized))
         return any(
             copy.size == in_bytes
             or (copy.size == allocation.size and any(self.holds(copy, end, in_bytes) for end in copy.sized.buffers))
-            for copy in copies
+            for copy in sizings
+            if any(origin.place == place for end in copy.sized.buffers for origin in copy.origins(end))
         )
 
     def holds(self, sizing: Sizing, buffer: BufferArgument, size: Polynomial) -> bool:
         """Whether a buffer was allocated as so many elements, and not by a number of bytes that happens to fit."""
-        found = self.origins(buffer)
-        return bool(found and size) and all(
-            self.sizes.capacity(sizing, buffer, origin) == size and self.by_elements(origin) for origin in found
-        )
+        found = sizing.origins(buffer)
+        return bool(found and size) and all(capacity(origin) == size and self.by_elements(origin) for origin in found)
 
     def holds_its_size(self, sized: SizedCall, buffer: BufferArgument) -> bool:
         """Whether a call covers the whole of a buffer."""
-        pairs = ((sizing, origin) for origin in self.origins(buffer) for sizing in self.sizes.sizings(sized))
-        return any(self.sizes.capacity(sizing, buffer, origin) == sizing.size for sizing, origin in pairs)
+        sizings = self.sizes.sizings(sized)
+        return any(capacity(origin) == sizing.size for sizing in sizings for origin in sizing.origins(buffer))
 
     def by_elements(self, origin: Origin) -> bool:
-        node, home = origin.node, self.cx.enter(origin.unit)
-        if not isinstance(node, Call) or table.named(origin.maker) is None:
+        made = origin.buffer.origin
+        if made is None or not isinstance(made.node, Call):
             return True
-        return home is not None and any(may_be_bytes(home, argument) for argument in node.arguments)
+        home = self.cx.enter(made.unit)
+        return home is not None and any(may_be_bytes(home, argument) for argument in made.node.arguments)
 
     def other_type(self, sized: SizedCall) -> Alarm | None:
         cx, parts = self.cx, factors(self.cx, sized.size)
         sizes = [part for part in parts if isinstance(part, SizeOf) and not part.alignment]
-        buffer, widths = sized.buffers[0], {width_of(cx, each.element) for each in sized.buffers}
+        buffer, widths = sized.buffers[0], {_width_of(cx, each.element) for each in sized.buffers}
         if len(sizes) != 1 or len(parts) < 2 or len(widths) > 1:
             return None
         taken, width = number(cx, sizes[0]), widths.pop()
@@ -193,19 +192,17 @@ class _Judge:
         return None
 
     def overrun(self, sized: SizedCall) -> Alarm | None:
-        buffers = [] if sized.allocates else [buffer for buffer in sized.buffers if self.origins(buffer)]
+        buffers = () if sized.allocates else sized.buffers
         found = (self.past_the_end(sizing, buffer) for buffer in buffers for sizing in self.sizes.sizings(sized))
         return next(filter(None, found), None)
 
     def past_the_end(self, sizing: Sizing, buffer: BufferArgument) -> Alarm | None:
-        cx, sized, found = self.cx, sizing.sized, self.origins(buffer)
-        end = plus(sizing.size, self.sizes.offset(sizing, buffer))
-        rooms = [
-            None if origin.node in self.blamed else self.sizes.capacity(sizing, buffer, origin) for origin in found
-        ]
-        if not all(room and exceeds(end, room) for room in rooms) or self.sizes.is_tested(sizing):
+        cx, sized, found = self.cx, sizing.sized, sizing.origins(buffer)
+        end = plus(sizing.size, sizing.offset(buffer))
+        rooms = [None if origin.place in self.blamed else capacity(origin) for origin in found]
+        if not rooms or not all(room and exceeds(end, room) for room in rooms) or sizing.is_tested:
             return None
-        if not all(self.measure_alike(sized, origin) for origin in found) or not is_certain(cx.project, found):
+        if not all(self.measure_alike(sized, origin) for origin in found) or not sizing.is_certain(buffer):
             return None
         used, room, name = as_number(end), as_number(rooms[0] or {}), cx.unit.show(buffer.pointer)
         numbers = f" ({used} bytes of {room})" if used and room else ""
@@ -215,11 +212,16 @@ class _Judge:
 
     def measure_alike(self, sized: SizedCall, origin: Origin) -> bool:
         """The run gives one size to all unseen types, so a call and its allocation must name the same ones."""
-        home = self.cx.enter(origin.unit)
-        own = _unknown_sizes(self.cx, sized.size)
-        if home is None or not isinstance(origin.node, Expr):
+        made, own = origin.buffer.origin, _unknown_sizes(self.cx, sized.size)
+        home = self.cx.enter(made.unit) if made else None
+        if not (made and home and isinstance(made.node, Expr)):
             return not own
-        return own == _unknown_sizes(home, origin.node) or not (own or home is self.cx)
+        return own == _unknown_sizes(home, made.node) or not (own or made.unit.anchor is self.cx.unit.anchor)
+
+
+def _width_of(cx: Context, of: Type | None) -> int | None:
+    found = layout(cx, of)
+    return found.size if found else None
 
 
 def _unknown_sizes(cx: Context, size: Expr) -> set[str]:
@@ -279,10 +281,12 @@ def _check(cx: Context) -> Iterator[Alarm]:
     function = cx.function
     if function.partial or function.space != "host":
         return
-    calls = [call for call in function.calls if call.name in _TRIGGERS and on_host(function, call)]
+    calls = [call for call in function.calls if call.name in _TRIGGERS and not in_device_lambda(function, call)]
     sized = [found for call in calls if (found := sized_call(cx, call))]
     judge = _Judge(cx, sized)
-    alarms = [(one.call, judge.alarm(one)) for one in sized] + [(call, _floating_fill(cx, call)) for call in calls]
+    alarms = [(call, _floating_fill(cx, call)) for call in calls]
+    with suppress(TooComplex):
+        alarms[:0] = [(one.call, judge.alarm(one)) for one in sized]
     yield from (alarm for call, alarm in alarms if alarm and can_run(cx, call))
 
 

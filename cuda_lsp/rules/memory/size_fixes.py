@@ -1,9 +1,9 @@
 """Spells sizes in bytes, for the fixes of `byte-count`."""
 
 from cuda_lsp.api import table
+from cuda_lsp.execute.host.origins import Origin
 from cuda_lsp.fixes.proposals import Proposal, replace
-from cuda_lsp.lints.memory.origins import Origin
-from cuda_lsp.lints.memory.sized_calls import BufferArgument, SizedCall
+from cuda_lsp.lints.sized_calls import BufferArgument, SizedCall
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.types import builtin
 from cuda_lsp.syntax.nodes import Assign, Binary, Call, Choice, Expr, Name, Node, Var
@@ -43,9 +43,10 @@ def scaled(cx: Context, count: Expr, buffer: BufferArgument) -> tuple[Proposal, 
 
 def whole_size(cx: Context, sized: SizedCall, origins: tuple[Origin, ...]) -> str | None:
     """The size that the target was allocated with, if it is worth the same at this call."""
-    if len(origins) != 1 or origins[0].unit is not cx.unit or not isinstance(sized.buffers[0].pointer, Name):
+    made = origins[0].buffer.origin if len(origins) == 1 else None
+    if made is None or made.unit is not cx.unit or not isinstance(sized.buffers[0].pointer, Name):
         return None
-    node, row = origins[0].node, table.named(origins[0].maker)
+    node, row = made.node, table.named(origins[0].maker)
     if not isinstance(node, Call) or row is None or row.has("count") or row.has("height"):
         return None
     if (size := row.argument("bytes", node.arguments)) is None:

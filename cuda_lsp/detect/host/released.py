@@ -1,0 +1,61 @@
+"""Buffers, streams and events that are used after their release."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_lsp.execute.footprints import Footprints, accesses
+from cuda_lsp.execute.host.resources import Resource
+from cuda_lsp.execute.host.trace import HostTrace, Operand, Step, Use
+from cuda_lsp.execute.host.unseen import may_reassign
+from cuda_lsp.execute.values import START, ZERO, number
+from cuda_lsp.order.streams.devices import Devices
+
+_MOST_RELEASES = 16
+
+
+class LateUse(NamedTuple):
+    release: Use
+    use: Use
+
+
+def uses_after_release(trace: HostTrace, devices: Devices, footprints: Footprints) -> Iterator[LateUse]:
+    """Each release, with the first use that follows it."""
+    resets = [step for step in trace.steps if step.routine and step.routine.resets and step.is_sure]
+    for buffer, uses in trace.uses.items():
+        releases = [use for use in uses if _is_release(use)] if trace.is_definite(buffer) else []
+        releases += _destructions(devices, resets, uses[0])
+        is_shared = type(buffer) is not Resource or any(use.mode == "keep" for use in uses)
+        for release in releases[:_MOST_RELEASES]:
+            for use in uses:
+                if use.step.index <= release.step.index or not use.is_sure or use.mode == "keep":
+                    continue
+                if not trace.go_together(release.when, use.when) or not _needs_it(footprints, use):
+                    continue
+                if not (is_shared and any(map(may_reassign, trace.between(release.step, use.step)))):
+                    yield LateUse(release, use)
+                break
+
+
+def _destructions(devices: Devices, resets: list[Step], first: Use) -> list[Use]:
+    """The resets that destroy what a use makes, as releases of it. The driver's contexts are not followed."""
+    maker = first.step.routine
+    if not (resets and first.mode == "make" and maker and maker.library == "runtime" and maker.released_by):
+        return []
+    later = (reset for reset in resets if reset.index > first.step.index and devices.stays(first.step, reset))
+    releases = (Use(reset, Operand(ZERO, "release"), first.buffer, START, reset.when, True) for reset in later)
+    return [] if maker.enqueues else list(releases)
+
+
+def _is_release(use: Use) -> bool:
+    routine = use.step.routine
+    return use.mode == "release" and use.is_sure and bool(routine and routine.is_cuda) and number(use.offset) == 0
+
+
+def _needs_it(footprints: Footprints, use: Use) -> bool:
+    """Whether a use needs the buffer to exist. A kernel may ignore an argument, or a member of one."""
+    if use.mode != "launch":
+        return use.is_direct
+    if use.is_direct and not ((parameter := footprints.parameter(use)) and not parameter.uses):
+        return True
+    run = None if use.is_direct else footprints.run(use.step)
+    return run is not None and any(accesses([run.first], use.buffer))

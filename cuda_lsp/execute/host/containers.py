@@ -1,0 +1,106 @@
+"""The memory behind vectors, smart pointers and Thrust's fancy pointers, as a run on the host sees it."""
+
+from typing import TYPE_CHECKING
+
+from cuda_lsp.api import cccl, standard, type_names
+from cuda_lsp.execute import calls, places
+from cuda_lsp.execute.arithmetic import binary, to_width
+from cuda_lsp.execute.host.origins import BYTES, container_name
+from cuda_lsp.execute.host.resources import Resource, with_fancy
+from cuda_lsp.execute.machine import Given
+from cuda_lsp.execute.values import UINT64, Address, FunctionValue, Input, Known, Pointer, Site, Value, type_of
+from cuda_lsp.project.memo import summary
+from cuda_lsp.project.project import Project, mentions
+from cuda_lsp.sema.inference import element_of
+from cuda_lsp.sema.members import size_of
+from cuda_lsp.sema.types import Type
+from cuda_lsp.syntax.nodes import Node
+from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.syntax.source import Source
+from cuda_lsp.syntax.spacing import character_after
+from cuda_lsp.syntax.units import Record
+
+if TYPE_CHECKING:
+    from cuda_lsp.execute.host.run import Host
+
+_OPERATOR_NEW = regex(r"operator\s+new\b")
+_OWNED = f".{standard.OWNED_POINTER}()"
+
+
+def construct(m: "Host", of: Type, given: list[Given], node: Node) -> Value | None:
+    name = of.simple_name
+    if not given or not (name in cccl.WRAPPERS or name in standard.OWNERS or container_name(of)):
+        return None
+    first = places.value_of(m, given[0])
+    if name in cccl.WRAPPERS:
+        return with_fancy(first, True) if type(first) is Pointer else None
+    made = calls.unseen(m, f"the constructor of `{name}`", given, node, of, outputs=())
+    assert isinstance(made, Input)
+    count, width = type_of(first), size_of(m.project, element_of(of))
+    if name in standard.OWNERS and type(first) is Pointer:
+        made.facts[_OWNED] = first
+    elif width and count and count.kind == "integer" and _has_parentheses(m.site(node)):
+        made.facts[BYTES] = binary("*", to_width(first, UINT64), Known(width, UINT64))
+    return made
+
+
+def _has_parentheses(arguments: Site) -> bool:
+    """Whether a constructor is given a count, as in `v(8)`, and not its elements, as in `v{8}`."""
+    declared = arguments.node.parent
+    return declared is not None and character_after(arguments.unit.rope.text, declared.end) == "("
+
+
+def call(m: "Host", callee: FunctionValue, receiver: Value | None, given: list[Given], node: Node) -> Value | None:
+    name = callee.overloads.path[-1]
+    if receiver is not None:
+        held = places.peek(m, receiver) if type(receiver) is Address and name not in standard.CONST_METHODS else None
+        if isinstance(held, Input):
+            held.facts.pop(BYTES, None)  # `resize(8)` passes for a getter.
+        return _method(m, receiver, name) if type(receiver) is Address and not given else None
+    if (name == cccl.UNWRAP or name in cccl.WRAPPERS) and len(given) == 1:
+        value = m.recorder.as_pointer(places.value_of(m, given[0]))
+        if type(value) is Pointer:
+            return with_fancy(value, name != cccl.UNWRAP)
+        return value if name == cccl.UNWRAP else None
+    if name in standard.MAKERS and (of := callee.type_argument()):
+        element, site = of.element if of.kind == "array" else of, m.site(node)
+        if element and element.kind in ("integer", "float", "half", "vector"):
+            made = Input(site.text, "derived", None, site)
+            made.facts[_OWNED] = m.start_of(Resource(site.text, "host", None, site, standard.MAKERS[name]), element)
+            return made
+    return None
+
+
+def _method(m: "Host", receiver: Address, name: str) -> Value | None:
+    if name != standard.OWNED_POINTER and name not in standard.BUFFER_METHODS:
+        return None
+    held = places.peek(m, receiver)
+    if name == standard.OWNED_POINTER:
+        return with_fancy(held, False) if type(held) is Pointer else None
+    if receiver.type and receiver.type.name == type_names.FIXED_ARRAY:
+        first = Address(receiver.cell, places.full_path(receiver), element_of(receiver.type))
+        return pointer if type(pointer := m.recorder.as_pointer(first)) is Pointer else None
+    if not isinstance(held, Input):
+        return None
+    held.learn(receiver.type)
+    if container := container_name(held.type):
+        start = m.start_of(held.pointee(), element_of(held.type))
+        return with_fancy(start, cccl.CONTAINERS.get(container) == "device")
+    return None
+
+
+def has_plain_new(project: Project, site: Site, made: Type | None, is_array: bool) -> bool:
+    """False where a class may have its own `operator new`, as for managed memory, or the type may be an array."""
+    if _overloads_new(project, site.frame.function.source):
+        return False
+    if made is None or made.kind == "array":
+        return is_array
+    record = made.record
+    if isinstance(record, Record):
+        return not record.bases and record.piece is not None and not _OPERATOR_NEW.search(record.piece.code)
+    return made.kind != "foreign" and not (record and "opaque" in record.qualifiers)
+
+
+@summary
+def _overloads_new(project: Project, source: Source) -> bool:
+    return any(_OPERATOR_NEW.search(anchor.code) for anchor in mentions(project, source, "operator"))

@@ -1,0 +1,205 @@
+"""What the calls of CUDA, the C library and PyTorch do in a run on the host."""
+
+from typing import TYPE_CHECKING
+
+from cuda_lsp.api import device, hip, host_values, standard
+from cuda_lsp.api.launches import launch_parts
+from cuda_lsp.api.routine import Routine
+from cuda_lsp.execute import mathematics, objects, places
+from cuda_lsp.execute.arithmetic import binary, product, to_width
+from cuda_lsp.execute.host import containers
+from cuda_lsp.execute.host.resources import Resource, with_fancy
+from cuda_lsp.execute.machine import Given
+from cuda_lsp.execute.state import field_of
+from cuda_lsp.execute.values import (
+    INT64,
+    START,
+    UINT64,
+    ZERO,
+    Address,
+    Aggregate,
+    Buffer,
+    FunctionValue,
+    Input,
+    Known,
+    Pointer,
+    Value,
+    number,
+)
+from cuda_lsp.sema.members import size_of
+from cuda_lsp.sema.types import DIM3, INT, Type, builtin, pointer_to
+from cuda_lsp.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from cuda_lsp.execute.host.run import Host
+
+ACCESSOR_PITCH = 257 * 16
+"""The extent that an accessor's inner dimensions are laid out with. It keeps subscripts apart, and rows aligned."""
+_MOST_AXES = 6
+
+
+def call(m: "Host", callee: FunctionValue, receiver: Value | None, given: list[Given], node: Node) -> Value | None:
+    if callee.overloads.routine:
+        return _routine(m, callee.overloads.routine, given, node)
+    if (known := containers.call(m, callee, receiver, given, node)) is not None:
+        return known
+    if receiver is not None:
+        return _method(m, receiver, callee, given, node)
+    *scope, name = callee.overloads.path
+    if name == "new":
+        return _new(m, callee, given, node)
+    if name in standard.DELETES and given:
+        m.recorder.call(standard.DELETES[name], [places.value_of(m, given[0])], None, node)
+        return None  # The destructor is not followed.
+    if name in host_values.NUMBER_PARSERS:
+        return Input(m.site(node).text, "free", builtin(host_values.NUMBER_PARSERS[name]), m.site(node))
+    if name in host_values.WARP_SIZE_QUERIES and not given:
+        return Known(m.project.platform.warp)
+    if len(given) == 3 and getattr(given[1].node, "text", "") == hip.WARP_SIZE_ATTRIBUTE:
+        answer = places.element(m, places.value_of(m, given[0]), None)
+        places.store(m, answer, Known(m.project.platform.warp), node)
+        return ZERO
+    if scope and scope[0] in host_values.TENSOR_SCOPES and given and (tensor := _tensor(m, name, given, node)):
+        return tensor
+    if (result := mathematics.call(m, callee, given, node)) is not None:
+        return result
+    return m.unknown(f"the result of `{name}`", None, node) if device.PURE.fullmatch(name) else None
+
+
+def _new(m: "Host", callee: FunctionValue, given: list[Given], node: Node) -> Value:
+    of, site = callee.type_argument(), m.site(node)
+    size = size_of(m.project, of)
+    count = to_width(m.settled(places.value_of(m, given[0])), UINT64) if given else Known(1, UINT64)
+    total = binary("*", count, Known(size, UINT64)) if size else None
+    routine = standard.NEW_ARRAY if given else standard.NEW
+    is_plain = containers.has_plain_new(m.project, site, of, bool(given))
+    buffer = Resource(site.text, "host", total, site, routine) if is_plain else Buffer(site.text, "global", total, site)
+    if given:
+        return Pointer(buffer, START, of, size)
+    made = Input("a new object", "derived", pointer_to(of), site)  # Its members are a tree of values.
+    made.buffer, buffer.owner = buffer, made
+    return made
+
+
+def _routine(m: "Host", routine: Routine, given: list[Given], node: Node) -> Value:
+    symbol = routine.position(routine.symbol) if routine.symbol else None
+    values = [
+        _symbol(m, argument) if at == symbol else places.value_of(m, argument) for at, argument in enumerate(given)
+    ]
+    if routine.launches:
+        _launch(m, routine, values, node)
+        return ZERO
+    made = _made(m, routine, values, given, node)
+    out = routine.argument("out", values)
+    m.recorder.call(routine, values, made, node)
+    if made and out:
+        address = places.element(m, out, None)
+        places.store(m, address, objects.converted(m, made, places.place_type(m, address), node), node)
+    for position in () if routine.maps else routine.positions("result", "target", "updated", "_"):
+        if position < len(values):
+            places.let_escape(m, values[position], routine.name, given[position].node)
+            m.forget_contents(values[position], node)
+    if routine.maps and len(values) > 1:
+        places.store(m, places.element(m, values[0], None), values[1], node)
+    if made and not out:
+        return with_fancy(made, routine.library == "thrust")
+    # A run follows the program where CUDA's calls succeed.
+    return ZERO if routine.is_cuda and not routine.polls else m.unknown(f"the result of `{routine.name}`", None, node)
+
+
+def _symbol(m: "Host", argument: Given) -> Value:
+    """A call that takes a `__device__` variable by name does not read it."""
+    return argument.place if type(argument.place) is Pointer else places.value_of(m, argument)
+
+
+def _made(m: "Host", routine: Routine, values: list[Value], given: list[Given], node: Node) -> Pointer | None:
+    """The pointer or the handle that a call hands out."""
+    if not (routine.creates or routine.allocates):
+        return None
+    out, site = routine.argument("out", given), m.site(node)
+    name = m.site(_without_address(out.node)).text if out else site.text
+    factors = [to_width(m.settled(value), UINT64) for value in routine.arguments(("bytes", "count"), values)]
+    size = product(factors) if factors and not routine.has("height") else None
+    return Pointer(Resource(name, routine.allocates or "global", size, site, routine), START, None, None)
+
+
+def _without_address(node: Node) -> Node:
+    while len(node.kids) == 1 and hasattr(node, "operand"):
+        node = node.kids[0]
+    return node
+
+
+def _launch(m: "Host", routine: Routine, values: list[Value], node: Node) -> None:
+    def member(config: Value, position: int, name: str) -> Value:
+        held = places.load(m, places.element(m, config, None), node)
+        is_listed = type(held) is Aggregate and name not in held.fields and position in held.fields
+        return field_of(held, position if is_listed else name)
+
+    parts = launch_parts(routine, values, member, lambda listed: _listed(m, listed, node))
+    configuration = [
+        objects.made(m, DIM3, [Given(node, axis) for axis in found], node) if len(found) == 3 else (found or [ZERO])[0]
+        for found in parts.configuration
+    ]
+    if parts.kernel and all(parts.configuration[:2]):
+        m.record_launch(parts.kernel, configuration, parts.arguments, node, routine)
+
+
+def _listed(m: "Host", listed: Value, node: Node) -> list[Value] | None:
+    """Reads a kernel's arguments through an array of their addresses."""
+    held = places.peek(m, Address(listed.cell, listed.path)) if type(listed) is Address else None
+    if type(held) is not Aggregate or list(held.fields) != list(range(len(held.fields))):
+        return None
+    return [places.load(m, places.element(m, address, None), node) for address in held.fields.values()]
+
+
+def _method(m: "Host", receiver: Value, callee: FunctionValue, given: list[Given], node: Node) -> Value | None:
+    owner = places.peek(m, receiver) if type(receiver) is Address else None
+    if not isinstance(owner, Input):
+        return None
+    name = callee.overloads.path[-1]
+    element = callee.type_argument()
+    if name in host_values.DATA and not given:
+        return m.start_of(owner.pointee(), element)
+    if name in host_values.ACCESSORS and len(callee.templates) > 1:
+        rank = callee.templates[1]
+        for _ in range(1, (number(rank) if isinstance(rank, Known) else None) or 1):
+            element = Type("array", element=element or INT, length=ACCESSOR_PITCH)
+        return m.start_of(owner.pointee(), element)
+    if name in host_values.SAME_SHAPE:
+        return _same_shape(m, owner, node)
+    if name in host_values.ALL_EXTENTS and not given:
+        getter = host_values.ALL_EXTENTS[name]
+        extents: dict[str | int, Value] = {axis: _extent(owner, f".{getter}({axis})") for axis in range(_MOST_AXES)}
+        return Aggregate(Type("array"), extents, m.unknown(name, None, node))
+    if name in host_values.EMPTY and not given:
+        return binary("==", _extent(owner, f".{host_values.WHOLE_SIZE}()"), ZERO)
+    return mathematics.getter(m, owner, callee, given)
+
+
+def _extent(tensor: Input, suffix: str) -> Value:
+    return tensor.facts.get(suffix) or tensor.part(suffix, None, "extent" if "stride" not in suffix else None)
+
+
+def _same_shape(m: "Host", tensor: Input, node: Node) -> Input:
+    made = Input(m.site(node).text, "derived", None, m.site(node))
+    suffixes = [f".size({axis})" for axis in range(-2, _MOST_AXES)] + [f".{host_values.WHOLE_SIZE}()", ".dim()"]
+    made.facts = {suffix: _extent(tensor, suffix) for suffix in suffixes}
+    return made
+
+
+def _tensor(m: "Host", name: str, given: list[Given], node: Node) -> Input | None:
+    """A new tensor, with the extents that it is made with."""
+    if name not in host_values.LIKE_MAKERS and name not in host_values.TENSOR_MAKERS:
+        return None
+    first = places.value_of(m, given[0])
+    if name in host_values.LIKE_MAKERS:
+        return _same_shape(m, first, node) if isinstance(first, Input) else None
+    if type(first) is not Aggregate or first.type is not None:
+        return None
+    made = Input(m.site(node).text, "derived", None, m.site(node))
+    extents = [to_width(m.settled(extent), INT64) for extent in first.fields.values()]
+    for axis, extent in enumerate(extents):
+        made.facts[f".size({axis})"] = made.facts[f".size({axis - len(extents)})"] = extent
+    made.facts[f".{host_values.WHOLE_SIZE}()"] = product([Known(1, INT64), *extents])
+    made.facts[".dim()"] = Known(len(extents), INT64)
+    return made
