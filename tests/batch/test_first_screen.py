@@ -94,3 +94,17 @@ def test_accepting_a_habit_adds_it_to_the_baseline_in_use_and_accepts_no_fault(t
     write(tmp_path, {"b.cu": launches(0)})
     cuda_lsp(tmp_path, "--select", LAUNCH, "--write-baseline", "ci/known.json")
     assert [each["path"] for each in json.loads((tmp_path / "ci/known.json").read_text())["findings"]] == ["../a.cu"]
+
+
+def test_preconditions_are_counted_and_listed_on_request(tmp_path):
+    source = "__global__ void k() {}\ncudaError_t run(int n) {\n  k<<<dim3(1, n), 32>>>();\n  return cudaGetLastError();\n}\n"
+    write(tmp_path, {"a.cu": source, "cuda-lsp.toml": ""})
+    for _ in ("cold", "from the cache"):
+        done = cuda_lsp(tmp_path, "--check", "--fail-on", "info")
+        assert done.returncode == 0
+        assert "2 unchecked preconditions; --extend-select unchecked-precondition lists them.\n" in done.stdout
+    assert places(tmp_path, "--extend-select", "unchecked-precondition") == [("a.cu", 3, "unchecked-precondition")] * 2
+    for flags in (("--ignore", "unchecked-precondition"), ("--select", "performance")):
+        assert "precondition" not in cuda_lsp(tmp_path, "--check", *flags).stdout
+    write(tmp_path, {"a.cu": source.replace(">>>();", ">>>();  // cuda-lsp: ignore[unchecked-precondition]")})
+    assert "precondition" not in cuda_lsp(tmp_path, "--check").stdout

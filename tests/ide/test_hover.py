@@ -216,3 +216,9 @@ def test_a_files_name_stays_text(look):
     name = "`[x](command:y)` <b>.cu"
     page = hover(*look("__global__ void $k() {}\nvoid f() { k<<<1, 1>>>(); }", name=name)).markdown
     assert "<code>`[x](command:y)` &lt;b&gt;.cu:2</code>" in MarkdownIt().render(page)
+
+
+def test_a_kernel_lists_what_its_launches_need(look):
+    caller = "__global__ void k(int);\nvoid f(int rows) {\n  if (rows > 0) k<<<dim3(1, rows), 32>>>(rows);\n}\n"
+    page = hover(*look("__global__ void $k(int n) {}\n", {"main.cu": caller})).markdown
+    assert re.search(r"Preconditions:\s+- .*main.cu:3.* needs `rows` <= 65,535", page)

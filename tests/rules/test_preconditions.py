@@ -165,3 +165,20 @@ def test_there_is_no_fix_where_the_name_has_changed_its_value():
     ).findings()
     assert "`n` <= 131,071" in finding.message
     assert not finding.fixes
+
+
+def test_the_check_comes_before_what_a_return_would_leak():
+    source = """\
+__global__ void k(float* v) {}
+cudaError_t f(int n) {
+  if (n < 1) return cudaSuccess;
+@  float* v;
+  cudaMalloc(&v, 4);
+  k<<<dim3(1, n), 32>>>(v);
+  k<<<dim3(2, n), 32>>>(v);
+  return cudaFree(v);
+}
+"""
+    assert fixed(source.replace("@", ""), NEEDS) == source.replace(
+        "@", "  if (n > 65535) return cudaErrorInvalidValue;\n"
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cuda_lsp.api import guesses
 from cuda_lsp.detect.needs import Need
 from cuda_lsp.execute.terms import spelled, uncast
 from cuda_lsp.execute.values import Input, inputs_of
@@ -12,6 +13,7 @@ from cuda_lsp.judge.preconditions import Unchecked, unchecked_needs
 from cuda_lsp.rules.check import Alarm, Note
 from cuda_lsp.rules.preconditions.manuals import PRECONDITION, UNBOUNDED
 from cuda_lsp.sema.context import Context
+from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Var
 
 _OTHERWISE = {
@@ -24,6 +26,7 @@ _OTHERWISE = {
     "capacity": "`{access}` is out of bounds",
     "remainder": "{part} is rounded down and no thread handles the rest",
 }
+_CHOOSING = (nodes.If, nodes.Loop, nodes.Switch, nodes.Choice, nodes.Arms)
 _OPPOSITES = {"<=": ">", "<": ">=", ">=": "<"}
 
 
@@ -72,13 +75,14 @@ def _code(need: Need, text: str | None, holds: bool = True) -> str:
 
 
 def _check_fix(cx: Context, unchecked: Unchecked) -> tuple[Proposal, ...]:
-    """Adds the check before each of the launches, if the names in it still mean there what they did at the start."""
+    """Adds the check on the way to each of the launches, if the names in it keep their values."""
     need, text = unchecked.need, spelled(unchecked.need.value)
     if not all(_is_stable(cx, one) for one in inputs_of(need.value)):
         return ()
     launches = {cx.unit.place(call): call for call in (*cx.function.calls, *cx.function.kernel_calls)}
     parts: list[Proposal] = []
-    for node in map(launches.get, unchecked.places):
+    found = [launches.get(place) for place in unchecked.places]
+    for node in [earliest] if (earliest := found[0] and _start_of_the_way(cx, found[0])) else found:
         statement = node and requirement(cx, node, _code(need, text), _code(need, text, holds=False))
         added = statement_fix(cx, "Check it first", False, node, statement, before=True) if node and statement else ()
         if not added or any(edit.place.anchor is not cx.unit.anchor for edit in added[0].replacements):
@@ -86,6 +90,21 @@ def _check_fix(cx: Context, unchecked: Unchecked) -> tuple[Proposal, ...]:
         parts += added
     edits = tuple(edit for part in parts for edit in part.replacements)
     return (parts[0] if len(parts) == 1 else Proposal(parts[0].title, False, edits),)
+
+
+def _start_of_the_way(cx: Context, launch: nodes.Node) -> nodes.Node | None:
+    """The first statement from which control always comes to a launch. A check there leaves nothing half done."""
+    if cx.function.body is None or any(isinstance(up, _CHOOSING) for up in launch.ancestors()):
+        return None
+    before = [kid for kid in cx.function.body.kids if kid.start <= launch.start]
+    leaving = [at for at, kid in enumerate(before[:-1]) if any(kid.find(nodes.Jump)) or _is_a_check(kid)]
+    return before[max(leaving, default=-1) + 1] if before else None
+
+
+def _is_a_check(statement: nodes.Node) -> bool:
+    """A new check goes after those that are there."""
+    calls = (call for call in statement.find(nodes.Call) if guesses.ASSERTS.search(call.name))
+    return any(isinstance(first, nodes.Binary) for call in calls for first in call.arguments[:1])
 
 
 def _is_stable(cx: Context, one: Input) -> bool:
