@@ -215,11 +215,10 @@ class Workspace:
 
     def _with_harmless_fixes(self, finding: Finding) -> Finding:
         """Of the files on disk, only C, C++ and Python are edited. Whoever hands us a buffer has said what it holds."""
-        paths = {edit.path for fix in finding.fixes for edit in fix.edits}
-        if not (
-            closed := {path for path in paths if not (is_source(path) or is_python(path) or path in self.texts.buffers)}
-        ):
+        if not finding.fixes:
             return finding
+        paths = {edit.path for fix in finding.fixes for edit in fix.edits}
+        closed = {path for path in paths if not (is_source(path) or is_python(path) or path in self.texts.buffers)}
         return finding._replace(fixes=tuple(f for f in finding.fixes if closed.isdisjoint(e.path for e in f.edits)))
 
     def _reload(self) -> None:

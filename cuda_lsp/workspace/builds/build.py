@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from cuda_lsp.api.gate import CUDA_SUFFIXES
@@ -56,12 +56,12 @@ class Build:
         self._files = layout.files
         self._report = report
         self._scopes: dict[str, CMakeScope] = {}
-        self._makefiles: dict[str, Makefile | None] = {}
-        self._mesons: dict[str, Meson | None] = {}
-        self._projects: dict[str, list[Compilation]] = {}
-        self._scripts: dict[str, list[tuple[FoundTargets, FoundTargets]]] = {}
-        self._setups: dict[str, str] = {}
-        self._answers: dict[str, dict[str, Answer]] = {}
+        self._answers_for = cache(self._read_answers)
+        self._makefile = cache(self._read_makefile)
+        self._meson = cache(self._read_meson)
+        self._project = cache(self._read_project)
+        self._scripts_in = cache(self._read_scripts)
+        self._setup = cache(lambda folder: python_text(self._files.text(folder, "setup.py")))
 
     def flags(self, path: str) -> tuple[Flags, str]:
         """How a file is compiled, and the name of the build file that says so."""
@@ -141,20 +141,18 @@ class Build:
         yield self._found(scope.variables.get(TORCH_LIST))
         yield from (from_list for _, from_list in scripts)
 
-    def _answers_for(self, path: str) -> dict[str, Answer]:
+    def _read_answers(self, path: str) -> dict[str, Answer]:
         """What each kind of build says. The database is what a build really did, so it counts as listing any file."""
-        if path not in self._answers:
-            folders = self._folders(path)
-            known = self._database[0].flags(path) if self._database else Flags()
-            meson = next(filter(None, map(self._meson, reversed(folders))), None)
-            self._answers[path] = {
-                "database": Answer(known, self._database[1], True) if self._database and any(known) else Answer(),
-                "cmake": answer_for(path, (scope.compilations for scope in dict.fromkeys(map(self._scope, folders)))),
-                "meson": answer_for(path, meson.groups(folders) if meson else ()),
-                "make": answer_for(path, (each.compilations for each in map(self._makefile, folders) if each)),
-                "visual studio": answer_for(path, self._visual_studio_groups(path, folders)),
-            }
-        return self._answers[path]
+        folders = self._folders(path)
+        known = self._database[0].flags(path) if self._database else Flags()
+        meson = next(filter(None, map(self._meson, reversed(folders))), None)
+        return {
+            "database": Answer(known, self._database[1], True) if self._database and any(known) else Answer(),
+            "cmake": answer_for(path, (scope.compilations for scope in dict.fromkeys(map(self._scope, folders)))),
+            "meson": answer_for(path, meson.groups(folders) if meson else ()),
+            "make": answer_for(path, (each.compilations for each in map(self._makefile, folders) if each)),
+            "visual studio": answer_for(path, self._visual_studio_groups(path, folders)),
+        }
 
     def _folders(self, path: str) -> list[str]:
         return list(ancestors(os.path.dirname(path), self._root))
@@ -170,25 +168,16 @@ class Build:
         variables = initial_variables(self._files, self._root, self._build_folders)
         return CMakeScope(self._files, self._root, Inheritance(variables, {}, Value()))
 
-    def _meson(self, folder: str) -> "Meson | None":
-        if folder not in self._mesons:
-            self._mesons[folder] = None
-            if self._files.text(folder, "meson.build"):
-                from cuda_lsp.workspace.builds.meson import Meson
+    def _read_meson(self, folder: str) -> "Meson | None":
+        if not self._files.text(folder, "meson.build"):
+            return None
+        from cuda_lsp.workspace.builds.meson import Meson
 
-                self._mesons[folder] = Meson(self._files, folder)
-        return self._mesons[folder]
+        return Meson(self._files, folder)
 
-    def _makefile(self, folder: str) -> Makefile | None:
-        if folder not in self._makefiles:
-            name = next((name for name in MAKEFILES if self._files.text(folder, name)), None)
-            self._makefiles[folder] = Makefile(self._files, folder, name) if name else None
-        return self._makefiles[folder]
-
-    def _setup(self, folder: str) -> str:
-        if folder not in self._setups:
-            self._setups[folder] = python_text(self._files.text(folder, "setup.py"))
-        return self._setups[folder]
+    def _read_makefile(self, folder: str) -> Makefile | None:
+        name = next((name for name in MAKEFILES if self._files.text(folder, name)), None)
+        return Makefile(self._files, folder, name) if name else None
 
     def _visual_studio_groups(self, path: str, folders: Sequence[str]) -> Iterator[list[Compilation]]:
         """The projects in the folders around a file, and then those elsewhere that build it or a file beside it."""
@@ -210,27 +199,23 @@ class Build:
         projects = self._layout.project_tree(self._root).visual_studio_projects
         return [project for project in projects if _REACHES_OUT.search(self._files.text(project))]
 
-    def _project(self, path: str) -> list[Compilation]:
-        if path not in self._projects:
-            from cuda_lsp.workspace.builds.visual_studio import compilations
+    def _read_project(self, path: str) -> list[Compilation]:
+        from cuda_lsp.workspace.builds.visual_studio import compilations
 
-            self._projects[path] = []
-            try:
-                if "cudacompile" in self._files.text(path).lower():
-                    self._projects[path] = compilations(self._files, path, self._root)
-            except (ValueError, RecursionError) as error:
-                self._report(f"{path}: left unused, as {error}")
-        return self._projects[path]
+        is_for_cuda = "cudacompile" in self._files.text(path).lower()
+        try:
+            return compilations(self._files, path, self._root) if is_for_cuda else []
+        except (ValueError, RecursionError) as error:
+            self._report(f"{path}: left unused, as {error}")
+            return []
 
-    def _scripts_in(self, folder: str) -> list[tuple[FoundTargets, FoundTargets]]:
+    def _read_scripts(self, folder: str) -> list[tuple[FoundTargets, FoundTargets]]:
         """For a folder's makefile and its setup.py, the targets of their flags and of TORCH_CUDA_ARCH_LIST."""
-        if folder not in self._scripts:
-            texts = {os.path.join(folder, "setup.py"): self._setup(folder)}
-            if makefile := self._makefile(folder):
-                texts = {next(iter(makefile.texts)): makefile_text(makefile.texts.values())} | texts
-            each = ((script_targets(text), self._name(path)) for path, text in texts.items())
-            self._scripts[folder] = [((flags, name), (listed, name)) for (flags, listed), name in each]
-        return self._scripts[folder]
+        texts = {os.path.join(folder, "setup.py"): self._setup(folder)}
+        if makefile := self._makefile(folder):
+            texts = {next(iter(makefile.texts)): makefile_text(makefile.texts.values())} | texts
+        each = ((script_targets(text), self._name(path)) for path, text in texts.items())
+        return [((flags, name), (listed, name)) for (flags, listed), name in each]
 
     def _found(self, value: Value | None) -> FoundTargets:
         return (recognised_targets(value.words), self._name(value.origin)) if value else ((), "")

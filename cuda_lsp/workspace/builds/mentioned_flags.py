@@ -1,6 +1,7 @@
 """Finds the flags that Makefiles and setup.py mention anywhere, whether or not a plain build would use them."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from cuda_lsp.gpu.targets import Target
 from cuda_lsp.syntax.patterns import regex
@@ -34,8 +35,9 @@ def python_text(text: str) -> str:
     return _PYTHON_NOISE.sub(lambda token: token[1] or "", text)
 
 
+@lru_cache(maxsize=8)
 def python_code_flags(text: str) -> tuple[str, ...]:
-    """The flags that change the code, among the strings of a `python_text`."""
+    """The flags that change the code, among the strings of a `python_text`. Each of its sources asks."""
     return code_flags(doubtful([string[1:-1] for string in _PYTHON_NOISE.findall(text)]))
 
 
