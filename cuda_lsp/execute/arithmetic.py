@@ -24,7 +24,6 @@ from cuda_lsp.execute.values import (
     Address,
     Input,
     Known,
-    Loads,
     Pointer,
     Site,
     Term,
@@ -42,7 +41,7 @@ from cuda_lsp.syntax.integers import ARITHMETIC, COMPARISONS, Width, common_widt
 _SMALL = 2**31
 """An integer from 0 up to this is the same in every type of 32 bits or more."""
 _DEEPEST_TERM = 300
-_SAYING_LESS = (FLOATING, CALLERS_DATA)
+_SAYING_LESS = ("", FLOATING, CALLERS_DATA)
 _MOST_READS = 4
 _POINTERS, _NUMBERS = (Pointer, Address), (Term, Known)
 _NEUTRAL = {"+": 0, "-": 0, "*": 1, "/": 1}
@@ -76,7 +75,7 @@ def to_width(value: Value, width: Width) -> Value:
         if value.width == width:
             return value
         held = _converted(value.value, width)
-        return blurred(value, reason="a floating-point value") if held is None else Known(held, width, value.inputs)
+        return blurred(value) if held is None else Known(held, width, value.inputs)
     if width == TRUTH:
         return truth(value)
     if isinstance(value, Term):
@@ -154,6 +153,8 @@ def binary(operator: str, a: Value, b: Value, site: Site | None = None) -> Value
     """With a `site`, a product of inputs that overflows 32 bits is marked as having wrapped there."""
     if type(a) is Known and type(b) is Known:
         return computed(operator, a, b, site)
+    if type(a) is Unknown and type(b) is Unknown:
+        return blurred(a, b)
     if type(a) in _POINTERS or type(b) in _POINTERS:
         return _on_pointers(operator, a, b)
     if type(a) is not Unknown and isinstance(b, _NUMBERS) and isinstance(a, _NUMBERS):
@@ -190,25 +191,20 @@ def _term(operator: str, operands: tuple[Value, ...], width: Width | None, site:
     return term if term.depth < _DEEPEST_TERM else Input("a long calculation", "derived")
 
 
-def blurred(*sources: Value, reason: str = "") -> Unknown:
-    """Returns an unknown value that keeps the labels and the loads of the values that it is computed from.
+def blurred(a: Value, b: Value = ZERO, reason: str = FLOATING) -> Unknown:
+    """Returns an unknown value that keeps the labels and the loads of two values that it is computed from.
 
-    It takes the reason that says most of its sources', and `reason` if none of them is unknown.
+    It takes the reason that says most of theirs, and `reason` if neither is unknown.
     """
-    label: Lanes = 0
-    own = ""
-    of = None
-    reads: Loads = ()
-    for source in sources:
-        if label is not None:
-            label = mixed(label, source.label if type(source) is Unknown else label_of(source))
-        if type(source) is Unknown:
-            if not own or (own in _SAYING_LESS and source.reason != FLOATING):
-                own = source.reason
-            of = of or source.type
-            if source.reads and len(reads) < _MOST_READS:
-                reads += source.reads[-_MOST_READS:]
-    return Unknown(own or reason or FLOATING, label, of, reads)
+    if type(a) is not Unknown:
+        return blurred(b, a) if type(b) is Unknown else Unknown(reason, mixed(label_of(a), label_of(b)))
+    reads = a.reads[-_MOST_READS:]
+    if type(b) is not Unknown:
+        return Unknown(a.reason, None if a.label is None else mixed(a.label, label_of(b)), a.type, reads)
+    if b.reads and len(reads) < _MOST_READS:
+        reads += b.reads[-_MOST_READS:]
+    says_more = a.reason in _SAYING_LESS and (b.reason != FLOATING or not a.reason)
+    return Unknown(b.reason if says_more else a.reason, mixed(a.label, b.label), a.type or b.type, reads)
 
 
 def computed(operator: str, a: Known, b: Known, site: Site | None = None) -> Value:

@@ -1,13 +1,14 @@
 """Runs calls: of functions, methods, lambdas and kernels, and of code that is not in sight."""
 
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from functools import lru_cache
 
 from cuda_lsp.api import references
 from cuda_lsp.execute import control, instances, objects, places
 from cuda_lsp.execute.arithmetic import guessed
+from cuda_lsp.execute.compiler import Code, Compiler, Statement, compiles
 from cuda_lsp.execute.instances import Callee, Templates
-from cuda_lsp.execute.machine import NOT_FOLLOWED, Given, Machine, handles
+from cuda_lsp.execute.machine import NOT_FOLLOWED, Given, Machine
 from cuda_lsp.execute.values import (
     GUESS,
     PURE,
@@ -42,47 +43,60 @@ RESULT = object()
 _DEEPEST = 24
 
 
-@handles(ops.Overloads)
-def _function(m: Machine, op: ops.Overloads) -> FunctionValue:
-    if op.memo:
-        known: FunctionValue = op.memo[0]
-        m.steps += op.memo[1]
-        return known
-    computed = [argument for argument in op.templates if argument is not None and not isinstance(argument, Type)]
-    given = [m.run(argument) if argument in computed else argument for argument in op.templates]
-    value = build(FunctionValue, (op, tuple(given)))
-    if all(type(argument) is ops.Constant for argument in computed):
-        op.memo = value, len(computed)
-    return value
+@compiles(ops.Overloads)
+def _function(c: Compiler, op: ops.Overloads) -> Code:
+    parts = [each if each is None or isinstance(each, Type) else c.code(each) for each in op.templates]
+    if all(part in c.constants for part in parts if callable(part)):
+        return c.constant(FunctionValue(op, tuple([c.constants[part] if callable(part) else part for part in parts])))
+    return lambda m: FunctionValue(op, tuple([part(m) if callable(part) else part for part in parts]))
 
 
-@handles(ops.Call)
-def _call_as_place(m: Machine, op: ops.Call) -> Value | None:
-    result = call(m, op)
-    return None if op.is_statement else result.place or places.stored(m, op.node, places.value_of(m, result))
+@compiles(ops.Call)
+def _call_as_place(c: Compiler, op: ops.Call) -> Statement:
+    call, node = compile_call(c, op), op.node
+    if op.is_statement:
+        return lambda m: call(m).value
+    return lambda m: (result := call(m)).place or places.stored(m, node, places.value_of(m, result))
 
 
-@handles(ops.Launch)
-def _launch(m: Machine, op: ops.Launch) -> Value:
-    kernel, configuration = m.run(op.kernel), [m.run(item) for item in op.configuration]
-    given = [places.value_of(m, argument) for argument in arguments(m, op.arguments)]
-    if m.state.alive:
-        m.launch(kernel, configuration, given, op.node)
-    return kernel
+@compiles(ops.Launch)
+def _launch(c: Compiler, op: ops.Launch) -> Code:
+    arguments = compile_arguments(c, op.arguments)
+
+    def launch(m: Machine) -> Value:
+        kernel, configuration = m.run(op.kernel), [m.run(item) for item in op.configuration]
+        given = [places.value_of(m, argument) for argument in arguments(m)]
+        if m.state.alive:
+            m.launch(kernel, configuration, given, op.node)
+        return kernel
+
+    return launch
 
 
-def arguments(m: Machine, written: Sequence[ops.Argument]) -> list[Given]:
-    found: list[Given] = []
-    for op, is_place, node, spread, field in written:
-        if type(op) is ops.Call:
-            found.append(call(m, op))
-        elif is_place:
-            found.append(Given(node, None, m.run(op)))
-        elif type(value := m.run(op)) is Pack and spread:
-            found += [Given(node, item) for item in value.items]
-        else:
-            found.append(Given(node, value, None, field))
-    return found
+def compile_arguments(c: Compiler, written: Sequence[ops.Argument]) -> Callable[[Machine], list[Given]]:
+    each = [(_argument(c, argument), argument.spread) for argument in written]
+
+    def arguments(m: Machine) -> list[Given]:
+        found: list[Given] = []
+        for code, spread in each:
+            given = code(m)
+            if spread and type(given.value) is Pack:
+                found += [Given(given.node, item) for item in given.value.items]
+            else:
+                found.append(given)
+        return found
+
+    return arguments
+
+
+def _argument(c: Compiler, argument: ops.Argument) -> Callable[[Machine], Given]:
+    op, is_place, node, _, field = argument
+    if type(op) is ops.Call:
+        return compile_call(c, op)
+    code = c.code(op)
+    if is_place:
+        return lambda m: Given(node, None, code(m))
+    return lambda m: Given(node, code(m), None, field)
 
 
 def argument_type(m: Machine, argument: Given) -> Type | None:
@@ -95,23 +109,34 @@ def argument_types(m: Machine, given: Sequence[Given]) -> overloads.ArgumentType
     return tuple([argument_type(m, argument) for argument in given])
 
 
-def call(m: Machine, op: ops.Call) -> Given:
-    """Runs a call. The result is a place if the function returns a reference, and otherwise a value."""
-    receiver = m.run(op.receiver) if op.receiver else None
-    callee = m.run(op.callee)
-    given, node = arguments(m, op.arguments), op.node
-    if not m.state.alive:
-        return Given(node, m.unknown("code that does not run"))
-    if type(callee) is not FunctionValue:
-        of = places.place_type(m, callee)
-        if of and of.kind == "record" and (result := call_method(m, callee, of, "operator()", given, node)):
-            return result
-        callee = places.load(m, callee, node)
+def compile_call(c: Compiler, op: ops.Call) -> Callable[[Machine], Given]:
+    """The result of a call is a place if the function returns a reference, and otherwise a value."""
+    receiver = c.code(op.receiver) if op.receiver else None
+    function, arguments, node = c.code(op.callee), compile_arguments(c, op.arguments), op.node
+
+    def call(m: Machine) -> Given:
+        this = receiver(m) if receiver else None
+        callee, given = function(m), arguments(m)
+        if not m.state.alive:
+            return Given(node, m.unknown("code that does not run"))
+        if type(callee) is FunctionValue:
+            return _call_named(m, callee, this, given, node)
+        return _call_object(m, callee, given, node)
+
+    return call
+
+
+def _call_object(m: Machine, place: Value, given: list[Given], node: Node) -> Given:
+    """Calls what a place holds: a functor, a lambda, or a pointer to a function."""
+    of = places.place_type(m, place)
+    if of and of.kind == "record" and (result := call_method(m, place, of, "operator()", given, node)):
+        return result
+    callee = places.load(m, place, node)
     if type(callee) is Closure:
         return call_closure(m, callee, given, node)
-    if type(callee) is not FunctionValue:
-        return Given(node, unseen(m, "a call through a pointer or an object", given, node))
-    return _call_named(m, callee, receiver, given, node)
+    if type(callee) is FunctionValue:
+        return _call_named(m, callee, None, given, node)
+    return Given(node, unseen(m, "a call through a pointer or an object", given, node))
 
 
 def _call_named(m: Machine, named: FunctionValue, receiver: Value | None, given: list[Given], node: Node) -> Given:
@@ -140,8 +165,7 @@ def _callee(
 ) -> Callee:
     """Resolves a call of a function's name, or of a method of `owner`."""
     types = argument_types(m, given)
-    is_fixed = isinstance(named, str) or named.memo is not None
-    key = named, owner, types, is_fixed or instances.constants(templates)
+    key = named, owner, types, templates and instances.constants(templates)
     callee: Callee | None = m.memo.get(key)
     if callee is None:
         name, targets = (named, ()) if isinstance(named, str) else (named.path[-1], named.targets)
@@ -261,6 +285,7 @@ def run_body(m: Machine, owner: object, body: ops.Op) -> Value | None:
     outer, m.declared_under[RESULT] = m.declared_under.get(RESULT, PURE), m.state.inputs
     m.run(body)
     m.declared_under[RESULT] = outer
+    m.returning(m.frame.function)
     m.arrive("return", region.exits)
     m.active.pop()
     m.labels = labels

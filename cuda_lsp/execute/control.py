@@ -1,16 +1,34 @@
 """Runs statements and branches."""
 
+from collections.abc import Callable
+
 from cuda_lsp.execute import calls, objects, places
-from cuda_lsp.execute.arithmetic import binary, truth
-from cuda_lsp.execute.machine import Machine, handles
+from cuda_lsp.execute.arithmetic import binary, computed, truth
+from cuda_lsp.execute.compiler import Code, Compiler, Statement, compiled, compiles, handles
+from cuda_lsp.execute.machine import Machine
 from cuda_lsp.execute.state import State, forked
-from cuda_lsp.execute.values import PURE, TRUE, TRUTH, Input, Known, Pointer, Taint, Term, Unknown, Value, tainted
+from cuda_lsp.execute.values import (
+    PURE,
+    TRUE,
+    TRUTH,
+    UNSET,
+    Input,
+    Known,
+    Pointer,
+    Taint,
+    Term,
+    Unknown,
+    Value,
+    tainted,
+)
 from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Op
 from cuda_lsp.syntax.integers import COMPARISONS, Int
 from cuda_lsp.syntax.nodes import Node
 
 Sides = tuple[State | None, State | None]
+Test = Callable[[Machine], Sides]
+"""Runs a condition, and returns the states in which it holds and in which it fails."""
 _TRUE, _FALSE = (ops.Constant(Int(value, 1, False)) for value in (1, 0))
 _MOST_OPEN_CASES = 256
 """Each case carries the conditions of all before it, so the work grows with the square of their number."""
@@ -53,51 +71,82 @@ def fork(m: Machine, condition: Value, node: Node) -> Sides:
     return forked(state, condition, m.site(node))
 
 
-def split(m: Machine, op: Op, node: Node) -> Sides:
-    """Runs a condition with short circuits, and returns the states in which it holds and in which it fails."""
+def _test(op: Op, node: Node) -> Test:
     if type(op) is ops.Unary and op.operator == "!":
-        fails, holds = split(m, op.operand, node)
-        return holds, fails
-    if type(op) is not ops.Logical:
-        condition = m.run(op)
-        if type(op) is ops.Binary and op.operator in COMPARISONS and m.compared:
-            left, right = m.compared
-            m.comparison(op.operator, left, right, op.node)
-        return fork(m, condition, node)
-    is_and = op.operator == "&&"
-    sides = split(m, op.left, node)
-    undecided, decided = sides if is_and else sides[::-1]
-    if undecided is None:
+        opposite = _test(op.operand, node)
+        return lambda m: opposite(m)[::-1]
+    if type(op) is ops.Logical:
+        return _short_circuit(op.operator == "&&", _test(op.left, node), _test(op.right, node))
+    if type(op) is ops.Binary and op.operator in COMPARISONS:
+        return _comparison(op, node)
+    return lambda m: fork(m, m.run(op), node)
+
+
+def _short_circuit(is_and: bool, left: Test, right: Test) -> Test:
+    def test(m: Machine) -> Sides:
+        sides = left(m)
+        undecided, decided = sides if is_and else sides[::-1]
+        if undecided is None:
+            return sides
+        m.state = undecided
+        holds, fails = right(m)
+        return (holds, m.join(decided, fails)) if is_and else (m.join(decided, holds), fails)
+
+    return test
+
+
+def _comparison(op: ops.Binary, node: Node) -> Test:
+    c, operator = Compiler(), op.operator
+    left, right, steps = c.code(op.left), c.code(op.right), c.steps + 1
+
+    def test(m: Machine) -> Sides:
+        m.steps += steps
+        a, b = left(m), right(m)
+        if type(a) is Known and type(b) is Known:
+            m.compared, holds = (a, b), computed(operator, a, b)
+            if m.on_device and type(holds) is Known and type(holds.value) is int and not holds.inputs and m.state.alive:
+                return (m.state, None) if holds.value else (None, m.state)  # A trace has nothing to say of it.
+        else:
+            m.compared = a, b = m.settled(a), m.settled(b)
+            holds = binary(operator, a, b, None if m.on_device else m.site(op.node))
+        m.comparison(operator, a, b, op.node)
+        return fork(m, holds, node)
+
+    return test
+
+
+def decision(condition: Op, node: Node) -> Test:
+    """Compiles the whole condition of a statement or a `?:`. The test notes which ways are taken."""
+    test = _test(condition, node)
+
+    def decide(m: Machine) -> Sides:
+        before = m.sampled_tests
+        sides = test(m)
+        m.went(node, sides, m.sampled_tests > before)
         return sides
-    m.resume(undecided)
-    holds, fails = split(m, op.right, node)
-    return (holds, m.join(decided, fails)) if is_and else (m.join(decided, holds), fails)
+
+    return decide
 
 
-def decide(m: Machine, condition: Op, node: Node) -> Sides:
-    """As `split`, for the whole condition of a statement or a `?:`. It notes which ways are taken."""
-    before = m.sampled_tests
-    sides = split(m, condition, node)
-    m.went(node, sides, m.sampled_tests > before)
-    return sides
+@compiles(ops.Logical)
+def _logical(c: Compiler, op: ops.Logical) -> Code:
+    return _choose(decision(op, op.node), _TRUE, _FALSE)
 
 
-@handles(ops.Logical)
-def _logical(m: Machine, op: ops.Logical) -> Value:
-    return _choose(m, op, _TRUE, _FALSE, op.node)
+@compiles(ops.Choose)
+def _conditional(c: Compiler, op: ops.Choose) -> Code:
+    return _choose(decision(op.condition, op.node), op.then, op.otherwise)
 
 
-@handles(ops.Choose)
-def _conditional(m: Machine, op: ops.Choose) -> Value:
-    return _choose(m, op.condition, op.then, op.otherwise, op.node)
+def _choose(decide: Test, then: Op, otherwise: Op) -> Code:
+    def choose(m: Machine) -> Value:
+        region = Region(m)
+        holds, fails = decide(m)
+        m.resume(m.join(holds and _chosen(m, holds, then, region), fails and _chosen(m, fails, otherwise, region)))
+        region.close(m)
+        return m.state.cells.pop(_CHOSEN, None) or m.unknown("code that does not run")
 
-
-def _choose(m: Machine, condition: Op, then: Op, otherwise: Op, node: Node) -> Value:
-    region = Region(m)
-    holds, fails = decide(m, condition, node)
-    m.resume(m.join(holds and _chosen(m, holds, then, region), fails and _chosen(m, fails, otherwise, region)))
-    region.close(m)
-    return m.state.cells.pop(_CHOSEN, None) or m.unknown("code that does not run")
+    return choose
 
 
 def _chosen(m: Machine, side: State, arm: Op, region: Region) -> State | None:
@@ -114,24 +163,29 @@ def as_decided(m: Machine, value: Value, before: Taint) -> Value:
     return value if inputs is before or not inputs else tainted(value, inputs - before)
 
 
-@handles(ops.If)
-def _if(m: Machine, op: ops.If) -> None:
-    region = Region(m)
-    holds, fails = decide(m, op.condition, op.node)
-    if holds:
-        m.state = holds
-        m.run(op.then)
-        holds = m.living()
-    if fails and op.otherwise:
-        m.state = fails
-        m.run(op.otherwise)
-        fails = m.living()
-    m.resume(m.meet(holds, fails) if holds and fails else holds or fails)
-    region.close(m)
+@compiles(ops.If)
+def _if(c: Compiler, op: ops.If) -> Statement:
+    decide = decision(op.condition, op.node)
+
+    def branch(m: Machine) -> None:
+        region = Region(m)
+        holds, fails = decide(m)
+        if holds:
+            m.state = holds
+            m.run(op.then)
+            holds = m.living()
+        if fails and op.otherwise:
+            m.state = fails
+            m.run(op.otherwise)
+            fails = m.living()
+        m.resume(m.meet(holds, fails) if holds and fails else holds or fails)
+        region.close(m)
+
+    return branch
 
 
 @handles(ops.Switch)
-def _switch(m: Machine, op: ops.Switch) -> None:
+def _switch(op: ops.Switch, m: Machine) -> None:
     region = Region(m)
     value = m.settled(m.run(op.value))
     if len(op.cases) > _MOST_OPEN_CASES and type(value) is not Known:
@@ -163,31 +217,32 @@ def _switch(m: Machine, op: ops.Switch) -> None:
     region.close(m)
 
 
-@handles(ops.Block)
-def _block(m: Machine, op: ops.Block) -> None:
-    if op.has_labels:
-        _labelled_block(m, op)
-        return
-    for item in op.items:
-        if not m.state.alive:
-            return
-        m.run(item)
+@compiles(ops.Block)
+def _block(c: Compiler, op: ops.Block) -> Statement:
+    items = op.items
+    if not items:
+        return c.constant(UNSET)  # A `static_assert` stands where an expression does.
 
+    def in_turn(m: Machine) -> None:
+        for item in items:
+            if m.state.alive or type(item) is ops.Label or (type(item) is ops.Block and item.has_labels):
+                code, steps = item.compiled or compiled(item)
+                m.steps += steps
+                code(m)
 
-def _labelled_block(m: Machine, op: ops.Block) -> None:
-    for item in op.items:
-        if m.state.alive or type(item) is ops.Label or (type(item) is ops.Block and item.has_labels):
-            m.run(item)
+    # A block of nothing but declarations is one statement, as in `int a, b;`.
+    is_scope = len(items) > 1 and any(type(item) is not ops.Declare for item in items)
+    return (lambda m: m.run_scope(in_turn)) if is_scope else in_turn
 
 
 @handles(ops.Label)
-def _label(m: Machine, op: ops.Label) -> None:
+def _label(op: ops.Label, m: Machine) -> None:
     m.labels.add(op.name)
     m.arrive(op.name, 0)
 
 
 @handles(ops.Jump)
-def _jump(m: Machine, op: ops.Jump) -> None:
+def _jump(op: ops.Jump, m: Machine) -> None:
     if op.target in m.labels:
         m.unseen("a `goto` that jumps back", (), op.node)
         m.leave("")
@@ -196,33 +251,45 @@ def _jump(m: Machine, op: ops.Jump) -> None:
 
 
 @handles(ops.Return)
-def _return(m: Machine, op: ops.Return) -> None:
+def _return(op: ops.Return, m: Machine) -> None:
     if op.value:
         value = m.run(op.value)
         m.state.cells[calls.RESULT] = as_decided(m, value, m.declared_under.get(calls.RESULT, PURE))
+    m.returning(op.node)
     m.leave("return")
 
 
-@handles(ops.Require)
-def _require(m: Machine, op: ops.Require) -> Value:
-    region = Region(m)
-    holds, fails = split(m, op.condition, op.node) if op.condition else (None, m.living())
-    if fails:
-        m.resume(fails)
-        m.fail(op.node)
-    m.resume(holds)
-    region.close(m)
-    return TRUE
+@compiles(ops.Require)
+def _require(c: Compiler, op: ops.Require) -> Code:
+    test = _test(op.condition, op.node) if op.condition else None
+
+    def require(m: Machine) -> Value:
+        region = Region(m)
+        holds, fails = test(m) if test else (None, m.living())
+        if fails:
+            m.state = fails
+            m.fail(op.node)
+        m.resume(holds)
+        region.close(m)
+        return TRUE
+
+    return require
 
 
-@handles(ops.Declare)
-def _declare(m: Machine, op: ops.Declare) -> None:
-    variable = op.variable
-    of = variable.type
-    if op.extents:
-        of = m.sized[variable] = places.with_extents(m, of, op.extents)
-    value = m.run(op.init) if op.init else objects.declared(m, of, variable.node or m.frame.function)
-    if variable.volatile and type(value) is Pointer:
-        value = value._replace(volatile=True)
-    m.state.cells[variable] = value
-    m.declared_under[variable] = m.state.inputs
+@compiles(ops.Declare)
+def _declare(c: Compiler, op: ops.Declare) -> Statement:
+    variable, init = op.variable, c.code(op.init) if op.init else None
+
+    def declare(m: Machine) -> None:
+        of = variable.type
+        if op.extents:
+            of = m.sized[variable] = places.with_extents(m, of, op.extents)
+        value = init(m) if init else objects.declared(m, of, variable.node or m.frame.function)
+        if variable.volatile and type(value) is Pointer:
+            value = value._replace(volatile=True)
+        m.state.cells[variable] = value
+        m.declared_under[variable] = m.state.inputs
+        if not m.on_device:
+            m.declared(op)
+
+    return declare

@@ -1,10 +1,12 @@
 """Runs the operations that give values."""
 
+from collections.abc import Hashable
 from functools import lru_cache
 
 from cuda_lsp.execute import calls, control, objects, places
 from cuda_lsp.execute.arithmetic import binary, blurred, computed, moved, to_width, unary
-from cuda_lsp.execute.machine import UNPARSED, Machine, handles
+from cuda_lsp.execute.compiler import Code, Compiler, compiles, handles
+from cuda_lsp.execute.machine import UNPARSED, Machine
 from cuda_lsp.execute.values import (
     FALSE,
     GUESS,
@@ -25,6 +27,8 @@ from cuda_lsp.execute.values import (
     Term,
     Unknown,
     Value,
+    build,
+    width_of,
 )
 from cuda_lsp.ir import ops
 from cuda_lsp.sema.members import size_of
@@ -34,16 +38,11 @@ from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Node
 
 
-@handles(ops.Constant)
-def _constant(m: Machine, op: ops.Constant) -> Value:
-    known: Value | None = op.memo
-    if known is None:
-        if type(op.value) is Int:
-            known = _integer(op.value)
-        else:
-            known = NULL if op.value is None else to_width(Known(op.value, REAL), SINGLE if op.single else REAL)
-        op.memo = known
-    return known
+@compiles(ops.Constant)
+def _constant(c: Compiler, op: ops.Constant) -> Code:
+    if type(op.value) is Int:
+        return c.constant(_integer(op.value))
+    return c.constant(NULL if op.value is None else to_width(Known(op.value, REAL), SINGLE if op.single else REAL))
 
 
 @lru_cache(maxsize=4096)
@@ -52,92 +51,120 @@ def _integer(value: Int) -> Known:
 
 
 @handles(ops.Opaque)
-def _opaque(m: Machine, op: ops.Opaque) -> Value:
+def _opaque(op: ops.Opaque, m: Machine) -> Value:
     if m.on_device and op.on_device is not None:
         return TRUE if op.on_device else FALSE
     for operand in op.operands:
         m.run(operand)
-    return m.unknown(op.reason, None, op.node, op.name)
+    m.evaluated(op, value := m.unknown(op.reason, None, op.node, op.name))
+    return value
 
 
 @handles(ops.BuiltIn)
-def _built_in(m: Machine, op: ops.BuiltIn) -> Value:
+def _built_in(op: ops.BuiltIn, m: Machine) -> Value:
     if op.axis is not None:
         return m.built_in(op.name, op.axis)
     return Aggregate(DIM3, {name: m.built_in(op.name, axis) for axis, name in enumerate(AXES)}, ZERO)
 
 
-@handles(ops.Load)
-def _load(m: Machine, op: ops.Load) -> Value:
-    place = op.place
-    if type(place) is ops.Local:  # By far the usual case.
-        variable = place.variable
-        value = m.state.cells.get(variable)
-        if value is not None and (variable.reference or (value is not UNSET and not variable.is_array)):
-            return value
-    elif type(place) is ops.Call:
-        result = calls.call(m, place)
-        return result.value or places.value_of(m, result)
-    return places.load(m, m.run(place), op.node)
+@compiles(ops.Load)
+def _load(c: Compiler, op: ops.Load) -> Code:
+    node, load = op.node, places.load
+    if type(op.place) is ops.Call:
+        call = calls.compile_call(c, op.place)
+        return lambda m: (result := call(m)).value or places.value_of(m, result)
+    if type(op.place) is not ops.Local or (op.place.variable.is_array and not op.place.variable.reference):
+        place = c.code(op.place)
+        return lambda m: load(m, place(m), node)
+    variable, local = op.place.variable, op.place
+
+    def read(m: Machine) -> Value:
+        value = m.state.cells.get(variable, UNSET)
+        return load(m, m.run(local), node) if value is UNSET else value
+
+    return read
 
 
-@handles(ops.Element)
-def _element(m: Machine, op: ops.Element) -> Value:
-    if type(op.base) is ops.Local and type(pointer := m.state.cells.get(op.base.variable)) is Pointer:
-        m.steps += 1
-        if not op.base.variable.is_array:
-            return moved(pointer, operand(m, op.subscript)) if op.subscript else pointer
-    base = m.run(op.base)
-    index = operand(m, op.subscript) if op.subscript else None
-    if isinstance(base, (Address, Pointer)) and base.type and base.type.kind == "array":
-        return places.decayed(m, base, op.node, index)
+@compiles(ops.Element)
+def _element(c: Compiler, op: ops.Element) -> Code:
+    base, node = c.code(op.base), op.node
+    if op.subscript is None:
+        return lambda m: _subscripted(m, base(m), None, node)
+    subscript, array = c.code(op.subscript), c.constants.get(base)
+    if not (type(array) is Address and array.type and array.type.kind == "array"):
+        return lambda m: _subscripted(m, base(m), subscript(m), node)
+    cell, of, length = array.cell, array.type.element, array.type.length
+
+    def of_local_array(m: Machine) -> Value:
+        index = subscript(m)
+        if type(index) is Known and index.width[0] >= 32:
+            return build(Address, (cell, (), of, index, length))
+        return _subscripted(m, array, index, node)
+
+    return of_local_array
+
+
+def _subscripted(m: Machine, base: Value, index: Value | None, node: Node) -> Value:
+    """The address of `base[index]`, where `base` is the place of an array, a pointer or an object."""
+    if type(index) is Input:
+        index = m.settled(index)
+    if type(base) is Address or type(base) is Pointer:
+        if base.type and base.type.kind == "array":
+            return places.decayed(m, base, node, index)
+        if type(base) is Address and not base.path and base.subscript is None:
+            pointer = m.state.cells.get(base.cell)
+            if type(pointer) is Pointer:
+                return pointer if index is None else moved(pointer, index)
     of = places.place_type(m, base)
-    if of and of.kind in ("record", "foreign") and (found := objects.subscript(m, base, of, index, op.node)):
+    if of and of.kind in ("record", "foreign") and (found := objects.subscript(m, base, of, index, node)):
         return found
-    return places.element(m, places.load(m, base, op.node), index)
+    return places.element(m, places.load(m, base, node), index)
 
 
-def operand(m: Machine, op: ops.Op) -> Value:
-    """Runs an operation for a number. Most are a variable or a constant, and those take a short cut."""
-    if type(op) is ops.Load:
-        if type(op.place) is ops.Local:
-            variable = op.place.variable
-            held = m.state.cells.get(variable)
-            if type(held) is Known and not variable.is_array:
-                m.steps += 1
-                return held
-    elif type(op) is ops.Constant and type(known := op.memo) is Known:
-        m.steps += 1
-        return known
-    value = m.run(op)
-    return m.settled(value) if type(value) is Input else value
+@compiles(ops.Store)
+def _store(c: Compiler, op: ops.Store) -> Code:
+    source, place, node = c.code(op.value), c.code(op.place), op.node
 
-
-@handles(ops.Store)
-def _store(m: Machine, op: ops.Store) -> Value:
-    value = m.run(op.value)
-    address = m.run(op.place)
-    if type(address) is not Address:
-        value = objects.converted(m, value, address.type, op.node) if type(address) is Pointer else value
-        m.access("write", address, op.node, value)
+    def store(m: Machine) -> Value:
+        value, address = source(m), place(m)
+        if type(address) is not Address:
+            value = objects.converted(m, value, address.type, node) if type(address) is Pointer else value
+            m.access("write", address, node, value)
+            return value
+        is_auto = not address.type and type(address.cell) is ops.Variable and not address.path
+        value = objects.converted(m, value, places.place_type(m, address) if is_auto else address.type, node)
+        places.store(m, address, _as_decided(m, address.cell, value) if m.state.inputs else value, node)
         return value
-    is_auto = not address.type and type(address.cell) is ops.Variable and not address.path
-    value = objects.converted(m, value, places.place_type(m, address) if is_auto else address.type, op.node)
-    _assign(m, address, value, op.node)
-    return value
+
+    return store
 
 
-def _assign(m: Machine, address: Address, value: Value, node: Node) -> None:
+def _as_decided(m: Machine, cell: Hashable, value: Value) -> Value:
     """A value that is assigned depends on the inputs that have decided the way since its variable was declared."""
-    if m.state.inputs and type(value) is not Unknown:
-        value = control.as_decided(m, value, m.declared_under.get(address.cell, PURE))
-    places.store(m, address, value, node)
+    return value if type(value) is Unknown else control.as_decided(m, value, m.declared_under.get(cell, PURE))
 
 
-@handles(ops.Update)
-def _update(m: Machine, op: ops.Update) -> Value:
-    amount = operand(m, op.value)
-    address = m.run(op.place)
+@compiles(ops.Update)
+def _update(c: Compiler, op: ops.Update) -> Code:
+    source, place = c.code(op.value), c.code(op.place)
+    if type(op.place) is not ops.Local or op.operator == "*":
+        return lambda m: _updated(m, op, source(m), place(m))
+    variable, operator, gives_old = op.place.variable, op.operator, op.gives_old
+
+    def step_counter(m: Machine) -> Value:
+        amount, cells = source(m), m.state.cells
+        old = cells.get(variable)
+        if type(old) is not Known or type(amount) is not Known or not m.on_device:
+            return _updated(m, op, amount, place(m))
+        new = to_width(computed(operator, old, amount), old.width)
+        cells[variable] = _as_decided(m, variable, new) if m.state.inputs else new
+        return old if gives_old else new
+
+    return step_counter
+
+
+def _updated(m: Machine, op: ops.Update, amount: Value, address: Value) -> Value:
+    amount = m.settled(amount) if type(amount) is Input else amount
     if type(address) is not Address:
         return blurred(m.access("update", address, op.node, amount), amount)
     old = places.load(m, address, op.node)
@@ -145,56 +172,88 @@ def _update(m: Machine, op: ops.Update) -> Value:
     new = binary(op.operator, old, amount, m.site(op.node.parent or op.node) if op.operator == "*" else None)
     if isinstance(old, (Known, Term)) and old.width:
         new = to_width(new, old.width)
-    _assign(m, address, new, op.node)
+    places.store(m, address, _as_decided(m, address.cell, new) if m.state.inputs else new, op.node)
     return old if op.gives_old else new
 
 
-@handles(ops.Unary)
-def _unary(m: Machine, op: ops.Unary) -> Value:
-    return unary(op.operator, operand(m, op.operand))
+@compiles(ops.Unary)
+def _unary(c: Compiler, op: ops.Unary) -> Code:
+    operator, operand = op.operator, c.code(op.operand)
+    if operand in c.constants:
+        return c.constant(unary(operator, c.constants[operand]))
+    return lambda m: unary(operator, m.settled(operand(m)))
 
 
-@handles(ops.Binary)
-def _binary(m: Machine, op: ops.Binary) -> Value:
-    left, right = operand(m, op.left), operand(m, op.right)
-    m.compared = left, right
-    if type(left) is Known and type(right) is Known:
-        may_wrap = op.operator == "*" and (left.inputs or right.inputs)
-        return computed(op.operator, left, right, m.site(op.node) if may_wrap else None)
-    return binary(op.operator, left, right, None if m.on_device else m.site(op.node))
+@compiles(ops.Binary)
+def _binary(c: Compiler, op: ops.Binary) -> Code:
+    operator, left, right, node = op.operator, c.code(op.left), c.code(op.right), op.node
+    if left in c.constants and right in c.constants:
+        return c.constant(binary(operator, c.constants[left], c.constants[right]))
+    is_product = operator == "*"
+
+    def operate(m: Machine) -> Value:
+        a, b = left(m), right(m)
+        if type(a) is Known and type(b) is Known:
+            return computed(operator, a, b, m.site(node) if is_product and (a.inputs or b.inputs) else None)
+        if type(a) is Unknown and (type(b) is Unknown or (type(b) is Known and operator != "==")):
+            return blurred(a, b)
+        a, b = m.settled(a) if type(a) is Input else a, m.settled(b) if type(b) is Input else b
+        if operator == "-":
+            m.subtracted(a, b, node)
+        return binary(operator, a, b, m.site(node) if is_product or not m.on_device else None)
+
+    return operate
 
 
 @handles(ops.Sequence)
-def _sequence(m: Machine, op: ops.Sequence) -> Value:
+def _sequence(op: ops.Sequence, m: Machine) -> Value:
     m.run(op.first)
     return m.run(op.second)
 
 
-@handles(ops.Convert)
-def _convert(m: Machine, op: ops.Convert) -> Value:
-    value = objects.converted(m, m.run(op.operand), op.type, op.node)
-    return value._replace(volatile=True) if op.volatile and type(value) is Pointer else value
+@compiles(ops.Convert)
+def _convert(c: Compiler, op: ops.Convert) -> Code:
+    operand, of, node, volatile = c.code(op.operand), op.type, op.node, op.volatile
+    width = width_of(of) if of and of.kind != "half" else None
+    if width and type(known := c.constants.get(operand)) is Known:
+        return c.constant(to_width(known, width))
+
+    def convert(m: Machine) -> Value:
+        value = operand(m)
+        if type(value) is Known and width:
+            return value if value.width == width else to_width(value, width)
+        value = objects.converted(m, value, of, node)
+        return value._replace(volatile=True) if volatile and type(value) is Pointer else value
+
+    return convert
 
 
 @handles(ops.SizeOf)
-def _size_of(m: Machine, op: ops.SizeOf) -> Value:
+def _size_of(op: ops.SizeOf, m: Machine) -> Value:
     size = None if type(op.place) is ops.Opaque else size_of(m.project, places.place_type(m, m.run(op.place)))
     return to_width(m.settled(GUESS), UINT64) if size is None else Known(size, UINT64)
 
 
-@handles(ops.Make)
-def _make(m: Machine, op: ops.Make) -> Value:
-    return objects.made(m, op.type, calls.arguments(m, op.arguments), op.node)
+@compiles(ops.Make)
+def _make(c: Compiler, op: ops.Make) -> Code:
+    arguments = calls.compile_arguments(c, op.arguments)
+
+    def make(m: Machine) -> Value:
+        m.evaluated(op, value := objects.made(m, op.type, arguments(m), op.node))
+        return value
+
+    return make
 
 
 @handles(ops.Lambda)
-def _lambda(m: Machine, op: ops.Lambda) -> Value:
+def _lambda(op: ops.Lambda, m: Machine) -> Value:
     cells = m.state.cells
-    return Closure(op, tuple((v, cells[v]) for v in op.copied if v in cells and not v.reference))
+    m.evaluated(op, value := Closure(op, tuple((v, cells[v]) for v in op.copied if v in cells and not v.reference)))
+    return value
 
 
 @handles(ops.Assembly)
-def _assembly(m: Machine, op: ops.Assembly) -> Value:
+def _assembly(op: ops.Assembly, m: Machine) -> Value:
     reason = "assembly"
     addresses, handed = [m.run(output.op) for output in op.outputs], [m.run(operand) for operand in op.inputs]
     m.unseen(UNPARSED if op.text is None else reason, handed, op.node, op.text)
@@ -206,7 +265,7 @@ def _assembly(m: Machine, op: ops.Assembly) -> Value:
 
 
 @handles(ops.Unparsed)
-def _unparsed(m: Machine, op: ops.Unparsed) -> Value:
+def _unparsed(op: ops.Unparsed, m: Machine) -> Value:
     named = [address for address in map(m.run, op.places) if type(address) is Address]
     handed = [places.peek(m, address) for address in named]
     m.unseen(UNPARSED, handed, op.node)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cuda_lsp.execute.device import Device
 
 _SYNCHRONIZATION = known.BLOCK_BARRIERS | device.FENCES | {device.WARP_BARRIER}
+_NOTHING = Unknown("", 0)
 
 
 @lru_cache(maxsize=4096)
@@ -109,13 +110,14 @@ def _memory(m: "Device", name: str, values: list[Value], given: list[Given], nod
 def _pure(m: "Device", name: str, values: list[Value], node: Node) -> Value:
     if device.WRITES_A_SURFACE.fullmatch(name):
         m.record(Unseen(m.site(node), m.state.mask, m.state.doubts, f"`{name}`", False, ()))
+    result = _NOTHING
     for value in values:
+        result = blurred(result, value)
         if type(value) is Unknown:
             continue
         places.let_escape(m, value, f"a result of `{name}`", node)
         m.inspected(value)
         if type(value) is Pointer:
             m.touched(f"`{name}`", value, node)
-    result = blurred(*values, reason=f"the result of `{name}`")
-    is_fresh = device.DEPENDS_ON_THE_THREAD.match(name)
-    return Unknown(result.reason, None if is_fresh else result.label, None, result.reads)
+    label = None if device.DEPENDS_ON_THE_THREAD.match(name) else result.label
+    return Unknown(result.reason or f"the result of `{name}`", label, None, result.reads)

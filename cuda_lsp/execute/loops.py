@@ -1,12 +1,12 @@
 """Runs loops: all rounds of a cheap one, and the first rounds and the last of any other."""
 
-from collections import deque
 from collections.abc import Hashable, Mapping
 
 from cuda_lsp.execute import calls, control, lanes, objects, places
 from cuda_lsp.execute.arithmetic import binary, to_width
+from cuda_lsp.execute.compiler import Compiler, Statement, compiles, handles
 from cuda_lsp.execute.lanes import Mask
-from cuda_lsp.execute.machine import MIDDLE_ITERATIONS, Machine, handles
+from cuda_lsp.execute.machine import MIDDLE_ITERATIONS, Machine
 from cuda_lsp.execute.state import State, advanced, differing, field_of
 from cuda_lsp.execute.values import (
     INT64,
@@ -40,52 +40,48 @@ _Cells = Mapping[Hashable, Value]
 
 
 class _Loop:
-    __slots__ = ("doubtful", "first_step", "history", "left", "m", "mark", "op", "rounds")
+    __slots__ = ("doubtful", "first_step", "history", "m", "mark", "op", "remaining", "rounds")
 
     def __init__(self, m: Machine, op: ops.Loop) -> None:
         self.m, self.op = m, op
         self.first_step, self.mark = m.steps, m.progress()
         self.rounds = self.doubtful = 0
-        self.history: deque[tuple[_Cells, Known | None]] = deque(maxlen=3)
-        """The cells as each of the last rounds began, and how far the condition was from failing."""
-        self.left: State | None = None
+        self.history: list[tuple[_Cells, tuple[Value, Value] | None]] = []
+        """The cells as each round since the last skip began, and the two sides of its condition."""
+        self.remaining = 0
+        """The rounds that were found to be left after the current one."""
 
-    def run(self) -> None:
-        m, op = self.m, self.op
-        region = control.Region(m)
-        doubts = region.doubts
-        while m.state.alive:
+    def run(self, test: control.Test | None) -> None:
+        m, op, region = self.m, self.op, control.Region(self.m)
+        doubts, state = region.doubts, m.living()
+        left: list[State] = []
+        while state:
             m.spend()
-            distance = self._test() if op.condition and (self.rounds or op.tests_first) else None
-            if not m.state.alive:
-                break
-            self.doubtful += len(m.state.doubts) > len(doubts)
-            doubts = m.state.doubts
-            self.history.append((m.state.cells.copy(), distance))
-            if self.rounds and not (distance and self._skip()) and (reason := self._reason_to_stop()):
+            m.compared = None
+            if test and (self.rounds or op.tests_first):
+                state, leaving = test(m)
+                if leaving:
+                    left.append(self._without_locals(leaving))
+                if not state:
+                    break
+                m.state = state
+            self.doubtful += len(state.doubts) > len(doubts)
+            doubts = state.doubts
+            self.history.append((state.cells.copy(), m.compared))
+            if self.rounds and not self._skip() and (reason := self._reason_to_stop()):
                 self._forget_changes(reason)
+                state = m.living()
                 break
-            self._round()
-        m.resume(m.join(self.left, m.living()))
+            state = self._round()
+        for leaving in reversed(left):  # As in `Machine.arrive`.
+            state = m.meet(leaving, state) if state else leaving
+        m.resume(state)
         m.arrive("break", region.exits)
         region.close(m)
-        self._end_locals(m.state)
+        self._without_locals(m.state)
 
-    def _test(self) -> Known | None:
-        """Let the threads go whose condition fails. Returns how far an ordering is from failing."""
-        m, condition = self.m, self.op.condition
-        assert condition
-        stay, leave = control.decide(m, condition, self.op.node)
-        if leave:
-            self._end_locals(leave)
-            self.left = m.join(self.left, leave)
-        m.resume(stay)
-        if not (stay and type(condition) is ops.Binary and m.compared and self.op.counters) or self.doubtful:
-            return None
-        return _distance(condition.operator, *m.compared)
-
-    def _end_locals(self, state: State) -> None:
-        """Drop what the last round has declared, so that no merge spends work on it.
+    def _without_locals(self, state: State) -> State:
+        """Drops what the last round has declared, so that no merge spends work on it.
 
         A pointer into a frame stays, since it tells what the rounds that are skipped may write.
         """
@@ -93,18 +89,21 @@ class _Loop:
         for variable in self.op.locals:
             if variable in cells and type(cells[variable]) is not Address:
                 del cells[variable]
+        return state
 
-    def _round(self) -> None:
+    def _round(self) -> State | None:
         m, op = self.m, self.op
-        region = control.Region(m)
+        region = control.Region(m) if op.continues else None
         if op.locals and self.rounds:
-            self._end_locals(m.state)
+            self._without_locals(m.state)
         m.run(op.body)
-        m.arrive("continue", region.exits)
-        region.close(m)
+        if region:
+            m.arrive("continue", region.exits)
+            region.close(m)
         if op.step and m.state.alive:
             m.run(op.step)
         self.rounds += 1
+        return m.living()
 
     def _reason_to_stop(self) -> str:
         spent = self.m.steps - self.first_step
@@ -127,23 +126,32 @@ class _Loop:
 
     def _skip(self) -> bool:
         """Go on to the last round that all threads make, if the rounds up to it are many."""
-        m = self.m
-        if len(self.history) < 3 or self.doubtful or self.rounds > MOST_ROUNDS:
+        m, condition = self.m, self.op.condition
+        self.remaining -= 1
+        if len(self.history) < 3 or self.doubtful or (self.remaining >= 0 and self._is_cheap()):
             return False
-        (earlier, first), (before, second), (now, third) = self.history
-        count = _rounds_left(first, second, third, m.state.mask) - 1
-        if count < 1 or (count * (m.steps - self.first_step) <= CHEAP * self.rounds and count < MOST_ROUNDS // 2):
+        if type(condition) is not ops.Binary or not self.op.counters or self.rounds > MOST_ROUNDS:
             return False
-        assert type(third) is Known
-        rounds = Known(count, INT64, third.inputs)
+        earlier, before, now = (cells for cells, _ in self.history[-3:])
+        first, second, third = (sides and _distance(condition.operator, *sides) for _, sides in self.history[-3:])
+        self.remaining = _rounds_left(first, second, third, m.state.mask) - 1
+        if self._is_cheap():
+            return False
+        assert third
+        rounds = Known(self.remaining, INT64, third.inputs)
         counters = (c for c in self.op.counters if c in now and c in before and c in earlier)
         moved = {c: found for c in counters if (found := advanced(now[c], before[c], earlier[c], rounds, m.state.mask))}
         if not moved:
             return False
         self._forget_changes(MIDDLE_ITERATIONS)
         m.state.cells.update(moved.items())
-        self.history.clear()
+        self.history, self.remaining = [], 0
         return True
+
+    def _is_cheap(self) -> bool:
+        """Whether the remaining rounds take few steps."""
+        spent = self.m.steps - self.first_step
+        return self.remaining * spent <= CHEAP * self.rounds and self.remaining < MOST_ROUNDS // 2
 
     def _forget_changes(self, reason: str) -> None:
         m, cells = self.m, self.m.state.cells
@@ -248,13 +256,14 @@ def _widened(m: Machine, value: Value, old: Value | None) -> Value:
     return m.akin(value, old) or m.unknown(_SKIPPED, type_of(value))
 
 
-@handles(ops.Loop)
-def _loop(m: Machine, op: ops.Loop) -> None:
-    _Loop(m, op).run()
+@compiles(ops.Loop)
+def _loop(c: Compiler, op: ops.Loop) -> Statement:
+    test = control.decision(op.condition, op.node) if op.condition else None
+    return lambda m: _Loop(m, op).run(test)
 
 
 @handles(ops.Each)
-def _each(m: Machine, op: ops.Each) -> None:
+def _each(op: ops.Each, m: Machine) -> None:
     """Over a list or an array whose length is known, the loop is unrolled."""
     source, node = m.run(op.range), op.loop.node
     of = places.place_type(m, source)
@@ -270,7 +279,7 @@ def _each(m: Machine, op: ops.Each) -> None:
     if length is None or length > MOST_ROUNDS:
         item = m.unknown(op.variable.name, op.variable.type, op.variable.node)
         m.state.cells[op.variable] = places.stored(m, (op.variable, 0), item) if op.variable.reference else item
-        _Loop(m, op.loop).run()
+        m.run(op.loop)
         places.forget(m, source if op.variable.reference else None, _SKIPPED, node)
         return
     region = control.Region(m)

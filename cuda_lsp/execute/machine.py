@@ -1,18 +1,18 @@
 """The interpreter's core: its state, and what the host and the device must each supply.
 
-The operations are handled in `expressions.py`, `places.py`, `calls.py`, `control.py` and `loops.py`.
+`expressions.py`, `places.py`, `calls.py`, `control.py` and `loops.py` tell `compiler.py` what each operation does.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
+from cuda_lsp.execute.compiler import Statement, compiled
 from cuda_lsp.execute.instances import Templates
 from cuda_lsp.execute.state import State, merged
 from cuda_lsp.execute.trace import AccessKind
 from cuda_lsp.execute.values import (
     START,
-    UNSET,
     Address,
     Buffer,
     Frame,
@@ -33,19 +33,9 @@ from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Node
 from cuda_lsp.syntax.units import Function
 
-H = TypeVar("H", bound=Callable[..., "Value | None"])
 UNPARSED = "a statement that did not parse"
 NOT_FOLLOWED = ", which is not followed"
 MIDDLE_ITERATIONS = "the middle rounds of a loop"
-_HANDLERS: dict[type, Callable[["Machine", Any], Value | None]] = {}
-
-
-def handles(*kinds: type) -> Callable[[H], H]:
-    def register(handler: H) -> H:
-        _HANDLERS.update(dict.fromkeys(kinds, handler))
-        return handler
-
-    return register
 
 
 class OutOfSteps(Exception):
@@ -93,7 +83,7 @@ class Machine(ABC):
         self.declared_under: dict[Hashable, Taint] = {}
         """For a variable's cell, the inputs that had decided the way to its declaration."""
         self.compared: tuple[Value, Value] | None = None
-        """The operands of the last binary operation. Right after a comparison has run, they are its two sides."""
+        """The two sides of the last comparison that a branch has made."""
         self.sampled_tests = 0
         """How many truth values of branches have come from a sample so far."""
         self.memo: dict[Hashable, Any] = {}
@@ -101,8 +91,9 @@ class Machine(ABC):
 
     def run(self, op: Op) -> Value:
         """The value of an operation. That of a place is its address, and that of a statement means nothing."""
-        self.steps += 1
-        return _HANDLERS[type(op)](self, op) or UNSET
+        code, steps = op.compiled or compiled(op)
+        self.steps += steps
+        return code(self)
 
     def spend(self) -> None:
         self.project.checkpoint()
@@ -145,12 +136,13 @@ class Machine(ABC):
         """Take in the threads that have jumped to a target since `exits` had some length."""
         if len(self.exits) > since:
             state, others = self.living(), []
-            for parked in self.exits[since:]:
+            # The last to leave parted from the rest at the latest branch, so in this order each pair are its two sides.
+            for parked in reversed(self.exits[since:]):
                 if parked.target == target:
                     state = self.join(parked.state, state)
                 else:
                     others.append(parked)
-            self.exits[since:] = others
+            self.exits[since:] = reversed(others)
             self.resume(state)
 
     @abstractmethod
@@ -233,6 +225,22 @@ class Machine(ABC):
 
     def assigned(self, address: Address, value: Value, node: Node) -> None:  # noqa: B027
         """Note that the host stores a value in a variable, or in a part of one."""
+
+    def declared(self, op: ops.Declare) -> None:  # noqa: B027
+        """Note that the host has declared a variable."""
+
+    def evaluated(self, op: ops.Make | ops.Lambda | ops.Opaque, value: Value) -> None:  # noqa: B027
+        """Note a value that may hold on to the host's pointers or variables."""
+
+    def subtracted(self, left: Value, right: Value, node: Node) -> None:  # noqa: B027
+        """Note a difference of two values that the host does not both know."""
+
+    def run_scope(self, statements: Statement) -> None:
+        """Run a block at whose end the objects that it declares are destroyed."""
+        statements(self)
+
+    def returning(self, node: Node) -> None:  # noqa: B027
+        """Note that the current threads return, at a statement or at the end of a function."""
 
     def lose_track(self, value: Value) -> None:  # noqa: B027
         """Note that a value of the host may live on in one that is not known."""

@@ -4,7 +4,8 @@ from collections.abc import Hashable
 
 from cuda_lsp.api import device
 from cuda_lsp.execute.arithmetic import binary, guessed, moved, to_width
-from cuda_lsp.execute.machine import Given, Machine, handles
+from cuda_lsp.execute.compiler import Code, Compiler, compiles, handles
+from cuda_lsp.execute.machine import Given, Machine
 from cuda_lsp.execute.state import as_aggregate, field_of
 from cuda_lsp.execute.values import (
     INT64,
@@ -32,23 +33,25 @@ from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Node
 
 _Path = tuple[str | int | None, ...]
+_Selection = tuple[Value | None, Value, Type | None, DataMember]
+"""What a `Field` did last: the object, the result, the object's type and the member. Types are slow to hash."""
 _MOST_ELEMENTS = 128
 """A local array keeps the values of so many of its elements."""
 
 
-@handles(ops.Local)
-def _local(m: Machine, op: ops.Local) -> Value:
+@compiles(ops.Local)
+def _local(c: Compiler, op: ops.Local) -> Code:
     variable = op.variable
-    if m.sized and variable in m.sized and not variable.reference:
-        return Address(variable, (), m.sized[variable])
-    address: Address | None = variable.memo
-    if address is None:
-        address = variable.memo = Address(variable, (), None if variable.reference else variable.type)
-    return address
+    inner = of = None if variable.reference else variable.type
+    while inner and inner.kind == "array":
+        if inner.length is None:
+            return lambda m: Address(variable, (), m.sized.get(variable, of))
+        inner = inner.element
+    return c.constant(build(Address, (variable, (), of, None, None)))
 
 
 @handles(ops.Static)
-def _static(m: Machine, op: ops.Static) -> Value:
+def _static(op: ops.Static, m: Machine) -> Value:
     address: Value | None = m.memo.get((op, m.frame.templates))
     if address is None:
         # Each instance of a template has its own.
@@ -67,9 +70,10 @@ def with_extents(m: Machine, of: Type | None, extents: tuple[ops.Op | None, ...]
     return of._replace(length=length, element=with_extents(m, of.element, extents[1:]))
 
 
-@handles(ops.Temporary)
-def _temporary(m: Machine, op: ops.Temporary) -> Value:
-    return stored(m, op.variable, m.run(op.value))
+@compiles(ops.Temporary)
+def _temporary(c: Compiler, op: ops.Temporary) -> Code:
+    variable, value = op.variable, c.code(op.value)
+    return lambda m: stored(m, variable, value(m))
 
 
 def stored(m: Machine, cell: object, value: Value) -> Address:
@@ -78,17 +82,29 @@ def stored(m: Machine, cell: object, value: Value) -> Address:
     return build(Address, (cell, (), value.type if type(value) is Aggregate else None, None, None))
 
 
-@handles(ops.Field)
-def _field(m: Machine, op: ops.Field) -> Value:
-    base = m.run(op.base)
-    of = place_type(m, base)
-    last = m.memo.get(op)  # Types are slow to hash, and a member is nearly always taken from the same one.
-    if last is None or last[0] is not of:
-        last = m.memo[op] = of, data_member(m.project, of, op.name)
-    member: DataMember = last[1]
+@compiles(ops.Field)
+def _field(c: Compiler, op: ops.Field) -> Code:
+    owner = c.code(op.base)
+
+    def field(m: Machine) -> Value:
+        base = owner(m)
+        last: _Selection | None = m.memo.get(op)
+        if last and last[0] is base:
+            return last[1]
+        of = place_type(m, base)
+        member = last[3] if last and last[2] is of else data_member(m.project, of, op.name)
+        address = _member_of(m, base, op.name, member)
+        # An `auto` variable may hold another type next time.
+        m.memo[op] = base if type(base) is Address and base.type else None, address, of, member
+        return address
+
+    return field
+
+
+def _member_of(m: Machine, base: Value, name: str, member: DataMember) -> Value:
     if type(base) is Address:
         path = base.path if base.subscript is None else full_path(base)
-        return build(Address, (base.cell, (*path, None if member.overlaps else op.name), member.type, None, None))
+        return build(Address, (base.cell, (*path, None if member.overlaps else name), member.type, None, None))
     if type(base) is Pointer:
         start = m.unknown("the layout of a type") if member.offset is None else Known(member.offset, INT64)
         size = size_of(m.project, member.type)
@@ -97,7 +113,7 @@ def _field(m: Machine, op: ops.Field) -> Value:
 
 
 @handles(ops.Reinterpret)
-def _reinterpret(m: Machine, op: ops.Reinterpret) -> Value:
+def _reinterpret(op: ops.Reinterpret, m: Machine) -> Value:
     return retyped(m, m.run(op.place), op.type)
 
 

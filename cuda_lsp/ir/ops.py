@@ -3,12 +3,10 @@
 A place is an operation whose value is an address. Only `Load` reads through one, and only `Store`, `Update` and
 `Declare` write. Control flow stays structured, since threads that part at a branch meet again where it ends.
 
-A field called `memo` belongs to the interpreter, which keeps there what is the same in every run.
-
 The operations are no named tuples, since mypy takes hours to narrow a recursive union of those.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from cuda_lsp.api.routine import Routine
@@ -26,7 +24,7 @@ Space = Literal["shared", "dynamic", "constant", "global", "static"]
 class Variable:
     """A parameter, a local or a temporary of one instance of a function. A reference holds an address."""
 
-    __slots__ = ("is_array", "memo", "name", "node", "reference", "type", "volatile")
+    __slots__ = ("is_array", "name", "node", "reference", "type", "volatile")
 
     def __init__(self, name: str, type: Type | None = None, node: Var | None = None) -> None:
         self.name = name
@@ -35,23 +33,27 @@ class Variable:
         self.reference = bool(node and node.type and node.type.derived[-1:] == ("&",))
         self.is_array = type is not None and type.kind == "array"
         self.volatile = bool(node and "volatile" in node.qualifiers)
-        self.memo: Any = None
+
+
+@dataclass(slots=True, eq=False)
+class _Operation:
+    compiled: Any = field(default=None, init=False)
+    """The interpreter keeps its code for the operation here."""
 
 
 # Values.
 
 
 @dataclass(slots=True, eq=False)
-class Constant:
+class Constant(_Operation):
     value: Int | float | None
     """None is the null pointer."""
     single: bool = False
     """Whether it is a `float`, as `0.1f` is."""
-    memo: Any = None
 
 
 @dataclass(slots=True, eq=False)
-class Opaque:
+class Opaque(_Operation):
     """A value that we cannot work out. Two with the same `name` are equal."""
 
     reason: str
@@ -63,7 +65,7 @@ class Opaque:
 
 
 @dataclass(slots=True, eq=False)
-class BuiltIn:
+class BuiltIn(_Operation):
     """`threadIdx` and its kin: one axis, or all three."""
 
     name: str
@@ -71,20 +73,20 @@ class BuiltIn:
 
 
 @dataclass(slots=True, eq=False)
-class Load:
+class Load(_Operation):
     place: "Op"
     node: Node
 
 
 @dataclass(slots=True, eq=False)
-class Store:
+class Store(_Operation):
     place: "Op"
     value: "Op"
     node: Node
 
 
 @dataclass(slots=True, eq=False)
-class Update:
+class Update(_Operation):
     """`+=`, `++` and their kin, which evaluate their place once."""
 
     place: "Op"
@@ -95,13 +97,13 @@ class Update:
 
 
 @dataclass(slots=True, eq=False)
-class Unary:
+class Unary(_Operation):
     operator: str
     operand: "Op"
 
 
 @dataclass(slots=True, eq=False)
-class Binary:
+class Binary(_Operation):
     operator: str
     left: "Op"
     right: "Op"
@@ -109,7 +111,7 @@ class Binary:
 
 
 @dataclass(slots=True, eq=False)
-class Logical:
+class Logical(_Operation):
     """`&&` or `||`, whose right side runs only for the threads that need it."""
 
     operator: str
@@ -119,7 +121,7 @@ class Logical:
 
 
 @dataclass(slots=True, eq=False)
-class Choose:
+class Choose(_Operation):
     condition: "Op"
     then: "Op"
     otherwise: "Op"
@@ -127,7 +129,7 @@ class Choose:
 
 
 @dataclass(slots=True, eq=False)
-class Sequence:
+class Sequence(_Operation):
     """The comma."""
 
     first: "Op"
@@ -135,7 +137,7 @@ class Sequence:
 
 
 @dataclass(slots=True, eq=False)
-class Convert:
+class Convert(_Operation):
     operand: "Op"
     type: Type | None
     node: Node
@@ -143,7 +145,7 @@ class Convert:
 
 
 @dataclass(slots=True, eq=False)
-class SizeOf:
+class SizeOf(_Operation):
     """The size of a place whose type only the run knows, as that of an `auto`."""
 
     place: "Op"
@@ -163,7 +165,7 @@ class Argument(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Make:
+class Make(_Operation):
     """A constructor call or a list in braces. With no type, whatever receives it gives it one."""
 
     type: Type | None
@@ -172,7 +174,7 @@ class Make:
 
 
 @dataclass(slots=True, eq=False)
-class Overloads:
+class Overloads(_Operation):
     """The name of a function, as a value."""
 
     path: tuple[str, ...]
@@ -182,11 +184,10 @@ class Overloads:
     routine: Routine | None = None
     viewpoint: Viewpoint | None = None
     """Where to look the targets up, if all are kernels. They are left out, so that an edit of one keeps host runs."""
-    memo: Any = None
 
 
 @dataclass(slots=True, eq=False)
-class Call:
+class Call(_Operation):
     """A place, since a function may return a reference. Any other result stands in a temporary."""
 
     callee: "Op"
@@ -200,7 +201,7 @@ class Call:
 
 
 @dataclass(slots=True, eq=False)
-class Launch:
+class Launch(_Operation):
     kernel: "Op"
     configuration: tuple["Op", ...]
     arguments: tuple[Argument, ...]
@@ -208,7 +209,7 @@ class Launch:
 
 
 @dataclass(slots=True, eq=False)
-class Lambda:
+class Lambda(_Operation):
     parameters: tuple["Parameter", ...]
     body: "Op"
     inline: bool
@@ -219,7 +220,7 @@ class Lambda:
 
 
 @dataclass(slots=True, eq=False)
-class Assembly:
+class Assembly(_Operation):
     """An `asm` statement. It has its inputs only if it may store through one."""
 
     outputs: tuple[Argument, ...]
@@ -230,7 +231,7 @@ class Assembly:
 
 
 @dataclass(slots=True, eq=False)
-class Unparsed:
+class Unparsed(_Operation):
     """A statement that did not parse. It may change the places that it names, and what they point to."""
 
     places: tuple["Op", ...]
@@ -241,12 +242,12 @@ class Unparsed:
 
 
 @dataclass(slots=True, eq=False)
-class Local:
+class Local(_Operation):
     variable: Variable
 
 
 @dataclass(slots=True, eq=False)
-class Static:
+class Static(_Operation):
     """A variable that does not live in a thread's frame."""
 
     var: Var
@@ -257,13 +258,13 @@ class Static:
 
 
 @dataclass(slots=True, eq=False)
-class Temporary:
+class Temporary(_Operation):
     variable: Variable
     value: "Op"
 
 
 @dataclass(slots=True, eq=False)
-class Element:
+class Element(_Operation):
     """`base[index]` and `*base`. The base is a place too: it may hold an array, a pointer or an object."""
 
     base: "Op"
@@ -272,13 +273,13 @@ class Element:
 
 
 @dataclass(slots=True, eq=False)
-class Field:
+class Field(_Operation):
     base: "Op"
     name: str
 
 
 @dataclass(slots=True, eq=False)
-class Reinterpret:
+class Reinterpret(_Operation):
     """A cast to a reference."""
 
     place: "Op"
@@ -289,20 +290,20 @@ class Reinterpret:
 
 
 @dataclass(slots=True, eq=False)
-class Block:
+class Block(_Operation):
     items: tuple["Op", ...]
     has_labels: bool = False
 
 
 @dataclass(slots=True, eq=False)
-class Declare:
+class Declare(_Operation):
     variable: Variable
     init: "Op | None"
     extents: tuple["Op | None", ...] = ()
 
 
 @dataclass(slots=True, eq=False)
-class If:
+class If(_Operation):
     condition: "Op"
     then: "Op"
     otherwise: "Op | None"
@@ -311,7 +312,7 @@ class If:
 
 
 @dataclass(slots=True, eq=False)
-class Loop:
+class Loop(_Operation):
     condition: "Op | None"
     body: "Op"
     step: "Op | None"
@@ -323,12 +324,14 @@ class Loop:
     exits: tuple[str, ...]
     """The targets of the jumps that leave it."""
     node: Node
+    continues: bool
+    """Whether a jump may end a round early."""
     locals: tuple[Variable, ...] = ()
     """The variables and temporaries that do not outlive a round."""
 
 
 @dataclass(slots=True, eq=False)
-class Each:
+class Each(_Operation):
     """A range-for."""
 
     variable: Variable
@@ -340,7 +343,7 @@ class Each:
 
 
 @dataclass(slots=True, eq=False)
-class Switch:
+class Switch(_Operation):
     value: "Op"
     cases: "tuple[tuple[Op | None, Op], ...]"
     """Each label's value, None for `default`, and the statements up to the next label."""
@@ -348,25 +351,25 @@ class Switch:
 
 
 @dataclass(slots=True, eq=False)
-class Jump:
+class Jump(_Operation):
     target: str
     """`break`, `continue`, or the name of a label."""
     node: Node
 
 
 @dataclass(slots=True, eq=False)
-class Label:
+class Label(_Operation):
     name: str
 
 
 @dataclass(slots=True, eq=False)
-class Return:
+class Return(_Operation):
     value: "Op | None"
     node: Node
 
 
 @dataclass(slots=True, eq=False)
-class Require:
+class Require(_Operation):
     """An assertion. With no condition it is a `throw`, or a call that never returns."""
 
     condition: "Op | None"

@@ -37,10 +37,10 @@ def loop_of(node: nodes.Loop, condition: Op | None, body: Op, step: Op | None, c
     )
     if not _is_steady(node.condition, varying - {variable.node for variable in counters}, node):
         counters = ()
-    exits = (jump.label or jump.keyword for jump in jumps if _leaves(jump, node))
+    exits = tuple(dict.fromkeys(jump.label or jump.keyword for jump in jumps if _leaves(jump, node)))
     changed = tuple(change.place for change in changes)
     head = node.condition or node
-    return ops.Loop(condition, body, step, node.tests_first, changed, counters, tuple(dict.fromkeys(exits)), head)
+    return ops.Loop(condition, body, step, node.tests_first, changed, counters, exits, head, may_skip)
 
 
 def _root(place: Op) -> ops.Variable | None:

@@ -8,6 +8,7 @@ from cuda_lsp.api import cccl, device, guesses, helpers, host_values, runtime, s
 from cuda_lsp.api.routine import Routine
 from cuda_lsp.execute import calls, expressions, loops, objects, places
 from cuda_lsp.execute.arithmetic import negated, to_width
+from cuda_lsp.execute.compiler import Statement
 from cuda_lsp.execute.host import containers, library
 from cuda_lsp.execute.host.clocks import Clocks
 from cuda_lsp.execute.host.escapes import Escapes, uncreated
@@ -59,7 +60,6 @@ from cuda_lsp.syntax.units import Function
 _HANDLERS = expressions, loops  # Importing them registers their handlers.
 
 _MOST_KERNELS = 16
-_WATCHED = frozenset([ops.Declare, ops.Block, ops.Binary, ops.Make, ops.Lambda, ops.Opaque, ops.Return])
 
 
 @dataclass(slots=True, eq=False)
@@ -155,7 +155,6 @@ class Host(Machine):
         self._named: dict[str, Input] = dict(call.named) if call else {}
         self._passed_over: tuple[Node, Callable[[Step], Suspended]] | None = None
         """The call that is about to be noted as unseen."""
-        self._return: Node = function
 
     def run_function(self, instance: ops.Instance | None = None) -> HostTrace:
         function, cells = self.frame.function, self.state.cells
@@ -427,35 +426,28 @@ class Host(Machine):
         else:
             self.leave("")
 
-    def run(self, op: ops.Op) -> Value:
-        escapes = self._escapes
-        if type(op) not in _WATCHED or (escapes is None and type(op) is not ops.Declare):
-            return super().run(op)
-        if type(op) is ops.Declare:
-            value = super().run(op)
-            self._declared(op)
-            return value
-        assert escapes
-        if type(op) is ops.Return and len(self.active) == 1:
-            self._return = op.node
-        guards = len(escapes.guards)
-        value = super().run(op)
-        if type(op) is ops.Block:
-            if len(op.items) > 1 and any(type(item) is not ops.Declare for item in op.items):
-                escapes.leave_scope(guards)
-        elif type(op) is ops.Binary:
-            if op.operator == "-" and self._clocks.readings and self.compared:
-                self._clocks.subtracted(*self.compared, op.node)
-        elif type(op) is ops.Make:
-            if may_own(self.project, op.type) and type(value) is not Pointer:
-                escapes.hand_on(value, op.node)
-        elif type(op) is ops.Lambda:
-            escapes.expose([] if op.inline else [found for found in self.frame.function.lambdas if found.captures])
-        elif type(op) is ops.Opaque and isinstance(op.node, (nodes.Opaque, nodes.New)):
-            escapes.expose([op.node])
-        return value
+    def run_scope(self, statements: Statement) -> None:
+        guards = len(self._escapes.guards) if self._escapes else 0
+        statements(self)
+        if self._escapes:
+            self._escapes.leave_scope(guards)
 
-    def _declared(self, op: ops.Declare) -> None:
+    def subtracted(self, left: Value, right: Value, node: Node) -> None:
+        if self._escapes and self._clocks.readings:
+            self._clocks.subtracted(left, right, node)
+
+    def evaluated(self, op: ops.Make | ops.Lambda | ops.Opaque, value: Value) -> None:
+        if not self._escapes:
+            return
+        if type(op) is ops.Make:
+            if may_own(self.project, op.type) and type(value) is not Pointer:
+                self._escapes.hand_on(value, op.node)
+        elif type(op) is ops.Lambda:
+            self._escapes.expose([] if op.inline else [each for each in self.frame.function.lambdas if each.captures])
+        elif type(op) is ops.Opaque and isinstance(op.node, (nodes.Opaque, nodes.New)):
+            self._escapes.expose([op.node])
+
+    def declared(self, op: ops.Declare) -> None:
         variable, node = op.variable, op.variable.node
         if not self.state.alive or node is None or variable.reference:
             return
@@ -469,17 +461,7 @@ class Host(Machine):
         if self._escapes:
             self._escapes.declared(variable, node)
 
-    def leave(self, target: str) -> None:
-        if target == "return":
-            self._returning(self._return)
-        super().leave(target)
-
-    def arrive(self, target: str, since: int) -> None:
-        if target == "return":
-            self._returning(self.frame.function)
-        super().arrive(target, since)
-
-    def _returning(self, node: Node) -> None:
+    def returning(self, node: Node) -> None:
         if self._escapes and len(self.active) == 1 and self.state.alive:
             self._escapes.hand_on(self.state.cells.get(calls.RESULT, ZERO), node)
             self.recorder.step("exit", node)
