@@ -19,7 +19,7 @@ from cuda_lsp.project.preprocessor import definitions, is_live, is_live_with, ma
 from cuda_lsp.project.project import Project, mentions, visible_pieces, words_of
 from cuda_lsp.project.targets import is_written_in_hip
 from cuda_lsp.project.units import functions, snippet
-from cuda_lsp.sema.lookup import declared_in, lookup, owners_of, path_of, unit_of
+from cuda_lsp.sema.lookup import declared_in, lookup, opened_by, owners_of, path_of, unit_of
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.brackets import previous_token_end
 from cuda_lsp.syntax.lexer import mask, word_offsets, words
@@ -319,7 +319,7 @@ def _vouches(project: Project, other: Function, spot: Spot, path: Path) -> bool:
     is_macro = name in project.includes(source).macro_names(source)
     # An unseen name in capitals is a macro too, which no namespace confines unless it expands to a name that one does.
     is_scoped = bool(macro_vocabulary(project, source, name) - {name}) if is_macro else not name.isupper()
-    if is_scoped and not (_is_around(other.owners, function) and other.opened <= function.opened):
+    if is_scoped and not (_is_around(other.owners, function) and opened_by(other.text) <= opened_by(function.text)):
         return False
     if path not in _free_paths(project, other) and not (is_macro and name in other.words):
         return False

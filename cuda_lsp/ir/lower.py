@@ -11,19 +11,16 @@ from cuda_lsp.ir.expressions import Expressions
 from cuda_lsp.ir.ops import Instance, Op, Variable
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
-from cuda_lsp.sema import resolve
+from cuda_lsp.sema import inference, resolve
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import lookup
-from cuda_lsp.sema.types import INT, Bindings, Type, builtin
+from cuda_lsp.sema.types import INT, Bindings
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.build import parse_expression
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Call, Name, Node, Var
-from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.units import Function, Record
 
 _NOTHING = ops.Block(())
-_NOT_THE_TYPE = regex(r"\b(?:static|const|inline|constexpr|extern|__\w+__|[A-Z0-9]+_[A-Z0-9_]+)\b")
 
 
 @query
@@ -40,40 +37,22 @@ def lower_parts(project: Project, function: Function, bindings: Bindings, parts:
         bindings = tuple({**dict(resolve.bind(cx, function, (), bindings)), **given}.items())
         cx = Context(project, function, bindings)
     instance = Instance(function, bindings)
-    records = list(resolve.records_around(cx))
-    around = [var for record in records for var in record.templates]
-    if records:
-        own = {var.name for var in around}
-        outer = tuple(binding for binding in bindings if binding[0] in own)
-        instance.owner = Type("record", records[0].name, record=records[0], bindings=outer)
-    elif function.head.qualifier:
-        instance.owner = _class_of(project, function)
+    around = [var for record in resolve.records_around(cx) for var in record.templates]
+    owner = resolve.own_class(cx)
+    # A template's method that is defined outside it may have other names for its parameters.
+    is_renamed = function.head.qualifier and owner and isinstance(owner.record, Record) and owner.record.templates
+    instance.owner = None if is_renamed else owner
     for var in (*around, *function.templates):
         if var.kind == "value-parameter" and not isinstance(cx.bound.get(var.name), Int):
             instance.open_templates[var.name] = Variable(var.name, names.declared_type(cx, var))
     lowering = _Statements(cx, instance)
     instance.parameters = lowering.parameters(function.parameters)
-    instance.returns = _returned_type(cx, function)
+    result = inference.result_type(cx, function)
+    instance.returns = result if result and result.kind not in ("foreign", "pointer") else None
     lowered = tuple(map(lowering.statement, parts))
     body = lowered[0] if len(lowered) == 1 else ops.Block(lowered)
     instance.body = ops.Block((*lowering.member_initializers(), body)) if function.initializers else body
     return instance
-
-
-def _class_of(project: Project, method: Function) -> Type | None:
-    """Finds the class of a method defined outside it. A template gives None, as its parameters may be renamed."""
-    found = [each for each in lookup(project, method, ("", *method.owners)) if isinstance(each, Record)]
-    return Type("record", found[0].name, record=found[0]) if len(found) == 1 and not found[0].templates else None
-
-
-def _returned_type(cx: Context, function: Function) -> Type | None:
-    written = " ".join(_NOT_THE_TYPE.sub("", function.leading).split())
-    bound = cx.bound.get(written)
-    found = bound if isinstance(bound, Type) else builtin(written.removeprefix("std::"))
-    if found or not written.isidentifier() or any(var.name == written for var in function.templates):
-        return found
-    found = resolve.named_type(cx, Name(0, 0, (nodes.Part(written),)))
-    return None if found is None or found.kind == "foreign" else found
 
 
 class _Statements(Expressions):

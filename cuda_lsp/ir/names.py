@@ -11,7 +11,7 @@ from cuda_lsp.project.project import visible_pieces
 from cuda_lsp.sema import inference, resolve, values
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.lookup import Entity, declared_in, kernels_viewpoint, path_of
-from cuda_lsp.sema.overloads import Candidate
+from cuda_lsp.sema.overloads import candidate
 from cuda_lsp.sema.types import FLOAT, Type, builtin
 from cuda_lsp.sema.writes import is_immutable
 from cuda_lsp.syntax import nodes
@@ -47,8 +47,6 @@ def lower_name(lowering: "Expressions", name: Name) -> tuple[Op, bool]:
     if (constant := values.integer(cx, name)) is not None:
         return ops.Constant(constant), False
     defined = [pair for pair in variables if "extern" not in pair[1].qualifiers] or variables[:1]
-    if len(defined) > 1 and cx.unit.piece and cx.unit.piece.record:  # A class's specializations share its name.
-        defined = [pair for pair in defined if pair[0].unit.piece and pair[0].unit.piece.record is cx.unit.piece.record]
     return _declared(lowering, *defined[0], name) if len(defined) == 1 else (_unseen(lowering, name), False)
 
 
@@ -128,15 +126,8 @@ def _unseen(lowering: "Expressions", name: Name) -> Op:
 
 
 def overloads(lowering: "Expressions", name: Name, found: list[resolve.Found]) -> ops.Overloads:
-    targets = tuple(_candidate(inner, entity) for inner, entity in found if isinstance(entity, Function))
+    targets = tuple(candidate(inner, entity) for inner, entity in found if isinstance(entity, Function))
     return ops.Overloads(path_of(name), targets, template_arguments(lowering, name.parts[-1].arguments))
-
-
-def _candidate(home: Context, function: Function) -> Candidate:
-    if not home.bindings or not (function.piece and function.piece.record):
-        return Candidate(function)
-    own = {var.name for var in function.templates}
-    return Candidate(function, tuple(binding for binding in home.bindings if binding[0] not in own))
 
 
 def template_arguments(lowering: "Expressions", written: tuple[Expr, ...] | None) -> tuple[Type | Op | None, ...]:

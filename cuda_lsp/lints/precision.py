@@ -15,14 +15,13 @@ from cuda_lsp.api import mathematics
 from cuda_lsp.lints.reach import can_run
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.inference import type_of, variable_type
+from cuda_lsp.sema.inference import result_type, type_of, variable_type
 from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.types import DOUBLE, FLOAT, Type
 from cuda_lsp.sema.values import number
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.integers import ARITHMETIC, COMPARISONS
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Node
-from cuda_lsp.syntax.units import Function
 
 _Kind = Literal["integer", "float", "widened", "narrowable", "wide", "other"]
 """The last four are doubles: one that holds a float's value, the result of one operation on such, any other that
@@ -136,7 +135,7 @@ class _Reader:
             case nodes.Cast():
                 return type_of(cx, parent)
             case nodes.Jump() if not expr.enclosing(nodes.Lambda):
-                return _returned(cx, cx.function)
+                return result_type(cx, cx.function)
             case Call() if mathematics.works_in_float(parent.name) or parent.name in mathematics.TAKE_A_FLOAT:
                 return FLOAT
             case Call() if expr in parent.arguments:
@@ -194,9 +193,7 @@ class _Reader:
         cx = self._cx
         of = type_of(cx, expr)
         if of is None and isinstance(expr, Call):
-            gives_float = mathematics.works_in_float(expr.name) or expr.name in mathematics.GIVE_A_FLOAT
-            returned = {_returned(cx, f) for f in callees(cx.project, cx.unit, expr) if not f.head.template}
-            of = FLOAT if gives_float else returned.pop() if len(returned) == 1 else None
+            of = FLOAT if mathematics.works_in_float(expr.name) or expr.name in mathematics.GIVE_A_FLOAT else None
         if of == FLOAT:
             is_constant = self._is_constant(expr)
             return _Operand("float", (), is_constant, None, not is_constant)
@@ -292,12 +289,3 @@ def _evaluated(name: str, arguments: list[float | None]) -> float | None:
     with suppress(AttributeError, ArithmeticError, TypeError, ValueError):
         return float(getattr(math, name)(*arguments))
     return None
-
-
-def _returned(cx: Context, function: Function) -> Type | None:
-    """A function's type is parsed only where it may be evaluated, so it is read from its head."""
-    words = function.leading.split()
-    bound = cx.bound.get(words[-1]) if words and function is cx.unit else None
-    if any(mark in function.leading for mark in "*<"):
-        return None
-    return bound if isinstance(bound, Type) else FLOAT if "float" in words else DOUBLE if "double" in words else None

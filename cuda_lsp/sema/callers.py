@@ -66,6 +66,11 @@ class Callers(NamedTuple):
         """Returns the callers of the function that a use stands in."""
         return Callers(self.project, use.function, self.levels - 1)
 
+    def is_used(self) -> bool:
+        """True if the project names the function anywhere, other than to declare it."""
+        first = next(self.uses())
+        return isinstance(first, Use) or first.reason == "registered"
+
     def is_called_from_outside(self) -> bool:
         """True if code that is not in sight may call the function, and so may pass it anything."""
         return any(isinstance(use, Outside) or _lets_it_out(use) for use in self.uses())

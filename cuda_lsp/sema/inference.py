@@ -107,8 +107,10 @@ def _written_result(project: Project, function: Function) -> nodes.TypeRef | Non
     text = " ".join(_NOT_THE_TYPE.sub(" ", " ".join((trailing or function.leading).split())).strip(" ;").split())
     if not text or builtin(text):
         return nodes.TypeRef(Name(0, 0, (Part(text),))) if text else None
-    parsed = snippet(project, f"using Returned = {text};", function.source, function.anchor.start)
     own = {var.name: var for var in (*function.templates, *(function.parameters if trailing else ()))}
+    if (word := text.rstrip("& ")).isidentifier():
+        return nodes.TypeRef(Name(0, 0, (Part(word),), own.get(word)))
+    parsed = snippet(project, f"using Returned = {text};", function.source, function.anchor.start)
     for name in parsed.free_names:
         name.var = own.get(name.parts[0].text)
     return parsed.variables[0].type if parsed.variables and parsed.clean else None
@@ -133,7 +135,7 @@ def _type_of(cx: Context, expr: Expr) -> Type | None:
         return cx.types[expr.var]
     match expr:
         case Name(text="this"):
-            return next(map(pointer_to, resolve.classes_around(cx)), None)
+            return (owner := resolve.own_class(cx)) and pointer_to(owner)
         case Name():
             found = resolve.declarations(cx, expr)
             if not found and expr.var is None:

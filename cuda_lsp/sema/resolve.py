@@ -144,6 +144,11 @@ def classes_around(cx: Context) -> list[Type]:
     return [Type("record", record.name, record=record, bindings=bindings) for record in records]
 
 
+def own_class(cx: Context) -> Type | None:
+    """The class of a member."""
+    return next(iter(classes_around(cx)), None)
+
+
 def _class_of_variable(piece: Piece) -> tuple[str, ...]:
     """The `A` of `int A::count = 1;`, in whose scope the initializer stands."""
     found = _STATIC_MEMBER.match(piece.code) if piece.kind == "other" and not piece.record else None

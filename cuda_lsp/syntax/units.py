@@ -20,13 +20,8 @@ RECORD = "__cuda_lsp_record"
 
 _STRING_PART = regex(r'"[ ]*"|\w+')
 _RAW = regex(r"([^(]*)\((?s:(.*))\)\1")
-_USING = regex(r"\busing\s+(?:namespace\s+)?([\w:]+)\s*;")
 _RETURNS_AT_ONCE = regex(r"\{\s*return\b")
 _IF = regex(r"#\s*if")
-
-
-def opened_by(code: str) -> frozenset[str]:
-    return frozenset([name.rpartition("::")[2] for name in _USING.findall(code)] if "using" in code else ())
 
 
 class Unit(Node):
@@ -58,11 +53,6 @@ class Unit(Node):
     def text(self) -> str:
         """The expanded text. It is only for searching, since its offsets need not be those of the nodes."""
         return self.rope.text
-
-    @cached_property
-    def opened(self) -> frozenset[str]:
-        """The unqualified names and namespaces that its own `using`s bring into scope."""
-        return opened_by(self.text)
 
     def code(self, node: Node) -> str:
         """The node's expanded text without white space: a key for comparing, not for showing."""

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_lsp.project.project import visible_pieces
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import Entity, declared_in
+from cuda_lsp.sema.lookup import Entity
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Lambda, Member, Name, Node, Opaque, Part, Unary, Var
 from cuda_lsp.syntax.patterns import regex
-from cuda_lsp.syntax.units import Function, Record
+from cuda_lsp.syntax.units import Function
 
 _CONST = regex(r"\bconst\s*(?:&|noexcept\b.*|override|final|->.*|requires\b.*|\s)*;?$", re.DOTALL)
 _CAPTURED_NAME = regex(r"[\[,]&?(\w+)[={(]")
@@ -31,19 +30,6 @@ def is_launched(found: Lambda) -> bool:
     return any(isinstance(use.parent, KernelCall) for use in mentions_of(found))
 
 
-def own_record(cx: Context) -> Type | None:
-    """The class of a method, which may be defined outside it."""
-    piece = cx.unit.piece
-    record = next(resolve.records_around(cx), None)
-    if record is None and piece and piece.head.qualifier:
-        name, owners = cx.unit.owners[-1], cx.unit.owners[:-1]
-        pieces = [found for found in visible_pieces(cx.project, cx.unit.source, name) if found.kind == "record"]
-        pieces = [found for found in pieces if found.owners == owners] or pieces
-        records = [found for found in declared_in(cx.project, pieces, name) if isinstance(found, Record)]
-        record = records[0] if len(records) == 1 else None
-    return Type("record", record.name, record=record, bindings=cx.bindings) if record else None
-
-
 def is_const(method: Function) -> bool:
     return _CONST.search(method.specifiers) is not None
 
@@ -57,7 +43,7 @@ class Reached(NamedTuple):
 
 def through_this(cx: Context, body: Node) -> Iterator[Reached]:
     """The members of the object that the body of a lambda or of a method uses."""
-    owner = own_record(cx)
+    owner = resolve.own_class(cx)
     own = _CAPTURED_NAME.findall(body.parent.captures) if isinstance(body.parent, Lambda) else ()
     for name in body.find(Name):
         if name.qualified in own or _is_unevaluated(cx, name):
@@ -95,8 +81,7 @@ def _meanings(cx: Context, owner: Type | None, name: str) -> tuple[Entity, ...]:
 
 def _needs_object(entity: Entity) -> bool:
     if isinstance(entity, Function):
-        is_constructor = entity.owners[-1:] == (entity.name,)
-        return not is_constructor and {"static", "friend"}.isdisjoint(entity.specifiers.split())
+        return entity.owners[-1:] != (entity.name,) and "static" not in entity.specifiers.split()
     return (
         isinstance(entity, Var) and entity.kind == "variable" and entity.qualifiers.isdisjoint(("static", "constexpr"))
     )

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from cuda_lsp.api import guesses
 from cuda_lsp.api.kokkos import MIRRORS, OBSERVERS, RESIZES
 from cuda_lsp.lints.kokkos import library as kokkos
-from cuda_lsp.lints.kokkos.captures import is_const, own_record, through_this
+from cuda_lsp.lints.kokkos.captures import is_const, through_this
 from cuda_lsp.project.units import functions
 from cuda_lsp.sema import inference, resolve
 from cuda_lsp.sema.calls import anchors_using
@@ -256,7 +256,5 @@ def _is_member(cx: Context) -> bool:
 def _meanings(cx: Context, node: Name | Member) -> list[Node]:
     if isinstance(node, Name):
         return [entity for _, entity in resolve.declarations(cx, node)]
-    is_this = isinstance(node.base, Name) and node.base.text == "this"
-    owner = own_record(cx) if is_this else kokkos.type_of(cx, node.base)
-    owner = inference.element_of(owner) if node.arrow and not is_this else owner
+    owner = inference.receiver(cx, node.base, arrow=True) if node.arrow else kokkos.type_of(cx, node.base)
     return [entity for _, entity in resolve.members(cx, owner, Part(node.name))] if owner else []

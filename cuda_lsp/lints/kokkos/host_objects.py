@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from cuda_lsp.api.cccl import HOST_POLICIES
 from cuda_lsp.lints.kokkos import library as kokkos
-from cuda_lsp.lints.kokkos.captures import Reached, is_const, is_launched, own_record, receivers, through_this
+from cuda_lsp.lints.kokkos.captures import Reached, is_const, is_launched, receivers, through_this
 from cuda_lsp.lints.reach import can_run
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.definitions import origin
+from cuda_lsp.sema.resolve import own_class
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Assign, Call, Expr, Lambda, Member, Name, Node, Unary, Var
 from cuda_lsp.syntax.patterns import regex
@@ -64,7 +65,7 @@ def is_plain_field(member: Reached) -> bool:
 
 def has_plain_copy(cx: Context) -> bool:
     """Whether the method's own class may be copied to the device."""
-    return not _NO_PLAIN_COPY.search(_class_text(cx, own_record(cx)))
+    return not _NO_PLAIN_COPY.search(_class_text(cx, own_class(cx)))
 
 
 def lambdas_with_this(cx: Context) -> Iterator[tuple[Lambda, list[Reached]]]:
@@ -77,7 +78,7 @@ def lambdas_with_this(cx: Context) -> Iterator[tuple[Lambda, list[Reached]]]:
         if not (found.captures.startswith(("[=", "[&]", "[&,")) or THIS_CAPTURE.search(found.captures)):
             continue
         reached = list(through_this(cx, found.body))
-        if not reached or _OWN_NEW.search(_class_text(cx, own_record(cx))):
+        if not reached or _OWN_NEW.search(_class_text(cx, own_class(cx))):
             continue
         if _runs_on_device(cx, found) and can_run(cx, found):
             yield found, reached

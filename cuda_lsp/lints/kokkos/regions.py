@@ -3,7 +3,7 @@
 from cuda_lsp import switches
 from cuda_lsp.api.kokkos import DISPATCHES, FUNCTION_MARKS, FUNCTOR_METHODS
 from cuda_lsp.lints.kokkos import library as kokkos
-from cuda_lsp.lints.kokkos.captures import is_const, own_record, receivers
+from cuda_lsp.lints.kokkos.captures import is_const, receivers
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, declaring, functions_with, mentions
 from cuda_lsp.project.units import functions
@@ -11,9 +11,10 @@ from cuda_lsp.sema.callers import Callers
 from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.lookup import callees, with_bodies
+from cuda_lsp.sema.resolve import own_class
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.lexer import words
-from cuda_lsp.syntax.nodes import Call, Expr, Lambda, Name, Node, Unary, Var
+from cuda_lsp.syntax.nodes import Call, Expr, Lambda, Node, Var
 from cuda_lsp.syntax.source import Piece, Place, Source
 from cuda_lsp.syntax.units import Function, Record
 
@@ -101,7 +102,7 @@ def _goes_only_to(project: Project, use: Use, function: Function) -> bool:
 
 
 def _dispatch_of(project: Project, method: Function) -> Place | None:
-    owner = own_record(Context(project, method)) if _may_be_dispatched(method) else None
+    owner = own_class(Context(project, method)) if _may_be_dispatched(method) else None
     if owner is None or not isinstance(owner.record, Record):
         return None
     if found := _functors(project, method.source).get(owner.record):
@@ -135,7 +136,4 @@ def _is_callable(of: Type) -> bool:
 
 
 def _functor_type(cx: Context, argument: Expr) -> Type | None:
-    if isinstance(argument, Unary) and isinstance(argument.operand, Name) and argument.operand.text == "this":
-        return own_record(cx)
-    found = kokkos.type_of(cx, argument) or kokkos.constructed_type(cx, argument)
-    return own_record(cx) if found and found.kind == "foreign" and (found.name,) == cx.unit.owners[-1:] else found
+    return kokkos.type_of(cx, argument) or kokkos.constructed_type(cx, argument)

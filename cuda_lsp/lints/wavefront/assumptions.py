@@ -8,15 +8,13 @@ from cuda_lsp.lints.reach import can_run
 from cuda_lsp.lints.wavefront import lanes
 from cuda_lsp.lints.wavefront.lanes import HALF, is_built_in, is_narrow
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.inference import type_of, variable_type
+from cuda_lsp.sema.inference import result_type, type_of, variable_type
 from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.resolve import written_type
 from cuda_lsp.sema.values import number
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Assign, Binary, Call, Cast, Expr, Name, Node, Var
-from cuda_lsp.syntax.patterns import regex
 
-_RETURNS_32_BITS = regex(r"(?<!long )(?<!long  )\b(?:int|unsigned|uint|u?int32_t)\s*$")
 _BITWISE = ("&", "|", "^")
 
 
@@ -103,7 +101,7 @@ def _cut(cx: Context, mask: Node, followed: set[Var]) -> Node | None:
         case Call():
             is_cut = whole in parent.arguments and _takes_32_bits(cx, parent, parent.arguments.index(whole))
         case nodes.Jump():
-            is_cut = not parent.enclosing(nodes.Lambda) and _RETURNS_32_BITS.search(cx.function.leading) is not None
+            is_cut = not parent.enclosing(nodes.Lambda) and is_narrow(result_type(cx, cx.function))
         case _:
             is_cut = False
     return parent if is_cut else None

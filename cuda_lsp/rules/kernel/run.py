@@ -21,7 +21,7 @@ from cuda_lsp.rules.kernel.races import race_alarm
 from cuda_lsp.rules.preconditions.manuals import PRECONDITION
 from cuda_lsp.rules.preconditions.products import product_alarms
 from cuda_lsp.rules.rule import Rule
-from cuda_lsp.sema.calls import uses_of
+from cuda_lsp.sema.callers import Callers
 from cuda_lsp.sema.context import Context
 
 _RACES = (manuals.MISSING_BARRIER, manuals.MISSING_WARP_SYNC, manuals.DATA_RACE)
@@ -59,7 +59,7 @@ def check_kernel(cx: Context) -> Iterator[Alarm | Followed]:
 
 
 def _is_used(cx: Context) -> bool:
-    return any(True for _ in uses_of(cx.project, cx.function))
+    return Callers(cx.project, cx.function).is_used()
 
 
 def all_gaps(cx: Context) -> list[Gap]:
