@@ -32,7 +32,7 @@ ROWS: tuple[Routine, ...] = (
     Routine("cuMemAllocFromPoolAsync", "out bytes _ stream", allocates="pool", released_by=_DEVICE, enqueues=True),
     _v2(Routine("cuMemAllocHost", "out bytes", allocates="pinned", released_by=_PINNED, capturable=False)),
     Routine("cuMemHostAlloc", "out bytes flags", allocates="pinned", released_by=_PINNED, capturable=False),
-    _v2(Routine("cuModuleGetGlobal", "out result _ _", allocates="device", initializes=True)),
+    _v2(Routine("cuModuleGetGlobal", "out result _ _", allocates="device")),
     _v2(Routine("cuMemFree", "released", waits="device", capturable=False)),
     Routine("cuMemFreeHost", "released", waits="device", capturable=False),
     Routine("cuMemFreeAsync", "released stream", enqueues=True),

@@ -67,8 +67,6 @@ class Routine(NamedTuple):
 
     allocates: Space | None = None
     """The pointer comes through the `out` argument, or else is the result."""
-    initializes: bool = False
-    """Whether the memory that it hands out has contents."""
     creates: Literal["stream", "event"] | None = None
     released_by: tuple[str, ...] = ()
     """The rows that may give back what it allocates or creates, the usual one first. Empty if it is only lent."""

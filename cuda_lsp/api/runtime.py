@@ -100,7 +100,7 @@ ROWS: tuple[Routine, ...] = (
     Routine("cudaHostAlloc", "out bytes flags", allocates="pinned", released_by=_PINNED, capturable=False),
     Routine("cudaMallocArray", "out _ _ _ flags", allocates="array", released_by=_ARRAY, capturable=False),
     Routine("cudaMalloc3DArray", "out _ _ flags", allocates="array", released_by=_ARRAY, capturable=False),
-    Routine("cudaGetSymbolAddress", "out pointer", allocates="device", initializes=True, symbol="pointer"),
+    Routine("cudaGetSymbolAddress", "out pointer", allocates="device", symbol="pointer"),
     Routine("cudaGetSymbolSize", "result pointer", symbol="pointer"),
     Routine("cudaFree cudaFreeHost cudaFreeArray", "released", waits="device", capturable=False),
     Routine("cudaFreeAsync", "released stream", enqueues=True),

@@ -3,11 +3,8 @@
 from cuda_lsp.api.routine import Routine, Space
 
 NULLS = ("0", "NULL", "nullptr")
-ADDRESS_TYPES = frozenset(["uintptr_t", "intptr_t"])
 CONST_METHODS = frozenset("size data begin end empty get length at extent numel capacity front back".split())
 """The methods that leave a container, a tensor or a view itself as it is."""
-SIZE_METHODS = frozenset("size empty length capacity".split())
-"""Those of them that give no access to its elements either."""
 ELEMENT_COUNT, FIRST_ADDRESS = "size", "data"
 BUFFER_METHODS = frozenset([FIRST_ADDRESS, "c_str"])
 """These return the address of a container's elements."""
@@ -42,11 +39,11 @@ FLOAT_LIMITS = frozenset("INFINITY NAN FLT_MAX FLT_MIN DBL_MAX DBL_MIN".split())
 
 C_ROWS = (
     Routine("malloc", "bytes", allocates="host", released_by=_FREE),
-    Routine("calloc", "count bytes", allocates="host", initializes=True, released_by=_FREE),
-    Routine("realloc", "pointer bytes", allocates="host", initializes=True, released_by=_FREE),
+    Routine("calloc", "count bytes", allocates="host", released_by=_FREE),
+    Routine("realloc", "pointer bytes", allocates="host", released_by=_FREE),
     Routine("aligned_alloc memalign", "_ bytes", allocates="host", released_by=_FREE),
     Routine("posix_memalign", "out _ bytes", allocates="host", released_by=_FREE),
-    Routine("strdup", "source", allocates="host", initializes=True, released_by=_FREE),
+    Routine("strdup", "source", allocates="host", released_by=_FREE),
     Routine("alloca", "bytes", allocates="host"),
     Routine("free", "released"),
     Routine("memcpy memmove strncpy", "target source bytes"),

@@ -1,13 +1,12 @@
 """Checks one file. Each declaration's alarms are kept, so that after an edit only the affected ones are found anew.
 
-The deep checks, which run kernels, are kept apart from the quick ones, so that `staged.py` can put them off. The slow
-checks go with them.
+The deep checks, which run code, are kept apart from the quick ones, so that `staged.py` can put them off.
 """
 
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from cuda_lsp import switches
 from cuda_lsp.engine.suppression import UNUSED, apply_suppressions
@@ -33,15 +32,13 @@ from cuda_lsp.syntax.units import Function
 
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 6 * limits.NESTING))
 
-_Stage = Literal["quick", "slow", "deep"]
-
 
 class _Result(NamedTuple):
     alarms: tuple[tuple[Alarm, str], ...] = ()
     """Each alarm comes with the name of its function."""
     problems: tuple[str, ...] = ()
     deep_pieces: tuple[Piece, ...] = ()
-    """The declarations that still need their slow or deep checks."""
+    """The declarations that still need their deep checks."""
     kernels: tuple[Followed, ...] = ()
 
 
@@ -70,13 +67,8 @@ def quick_report(project: Project, path: str) -> Report:
 
 
 def deep_report(project: Project, path: str) -> Report:
-    """Returns what the slow and the deep checks find, before comments silence any of it."""
+    """Returns what the deep checks find, before comments silence any of it."""
     return _report(project, path, partial(_kept_result, path, _deep_file_result))
-
-
-def slow_report(project: Project, path: str) -> Report:
-    """Returns the part of `deep_report` for which no kernel is run."""
-    return _report(project, path, partial(_kept_result, path, _slow_file_result))
 
 
 def deep_report_at(project: Project, path: str, offset: int) -> Report:
@@ -192,7 +184,7 @@ def _plan(project: Project, source: Source) -> _Plan:
         for check in CHECKS
         if isinstance(check, Check) and any(rule.name in rules for rule in check.rules)
     )
-    deep_rules = frozenset(rule.name for check, _ in checks if check.deep or check.slow for rule in check.rules)
+    deep_rules = frozenset(rule.name for check, _ in checks if check.deep for rule in check.rules)
     return _Plan(rules, checks, frozenset().union(*(triggers for _, triggers in checks)), deep_rules)
 
 
@@ -201,7 +193,7 @@ def _quick_file_result(project: Project, source: Source) -> _Result:
     project.read_text(source)
     try:
         rules = _plan(project, source).rules
-        results = [_piece_result(project, piece, "quick") for piece in source.walk() if piece.kind != "record"]
+        results = [_piece_result(project, piece, False) for piece in source.walk() if piece.kind != "record"]
     except LimitExceeded as error:
         return _Result(problems=(str(error),))
     for check in CHECKS:
@@ -211,27 +203,14 @@ def _quick_file_result(project: Project, source: Source) -> _Result:
 
 
 @query
-def _slow_file_result(project: Project, source: Source) -> _Result:
-    return _slow_result(project, source, _quick_file_result(project, source).deep_pieces)
-
-
-@query
 def _deep_file_result(project: Project, source: Source) -> _Result:
     return _deep_result(project, source, _quick_file_result(project, source).deep_pieces)
 
 
-def _slow_result(project: Project, source: Source, pieces: Sequence[Piece]) -> _Result:
-    results = [_piece_result(project, piece, "slow") for piece in pieces]
-    return _distinct(_merged(results), source, _active_rules(project, source), by_message=True)
-
-
 def _deep_result(project: Project, source: Source, pieces: Sequence[Piece]) -> _Result:
-    slow, results = _slow_result(project, source, pieces), [_piece_result(project, piece, "deep") for piece in pieces]
+    results = [_piece_result(project, piece, True) for piece in pieces]
     # Several launches, or several kernels that share a helper, show one fault with different witnesses.
-    deep = _distinct(_merged(results), source, _active_rules(project, source), by_message=False)
-    taken = {(alarm.rule.name, alarm.place) for alarm, _ in slow.alarms}
-    others = tuple([entry for entry in deep.alarms if (entry[0].rule.name, entry[0].place) not in taken])
-    return _merged([slow, deep._replace(alarms=others)])
+    return _distinct(_merged(results), source, _active_rules(project, source), by_message=False)
 
 
 def _distinct(result: _Result, source: Source, rules: frozenset[str], by_message: bool) -> _Result:
@@ -255,13 +234,13 @@ def _file_check_result(project: Project, source: Source, check: FileCheck) -> _R
 
 
 @query
-def _piece_result(project: Project, piece: Piece, stage: _Stage) -> _Result:
+def _piece_result(project: Project, piece: Piece, deep: bool) -> _Result:
     triggered = _triggered(project, piece)
     groups: dict[str, list[Check]] = {}
     for check in triggered:
-        if _stage_of(check) == stage:
+        if check.deep == deep:
             groups.setdefault(check.group, []).append(check)
-    has_more = stage == "quick" and sum(map(len, groups.values())) < len(triggered)
+    has_more = not deep and sum(map(len, groups.values())) < len(triggered)
     results = [_Result(deep_pieces=(piece,))] if has_more else []
     try:
         for unit in all_variants(project, piece) if groups else ():
@@ -272,10 +251,6 @@ def _piece_result(project: Project, piece: Piece, stage: _Stage) -> _Result:
     except LimitExceeded as error:
         results.append(_Result(problems=(f"in `{piece.head.name or piece.code[:20].strip()}`, {error}",)))
     return _merged(results)
-
-
-def _stage_of(check: Check) -> _Stage:
-    return "deep" if check.deep else "slow" if check.slow else "quick"
 
 
 @query

@@ -13,7 +13,6 @@ from cuda_lsp.engine.check import (
     identity,
     quick_report,
     run_deep_checks,
-    slow_report,
 )
 from cuda_lsp.engine.drafts import Drafts
 from cuda_lsp.engine.shifts import Splice, shifted_all
@@ -87,10 +86,6 @@ class StagedCheck:
     def finish(self, project: Project) -> None:
         """Completes the pass at once."""
         self._complete(project, deep_report(project, self.path))
-
-    def run_slow_checks(self, project: Project) -> None:
-        """Does the part of the pass for which no code is run."""
-        self.deep = slow_report(project, self.path)
 
     def _complete(self, project: Project, report: Report) -> None:
         self._accept(project, report)

@@ -58,11 +58,9 @@ class Check(NamedTuple):
     kernel, and so run after each edit of it; one that seldom does is better in another group.
     """
     deep: bool = False
-    """Whether it runs kernels, which takes too long between two keystrokes. An editor gets its alarms after the rest.
+    """Whether it runs code, which takes too long between two keystrokes. An editor gets its alarms after the rest.
     Its alarms with the same rule and place are one finding, whatever their messages.
     """
-    slow: bool = False
-    """Whether it runs host code alone. An editor gets its alarms with the deep ones, and its safe fixes on a save."""
 
 
 class FileCheck(NamedTuple):

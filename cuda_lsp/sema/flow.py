@@ -161,20 +161,23 @@ class Flow:
         return self._build(switch.init, first, targets)
 
 
-def flow_of(function: Function, returning: frozenset[Call] = frozenset()) -> Flow:
-    """Returns the graph from the function's own text. The calls in `returning` go on despite their names."""
-    found = function.facts.get((Flow, returning))
-    if not isinstance(found, Flow):
-        found = function.facts[Flow, returning] = Flow(function, returning)
-    return found
+@query
+def flow_of(_: Project, function: Function) -> Flow:
+    """Returns the graph from the function's own text."""
+    return Flow(function, frozenset())
+
+
+@query
+def _flow_through(_: Project, function: Function, returning: frozenset[Call]) -> Flow:
+    """Returns the graph in which some calls go on despite their names."""
+    return Flow(function, returning)
 
 
 def resolved_flow(project: Project, function: Function) -> Flow:
     """Returns the graph in which a call of `roll_die` goes on, because its definition does."""
-    guessed = [
-        call for call in flow_of(function).guessed_endings if _returns(project, callee_of(project, function, call))
-    ]
-    return flow_of(function, frozenset(guessed))
+    flow = flow_of(project, function)
+    returning = [call for call in flow.guessed_endings if _returns(project, callee_of(project, function, call))]
+    return _flow_through(project, function, frozenset(returning)) if returning else flow
 
 
 @query
@@ -184,7 +187,7 @@ def _returns(project: Project, callee: Callee | None) -> bool:
     if any(map(is_declared_noreturn, declared)):
         return False
     bodies = [function for function in with_bodies(project, declared) if function.clean]
-    return bool(bodies) and all(flow_of(function).end.previous for function in bodies)
+    return bool(bodies) and all(flow_of(project, function).end.previous for function in bodies)
 
 
 def reachable(starts: Iterable[Step], onward: Callable[[Step], Iterable[Step]] = lambda step: step.next) -> list[Step]:

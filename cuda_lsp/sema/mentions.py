@@ -1,5 +1,7 @@
-"""Finds where a function names a variable. The analyses of values and of pointers both start from these mentions."""
+"""Finds where a function names a variable."""
 
+from cuda_lsp.project.memo import query
+from cuda_lsp.project.project import Project
 from cuda_lsp.sema.flow import is_stored
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Expr, Member, Name, Node, Var
@@ -16,16 +18,12 @@ def root_of(expr: Expr) -> Root | None:
     return (expr.var or expr.text) if isinstance(expr, Name) else None
 
 
-def mentions_of(function: Function, root: Root) -> list[Expr]:
-    if isinstance(root, Var):
-        return [*root.uses]
-    by_name = function.facts.get(_by_name)
-    if not isinstance(by_name, dict):
-        by_name = function.facts[_by_name] = _by_name(function)
-    return list(by_name.get(root, ()))
+def mentions_of(project: Project, function: Function, root: Root) -> list[Expr]:
+    return [*root.uses] if isinstance(root, Var) else _by_name(project, function).get(root, [])
 
 
-def _by_name(function: Function) -> dict[Root | None, list[Expr]]:
+@query
+def _by_name(_: Project, function: Function) -> dict[Root | None, list[Expr]]:
     found: dict[Root | None, list[Expr]] = {}
     for name in function.free_names:
         use = name.parent if name.text == "this" and isinstance(name.parent, Member) else name

@@ -100,7 +100,7 @@ def choose(
     fitting = [function for function in functions if scores.get(function, 0) == best]
     definitions = with_bodies(project, fitting) or fitting
     # Of several, one that only gives up is a stub for other builds.
-    returning = (each for each in definitions if len(definitions) > 1 and flow_of(each).end.previous)
+    returning = (each for each in definitions if len(definitions) > 1 and flow_of(project, each).end.previous)
     return Overload(Candidate(next(returning, definitions[0]), bindings[fitting[0]]), len(definitions) > 1)
 
 

@@ -105,7 +105,7 @@ class Writes:
                 return found
             if root.kind == "variable" and root.type and "&" in root.type.derived:
                 return None
-        for use in mentions_of(self._function, root):
+        for use in mentions_of(self._project, self._function, root):
             write = self._write_through(use)
             if write is None:
                 continue

@@ -189,8 +189,6 @@ class Function(Unit):
         """Whether the brackets of its body do not match yet. It then has its words, but an empty body."""
         self.refusal: str | None = None
         """The limit that parsing it ran into. It then counts as empty, and not clean."""
-        self.facts: dict[object, object] = {}
-        """Higher layers keep here what depends on this tree alone, such as its flow graph."""
         if not head.template:
             self.templates = []
         if not self.evaluable:

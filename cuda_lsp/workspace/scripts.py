@@ -156,10 +156,6 @@ class StagedScriptCheck(StagedCheck):
             check.finish(project)
         self._gather()
 
-    def run_slow_checks(self, project: Project) -> None:
-        for check in self._current():
-            check.run_slow_checks(project)
-
     def _current(self) -> Sequence[StagedCheck]:
         old, self._checks = self._checks, {}
         for name, program in self._scripts.programs(self.path).items():

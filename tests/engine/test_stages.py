@@ -20,7 +20,7 @@ def wrong_release(statements):
     return "void f(int n) {\n" + "  n += 1;\n" * statements + "  float* h;\n  cudaMallocHost(&h, 4);\n  free(h);\n}\n"
 
 
-def test_a_slow_check_is_put_off():
+def test_a_deep_check_is_put_off():
     project, staged = Memory(wrong_release(1), select="free-mismatch").project, StagedCheck(PATH)
     assert not staged.report(project).findings
     while not staged.is_complete:
@@ -29,7 +29,7 @@ def test_a_slow_check_is_put_off():
     assert staged.report(project) == check_file(project, PATH)
 
 
-def test_fixing_on_save_leaves_no_slow_check_out(tmp_path):
+def test_fixing_on_save_leaves_no_deep_check_out(tmp_path):
     workspace, path = Workspace({"select": ["free-mismatch"]}), str(tmp_path / "a.cu")
     workspace.set_buffer(path, wrong_release(500).encode())
     assert ["cudaFreeHost(h);" in edit.text for edit in fixed_alone(workspace, path, ())] == [True]

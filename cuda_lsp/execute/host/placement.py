@@ -15,17 +15,12 @@ _OFFLOADS = regex(r"#\s*pragma\s+(?:acc\s|omp\s+target\b)")
 
 def runs_in_place(site: Site) -> bool:
     """False inside a lambda that is handed on, or the block of a macro such as `SCOPE_EXIT { ... }`."""
-    known = site.frame.function.facts
-    if runs_in_place not in known:
-        function = site.frame.function
-        loops = (
-            loop for loop in function.find(nodes.Loop) if not function.code(loop).startswith(("for", "while", "do"))
-        )
-        known[runs_in_place] = [*filter(_is_handed_on, function.lambdas), *loops]
-    deferred = known[runs_in_place]
-    assert isinstance(deferred, list)
-    if any(node.start <= site.node.start < node.end for node in deferred):
-        return False
+    text = site.unit.rope.text
+    for node in (site.node, *site.node.ancestors()):
+        if isinstance(node, nodes.Lambda) and _is_handed_on(node):
+            return False
+        if isinstance(node, nodes.Loop) and not text.startswith(("for", "while", "do"), node.start):
+            return False
     return site.frame.call is None or runs_in_place(site.frame.call)
 
 

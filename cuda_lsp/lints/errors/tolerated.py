@@ -34,7 +34,7 @@ _Leaves = Literal["", "reported", "tolerated"]
 def follows_tolerated_error(project: Project, function: Function, node: Node) -> bool:
     points = [(function, node), *chains_to(project, function).uses]
     return any(
-        not user.unfinished and flow_of(user).step_of(point) in _pending_at(project, user, _DEPTH)[0]
+        not user.unfinished and flow_of(project, user).step_of(point) in _pending_at(project, user, _DEPTH)[0]
         for user, point in points
     )
 
@@ -42,7 +42,7 @@ def follows_tolerated_error(project: Project, function: Function, node: Node) ->
 @query
 def _pending_at(project: Project, function: Function, depth: int) -> tuple[frozenset[Step], bool]:
     """The steps at which a tolerated error may be pending, and whether the function may return a failure instead."""
-    flow = flow_of(function)
+    flow = flow_of(project, function)
     found, reports = set[Step](), False
     for call in function.calls:
         leaves, step = _left_by(project, function, call, depth), flow.step_of(call)
@@ -88,7 +88,7 @@ def _left_by_callee(project: Project, callee: Callee | None, depth: int) -> _Lea
         may_matter = depth > 0 or any(word.startswith(hip.RUNTIME_PREFIXES) for word in function.words)
         if may_matter and function.space == "host" and not function.unfinished:
             steps, reports = _pending_at(project, function, depth)
-            if flow_of(function).end in steps:
+            if flow_of(project, function).end in steps:
                 return "" if _is_checked_after(project, function.name) else "tolerated"
             found = "reported" if reports else found
     return found

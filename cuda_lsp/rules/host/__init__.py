@@ -31,7 +31,9 @@ _WORDS = TIMELINE_WORDS | LAUNCH_WORDS
 _OF_LIFETIMES, _OF_SIDES = (*manuals.RULES, UNINITIALIZED_READ), (HOST_ACCESS, HOST_POINTER, DIRECTION)
 CHECKS: tuple[Check | FileCheck, ...] = (
     Check(_OF_SIDES, MEMORY_WORDS, partial(_ask, "sides"), memory_names, in_body=True, group="host", deep=True),
-    Check((FREE_MISMATCH,), MEMORY_WORDS, partial(_ask, "releases"), memory_names, in_body=True, slow=True),
+    Check(
+        (FREE_MISMATCH,), MEMORY_WORDS, partial(_ask, "releases"), memory_names, in_body=True, group="host", deep=True
+    ),
     Check(_OF_LIFETIMES, _WORDS, partial(_ask, "lifetimes"), lifetime_names, in_body=True, group="host", deep=True),
     Check((GAP,), _WORDS | RUNNING_LIBRARIES, _gaps, lifetime_names, in_body=True, group="host", deep=True),
     unchecked_call.CHECK,

@@ -162,7 +162,7 @@ def _keeps_destructors(cx: Context, use: _Release, right: str) -> bool:
 
 def _is_last_owner(cx: Context, use: _Release) -> bool:
     """Whether nothing else can release the memory, or use it after this release."""
-    pointer, flow = without_casts(use.pointer), flow_of(cx.function)
+    pointer, flow = without_casts(use.pointer), flow_of(cx.project, cx.function)
     var, step = pointer.var if isinstance(pointer, Name) else None, flow.step_of(use.node)
     if var is None or step is None or var.kind != "variable" or "static" in var.qualifiers:
         return False
