@@ -1,13 +1,14 @@
 """Runs calls: of functions, methods, lambdas and kernels, and of code that is not in sight."""
 
 from collections.abc import Callable, Container, Hashable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 from cuda_lsp.api import references
 from cuda_lsp.execute import control, instances, objects, places
 from cuda_lsp.execute.arithmetic import guessed
 from cuda_lsp.execute.compiler import Code, Compiler, Statement, compiles
-from cuda_lsp.execute.instances import Callee, Templates
+from cuda_lsp.execute.instances import Templates
 from cuda_lsp.execute.machine import NOT_FOLLOWED, Given, Machine
 from cuda_lsp.execute.values import (
     GUESS,
@@ -32,7 +33,7 @@ from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Parameter
 from cuda_lsp.sema import overloads
 from cuda_lsp.sema.members import methods
-from cuda_lsp.sema.overloads import Candidate
+from cuda_lsp.sema.overloads import Candidate, Overload
 from cuda_lsp.sema.types import Type
 from cuda_lsp.sema.writes import is_immutable
 from cuda_lsp.syntax.nodes import Node
@@ -41,6 +42,15 @@ from cuda_lsp.syntax.units import Function
 RESULT = object()
 """The cell in which a function leaves its result."""
 _DEEPEST = 24
+
+
+@dataclass(slots=True)
+class _Callee:
+    """What a name comes to for some types of arguments. It is lowered only if a run enters it."""
+
+    choice: Overload
+    types: overloads.ArgumentTypes
+    instance: ops.Instance | None = None
 
 
 @compiles(ops.Overloads)
@@ -143,13 +153,12 @@ def _call_named(m: Machine, named: FunctionValue, receiver: Value | None, given:
     op = named.overloads
     name, owner = op.path[-1], places.place_type(m, receiver) if receiver and not op.targets else None
     function = None
-    if (op.targets or (owner and owner.kind == "record")) and not op.routine and not m.intrinsic(name):
+    may_be_defined = op.targets or (owner and owner.kind == "record")
+    if may_be_defined and not op.routine and not m.intrinsic(name):
         callee = _callee(m, op, owner, named.templates, given)
-        if (not callee.computes_in_types or places.any_holds(m, given, Closure)) and callee.choice:
-            function = callee.choice.target.function
-            if _may_enter(m, function, given):
-                return enter(m, callee.instance, named.templates, receiver, given, node, callee.choice.is_guess)
-            m.passes_over(callee.choice, named.templates, receiver, given, node)
+        if callee and (returned := _follow(m, callee, named.templates, receiver, given, node)):
+            return returned
+        function = callee.choice.target.function if callee else None
     result = None if function and function.defined else m.library(named, receiver, given, node)
     if result is not None:
         return Given(node, result)
@@ -162,17 +171,36 @@ def _call_named(m: Machine, named: FunctionValue, receiver: Value | None, given:
 
 def _callee(
     m: Machine, named: ops.Overloads | str, owner: Type | None, templates: Templates, given: list[Given]
-) -> Callee:
-    """Resolves a call of a function's name, or of a method of `owner`."""
-    types = argument_types(m, given)
-    key = named, owner, types, templates and instances.constants(templates)
-    callee: Callee | None = m.memo.get(key)
-    if callee is None:
-        name, targets = (named, ()) if isinstance(named, str) else (named.path[-1], named.targets)
-        if owner:
-            targets = tuple([Candidate(*found) for found in methods(m.project, owner, name)])
-        callee = m.memo[key] = Callee(m.project, targets, templates, types, m.on_device)
+) -> _Callee | None:
+    """Resolves a call of a function or of a method of `owner`. A bare name is that of an operator or a constructor."""
+    types, fixed = argument_types(m, given), instances.constants(templates) if templates else ()
+    callee: _Callee | None = m.memo.get(key := (named, owner, types, fixed))
+    if callee or key in m.memo:
+        return callee
+    name, targets = (named, ()) if isinstance(named, str) else (named.path[-1], named.targets)
+    if owner:
+        targets = tuple([Candidate(*found) for found in methods(m.project, owner, name)])
+    is_costly = name is not named and overloads.computes_in_types(targets, types)
+    choice = None
+    if targets and (not is_costly or places.any_holds(m, given, Closure)):
+        choice = overloads.choose(m.project, targets, fixed, types, m.on_device)
+    if choice and choice.is_guess and name is named:  # A method that is there twice is the const one and its twin.
+        choice = choice._replace(is_guess=False)
+    callee = m.memo[key] = choice and _Callee(choice, types)
     return callee
+
+
+def _follow(
+    m: Machine, callee: _Callee, templates: Templates, this: Value | None, given: list[Given], node: Node
+) -> Given | None:
+    """Enters a function, or returns None if the run does not."""
+    target, is_guess = callee.choice
+    if not _may_enter(m, target.function, given):
+        m.passes_over(callee.choice, templates, this, given, node)
+        return None
+    if callee.instance is None:
+        callee.instance = instances.instance_of(m.project, target, templates, callee.types)
+    return enter(m, callee.instance, templates, this, given, node, is_guess)
 
 
 @lru_cache(maxsize=4096)
@@ -194,13 +222,7 @@ def _may_enter(m: Machine, function: Function, given: list[Given]) -> bool:
 def call_method(m: Machine, this: Value, of: Type, name: str, given: list[Given], node: Node) -> Given | None:
     """Runs a method of the object at `this`. Returns None if the class has no such method that the run follows."""
     callee = _callee(m, name, of, (), given)
-    if callee.choice is None:
-        return None
-    if not _may_enter(m, callee.choice.target.function, given):
-        m.passes_over(callee.choice._replace(is_guess=False), (), this, given, node)
-        return None
-    # A method that is there twice is the const one and its twin, so the choice is no guess.
-    return enter(m, callee.instance, (), this, given, node, False)
+    return _follow(m, callee, (), this, given, node) if callee else None
 
 
 def enter(
@@ -219,7 +241,7 @@ def enter(
     if this is not None:
         m.state.cells[instance.this] = this
     pass_arguments(m, instance.parameters, given, node)
-    outer, inputs = m.frame, m.state.inputs
+    outer, inputs, known = m.frame, m.state.inputs, len(m.temporaries)
     m.frame = build(Frame, (instance.function, m.site(node), (instance, functions)))
     if is_guess:
         m.state.inputs |= GUESS.inputs
@@ -229,9 +251,9 @@ def enter(
         m.state.inputs, result = inputs, result and guessed(result)
     if not instance.has_lambdas and not (instance.returns_reference or type(result) is Address):
         cells = m.state.cells
-        cells.pop(instance.this, None)
-        for variable in instance.variables:
-            cells.pop(variable, None)
+        for cell in (instance.this, *instance.variables, *m.temporaries[known:]):
+            cells.pop(cell, None)
+        del m.temporaries[known:]
     if result is not None and instance.returns_reference:
         return Given(node, None, result)
     return Given(node, objects.converted(m, result, instance.returns, node) if result else m.unknown("no result"))

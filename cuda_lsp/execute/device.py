@@ -1,6 +1,6 @@
 """Runs one block of a kernel, all of its threads at once, and records what they do."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cuda_lsp.api import ptx
@@ -54,6 +54,7 @@ from cuda_lsp.execute.values import (
     parts_of,
     width_of,
 )
+from cuda_lsp.gpu.targets import Target
 from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Instance
 from cuda_lsp.project.project import Project
@@ -83,6 +84,8 @@ class KernelLaunch(NamedTuple):
     shared: Known | None
     """The bytes of dynamic shared memory."""
     scenario: Scenario
+    targets: tuple[Target, ...] = ()
+    """Those that it is compiled for. It is empty for all of the file's."""
 
 
 class _Rejected(Exception):
@@ -327,6 +330,13 @@ class Device(Machine):
             if len(condition.inputs) == 1 and type(condition.value) is int and _is_flag(node):
                 (one,) = condition.inputs
                 self.trace.modes[one, int(not self.kernel.scenario.number(one))] = None
+
+    def takes_arm(self, answers: Mapping[Target, bool | None], test: Node) -> bool | None:
+        own = {answers[target] for target in self.kernel.targets if target in answers} or set(answers.values())
+        if len(own) == 1:
+            return own.pop()
+        self.trace.arms[test] = answers
+        return None
 
     def inspected(self, pointer: Value) -> None:
         if type(pointer) is Pointer:

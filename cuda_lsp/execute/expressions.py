@@ -52,8 +52,8 @@ def _integer(value: Int) -> Known:
 
 @handles(ops.Opaque)
 def _opaque(op: ops.Opaque, m: Machine) -> Value:
-    if m.on_device and op.on_device is not None:
-        return TRUE if op.on_device else FALSE
+    if op.on_device and (taken := m.takes_arm(op.on_device, op.node)) is not None:
+        return TRUE if taken else FALSE
     for operand in op.operands:
         m.run(operand)
     m.evaluated(op, value := m.unknown(op.reason, None, op.node, op.name))

@@ -1,7 +1,6 @@
 """Takes a run's function values to `sema/overloads.py`, which knows only types and constants, and lowers its choice."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from cuda_lsp.execute.values import Known, Value, number
@@ -44,8 +43,12 @@ def _constant(given: Value | None) -> Int | None:
 
 
 def instantiate(project: Project, target: Candidate, templates: Templates, types: ArgumentTypes) -> Instantiation:
-    instance = _instance(project, target, constants(templates), types if target.function.head.template else ())
+    instance = instance_of(project, target, templates, types)
     return Instantiation(instance, unbound(instance, templates))
+
+
+def instance_of(project: Project, target: Candidate, templates: Templates, types: ArgumentTypes) -> Instance:
+    return _instance(project, target, constants(templates), types if target.function.head.template else ())
 
 
 def unbound(instance: Instance, templates: Templates) -> dict[str, Value]:
@@ -55,34 +58,6 @@ def unbound(instance: Instance, templates: Templates) -> dict[str, Value]:
         for var, given in zip(instance.function.templates, templates, strict=False)
         if given is not None and not isinstance(given, Type) and not _constant(given) and "pack" not in var.qualifiers
     }
-
-
-class Callee:
-    """What a name comes to for some template arguments and types of arguments. Each part is found on demand."""
-
-    def __init__(
-        self,
-        project: Project,
-        targets: tuple[Candidate, ...],
-        templates: Templates,
-        types: ArgumentTypes,
-        on_device: bool,
-    ) -> None:
-        self._project = project
-        self._question = targets, constants(templates), types, on_device
-        self.computes_in_types = overloads.computes_in_types(targets, types)
-
-    @cached_property
-    def choice(self) -> overloads.Overload | None:
-        return overloads.choose(self._project, *self._question) if self._question[0] else None
-
-    @cached_property
-    def instance(self) -> Instance:
-        assert self.choice
-        _, fixed, types, _ = self._question
-        return _instance(
-            self._project, self.choice.target, fixed, types if self.choice.target.function.head.template else ()
-        )
 
 
 @query

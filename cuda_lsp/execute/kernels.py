@@ -7,6 +7,7 @@ from math import prod
 
 from cuda_lsp.execute import instances
 from cuda_lsp.execute.arithmetic import binary, product, to_width
+from cuda_lsp.execute.arms import target_groups
 from cuda_lsp.execute.device import BUDGET, Device, KernelLaunch
 from cuda_lsp.execute.gaps import Gap
 from cuda_lsp.execute.host import HostLaunch
@@ -36,6 +37,7 @@ from cuda_lsp.execute.values import (
     type_of,
 )
 from cuda_lsp.gpu.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK
+from cuda_lsp.gpu.targets import Target
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema import overloads
 from cuda_lsp.syntax.nodes import Node
@@ -153,12 +155,15 @@ class Subject:
         is_guessed: bool = False,
         kin: "dict[int, Subject] | None" = None,
         budget: int = BUDGET,
+        targets: tuple[Target, ...] = (),
     ) -> None:
         """The subjects of one kernel share `kin`, so that a launch which several lead to is run once."""
         self.project = project
         self.launch = launch
         self.is_guessed = is_guessed
         """Whether no launch is in sight, so that its shape is only a plausible one."""
+        self.targets = targets
+        """See `KernelLaunch.targets`."""
         self.unproved: dict[Node, Gap] = {}
         """The faults that were seen and not believed, by their place."""
         self._budget = budget
@@ -309,7 +314,7 @@ class Subject:
             if launch.site.place == site.place and kernel_name(launch) == kernel_name(self.launch)
         )
         twin = next(twins, None)
-        return self._kin.setdefault(id(twin), Subject(self.project, twin)) if twin else self
+        return self._kin.setdefault(id(twin), Subject(self.project, twin, targets=self.targets)) if twin else self
 
     def modes(self) -> list["Subject"]:
         """The same launch with an input set to a constant that the kernel tests it for, as in `if (mode == 1)`."""
@@ -317,8 +322,18 @@ class Subject:
         tested = [(one, value) for one, value in (run.first.modes if run else ()) if one.kind == "free"]
         branches = (Branch(one, True, "uniform", launch.site, binary("==", one, Known(value))) for one, value in tested)
         launches = (launch._replace(path=(*launch.path, branch)) for branch in branches)
-        subjects = (Subject(self.project, each, self.is_guessed, self._kin) for each in launches)
+        subjects = (Subject(self.project, each, self.is_guessed, self._kin, targets=self.targets) for each in launches)
         return list(islice(subjects, 1 if self.is_heavy else MOST_MODES))
+
+    def by_target(self) -> list["Subject"]:
+        """The same launch for each set of `#if` arms that the targets compile, or itself if that changes nothing."""
+        if (run := self.usual) is None:
+            return [self]
+        are_assumed = not self.project.settings(run.launch.instance.function.source.path).targets
+        found = [Subject(self.project, self.launch, targets=group) for group in target_groups(run.first, are_assumed)]
+        for subject in found:
+            subject._scenarios.update(self._scenarios)
+        return [subject for subject in found if subject.usual] or [self]
 
     def concrete(self, scenario: Scenario) -> KernelLaunch | None:
         launch = self.launch
@@ -342,7 +357,8 @@ class Subject:
         shared = None if self.is_guessed else scenario.evaluate(launch.shared)
         size = to_width(shared, INT64) if shared else None
         grid, block = tuple(known[:3]), tuple(known[3:])
-        return KernelLaunch(instance, cells, arguments, grid, block, size if type(size) is Known else None, scenario)
+        size = size if type(size) is Known else None
+        return KernelLaunch(instance, cells, arguments, grid, block, size, scenario, self.targets)
 
 
 def kernel_name(launch: HostLaunch) -> str:

@@ -4,7 +4,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cuda_lsp.execute.compiler import Statement, compiled
@@ -24,6 +24,7 @@ from cuda_lsp.execute.values import (
     Value,
     build,
 )
+from cuda_lsp.gpu.targets import Target
 from cuda_lsp.ir import ops
 from cuda_lsp.ir.ops import Op
 from cuda_lsp.project.project import Project
@@ -77,6 +78,8 @@ class Machine(ABC):
         """The labels that the current function has passed, so that a `goto` to one of them jumps back."""
         self.active: list[object] = []
         """The instances and lambdas that are running. Variables have one cell each, so none may be entered again."""
+        self.temporaries: list[Hashable] = []
+        """The cells that the running functions have stored in, and that are no variables of theirs."""
         self.statics: dict[Hashable, Value] = {}
         self.sized: dict[ops.Variable, Type | None] = {}
         """The types of the local arrays whose extents the run has worked out."""
@@ -201,6 +204,10 @@ class Machine(ABC):
 
     def construct(self, of: Type, arguments: list[Given], node: Node) -> Value | None:
         """An object of a library's class that this side knows without its code."""
+        return None
+
+    def takes_arm(self, answers: Mapping[Target, bool | None], test: Node) -> bool | None:
+        """Whether the first arm of an `#if` is compiled, given each target's answer. None leaves both in doubt."""
         return None
 
     def intrinsic(self, name: str) -> bool:

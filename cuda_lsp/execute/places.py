@@ -79,6 +79,7 @@ def _temporary(c: Compiler, op: ops.Temporary) -> Code:
 def stored(m: Machine, cell: object, value: Value) -> Address:
     """The address of a temporary that holds a value."""
     m.state.cells[cell] = value
+    m.temporaries.append(cell)
     return build(Address, (cell, (), value.type if type(value) is Aggregate else None, None, None))
 
 

@@ -4,11 +4,13 @@ The two sides of a branch come one after the other. `mask` and `doubts` tell whi
 sure it is that they get there.
 """
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from cuda_lsp.execute.lanes import Lanes, Mask, np
 from cuda_lsp.execute.state import Branch
 from cuda_lsp.execute.values import Buffer, Frame, Input, Known, Site, Taint, Value
+from cuda_lsp.gpu.targets import Target
 from cuda_lsp.ir.ops import Variable
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Node
@@ -174,6 +176,8 @@ class Trace:
         """The ways that some thread took. Each is a condition with 0 for true, 1 for false, or the number of a case."""
         self.passed: dict[tuple[Node, int], tuple[Frame, bool]] = {}
         """The ways that no thread took at some time, with the frame and whether a sample had a say."""
+        self.arms: dict[Node, Mapping[Target, bool | None]] = {}
+        """The tests of the `#if`s that were left in doubt since the targets disagree, with each one's answer."""
 
     @property
     def reads_block_index(self) -> bool:

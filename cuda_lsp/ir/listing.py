@@ -57,6 +57,8 @@ def _shown(part: object) -> str:
             return _shown(part.value)
         case ops.Overloads():
             return "::".join(part.path) + (f"<{', '.join(map(_shown, part.templates))}>" if part.templates else "")
+        case dict():
+            return " ".join(f"{target.name}={_shown(taken)}" for target, taken in part.items())
         case ops.Argument():
             return _shown(part.op)
         case ops.Lambda():

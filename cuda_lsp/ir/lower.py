@@ -6,7 +6,7 @@ from dataclasses import replace
 from cuda_lsp.api import device
 from cuda_lsp.api.known import DIALECT
 from cuda_lsp.ir import names, ops, rounds
-from cuda_lsp.ir.arms import is_taken_on_device
+from cuda_lsp.ir.arms import taken_on_device
 from cuda_lsp.ir.expressions import Expressions
 from cuda_lsp.ir.ops import Instance, Op, Variable
 from cuda_lsp.project.memo import query
@@ -146,7 +146,7 @@ class _Statements(Expressions):
 
     def _arm(self, node: nodes.Arms) -> Op:
         unit = self.cx.function
-        taken = is_taken_on_device(self.cx.project, unit, node) if unit.may_run_on_device else None
+        taken = taken_on_device(self.cx.project, unit, node) if unit.may_run_on_device else None
         return ops.Opaque("an `#if`", node.condition, "#if", on_device=taken)
 
     def _switch(self, node: nodes.Switch) -> Op:

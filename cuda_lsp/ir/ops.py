@@ -6,10 +6,12 @@ A place is an operation whose value is an address. Only `Load` reads through one
 The operations are no named tuples, since mypy takes hours to narrow a recursive union of those.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from cuda_lsp.api.routine import Routine
+from cuda_lsp.gpu.targets import Target
 from cuda_lsp.sema.lookup import Viewpoint
 from cuda_lsp.sema.overloads import Candidate
 from cuda_lsp.sema.types import Bindings, Type
@@ -60,8 +62,8 @@ class Opaque(_Operation):
     node: Node
     name: str = ""
     operands: tuple["Op", ...] = ()
-    on_device: bool | None = None
-    """For the condition of an `#if`, what it comes to in the device's pass."""
+    on_device: Mapping[Target, bool | None] | None = None
+    """For the condition of an `#if`, what it comes to in the device's pass for each target."""
 
 
 @dataclass(slots=True, eq=False)

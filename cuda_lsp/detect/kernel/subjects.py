@@ -8,9 +8,9 @@ from cuda_lsp.sema.context import Context, per_context
 
 @per_context
 def launched(cx: Context) -> list[Subject]:
-    """The launches of a kernel that are in sight and can be run."""
+    """The launches of a kernel that are in sight and can be run, each once for each set of `#if` arms."""
     subjects = subjects_of(cx) if cx.function.space == "kernel" and not cx.function.unfinished else []
-    return [subject for subject in subjects if subject.usual]
+    return [each for subject in subjects if subject.usual for each in subject.by_target()]
 
 
 @per_context

@@ -15,8 +15,11 @@ def is_in_lockstep(race: Race) -> bool:
     project = race.witness.run.project
     if race.reach != "lanes" or not race.can_be_ordered:
         return False
-    targets = project.settings(race.site.chain()[0].place.path).targets
+    own = race.witness.run.launch.targets
+    targets = own or project.settings(race.site.chain()[0].place.path).targets
     is_old = bool(targets) and all(target.number < FIRST_WITHOUT_LOCKSTEP for target in targets)
+    if is_old and own:  # The `#if` arms of newer targets may hold the warp's barrier.
+        return True
     return (is_old or project.platform.is_amd) and (race.is_in_global_memory or race.is_warp_level)
 
 

@@ -60,7 +60,8 @@ def notes(subject: Subject, shown_at: Site, *places: tuple[Site | None, str]) ->
     calls = (call for site, _ in places if site for call in site.chain()[:-1])
     found += [Note(call.place, f"called from `{call.frame.function.name}` here") for call in calls]
     if not subject.is_guessed:
-        found.append(Note(subject.launch.site.place, "the launch"))
+        built = f", as compiled for {', '.join(each.name for each in subject.targets)}" if subject.targets else ""
+        found.append(Note(subject.launch.site.place, f"the launch{built}"))
     return tuple(_once(note for note in found if note.place != shown_at.place))
 
 
