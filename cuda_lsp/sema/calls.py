@@ -160,7 +160,7 @@ def _refers_to(project: Project, user: Function, node: Expr, call: Call | None, 
         return _resolves_to(project, candidates, function)
     if isinstance(node, Member):
         callee = callee_of(project, user, call) if call and _is_member(function) else None
-        if callee is None or (callee.owner and not callee.is_virtual and (callee.owner,) != function.owners[-1:]):
+        if callee is None or (callee.owner and not callee.is_open and (callee.owner,) != function.owners[-1:]):
             return False
     return _may_be_meant(project, user.source, function)
 

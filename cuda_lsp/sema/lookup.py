@@ -265,8 +265,8 @@ class Callee(NamedTuple):
     arguments: int
     owner: str = ""
     """The class whose method it is, where several may be meant and the object's type tells."""
-    is_virtual: bool = False
-    """Whether the call may go to an override of the `owner`'s method."""
+    is_open: bool = False
+    """Whether it may go to another class all the same: to an override, or to an overload that a `using` inherits."""
 
 
 def callee_of(project: Project, unit: Unit, call: Call) -> Callee | None:
@@ -303,7 +303,7 @@ def _is_ambiguous(project: Project, source: Source, name: str) -> bool:
 
 @query
 def _method_of(project: Project, unit: Unit, member: Member) -> tuple[str, bool]:
-    """The class in which a method is found through its object's type, if any, and whether it is virtual there."""
+    """The class in which a method is found through its object's type, if any, and `Callee.is_open`."""
     # Types rest on this module, and through the writes to variables this module rests on them.
     from cuda_lsp.sema import inference, resolve
     from cuda_lsp.sema.context import Context
@@ -311,9 +311,13 @@ def _method_of(project: Project, unit: Unit, member: Member) -> tuple[str, bool]
     cx = Context(project, unit)
     owner = inference.receiver(cx, member.base, member.arrow)
     lineage = filter(None, resolve.lineage(cx, owner)) if owner and owner.record else ()
-    found = [(each.name, entity) for each in lineage for _, entity in resolve.own_members(cx, each, Part(member.name))]
-    specifiers = [words(entity.specifiers) for _, entity in found if isinstance(entity, Function)]
-    return (found[0][0], any(not VIRTUAL.isdisjoint(each) for each in specifiers)) if specifiers else ("", False)
+    found = [(each, entity) for each in lineage for _, entity in resolve.own_members(cx, each, Part(member.name))]
+    methods = [(each, entity) for each, entity in found if isinstance(entity, Function)]
+    if not methods:
+        return "", False
+    home = methods[0][0]
+    is_inherited = isinstance(home.record, Record) and f"::{member.name};" in home.record.anchor.code
+    return home.name, is_inherited or any(not VIRTUAL.isdisjoint(words(each.specifiers)) for _, each in methods)
 
 
 def callees(project: Project, unit: Unit, call: Call) -> list[Function]:
@@ -325,13 +329,13 @@ def callees(project: Project, unit: Unit, call: Call) -> list[Function]:
 def declarations_of(project: Project, callee: Callee | None) -> list[Function]:
     if callee is None:
         return []
-    viewpoint, path, name, count, owner, is_virtual = callee
+    viewpoint, path, name, count, owner, is_open = callee
     found = best_overloads(_lookup(project, viewpoint, path), count) if path else []
     if found or len(path) == 1 or (path and path[0] in LIBRARY_NAMESPACES):
         return found
     methods = _methods(project, viewpoint.source, name)
     is_few = len(methods) <= _MOST_NAMESAKES
-    if owner and not (is_virtual and is_few):
+    if owner and not (is_open and is_few):
         methods = [piece for piece in methods if _class_of(piece) == (owner,)]
     return best_overloads(declared_in(project, methods, name), count) if owner or is_few else []
 

@@ -19,7 +19,7 @@ Found = tuple[Context, Entity]
 
 _CONVERSION = regex(r"\boperator\s+(?!new|delete)\w")
 _STATIC_MEMBER = regex(r"[^=({]*?(\w+)(?:<[^<>]*>)?::\w+\s*(?:\[[^\]]*\]\s*)*[={]")
-_DEEPEST_BASE = 8
+_MOST_BASES = 32
 _STANDARD_SCOPES = ((), ("",), ("std",), ("cuda", "std"))
 
 
@@ -163,18 +163,20 @@ def bases(cx: Context, owner: Type) -> list[Type | None]:
     return [written_type(inner, base) if inner and isinstance(base, TypeRef) else None for base in record.bases]
 
 
-def lineage(cx: Context, owner: Type, depth: int = _DEEPEST_BASE) -> Iterator[Type | None]:
-    """Yields a class and then its bases, depth first. One that is not known comes as None."""
-    yield owner
-    for base in bases(cx, owner) if depth else ():
-        yield from lineage(cx, base, depth - 1) if base else [None]
+def lineage(cx: Context, owner: Type) -> Iterator[Type | None]:
+    """Yields a class and then its bases, depth first. One that is not known comes as None, as does all past a limit."""
+    pending: list[Type | None] = [owner]
+    for _ in range(_MOST_BASES):
+        yield (current := pending.pop())
+        pending += reversed(bases(cx, current)) if current else ()
+        if not pending:
+            return
+    yield None
 
 
-def members(cx: Context, owner: Type, part: Part, depth: int = _DEEPEST_BASE) -> list[Found]:
-    """What a name means in a class or its bases."""
-    if (own := own_members(cx, owner, part)) or not depth:
-        return own
-    return [found for base in bases(cx, owner) if base for found in members(cx, base, part, depth - 1)]
+def members(cx: Context, owner: Type, part: Part) -> list[Found]:
+    """What a name means in a class, or in the first of its bases that has it."""
+    return next(filter(None, (own_members(cx, each, part) for each in lineage(cx, owner) if each)), [])
 
 
 def own_members(cx: Context, owner: Type, part: Part) -> list[Found]:

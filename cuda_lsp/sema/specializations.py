@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from cuda_lsp.api.known import DIALECT
-from cuda_lsp.project.memo import query
+from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
@@ -42,7 +42,10 @@ def specialization(cx: Context, records: Sequence[tuple[Context, Record]], argum
 
 def _matched(project: Project, record: Record, given: list[Value]) -> Bindings | Literal[False] | None:
     """What a specialization's parameters stand for; False if it is for other arguments, and None if we cannot tell."""
-    pattern = _pattern(project, record)
+    try:
+        pattern = _pattern(project, record)
+    except Cycle:  # Its own arguments name the template, and cannot mean the specialization that they declare.
+        return False
     bound: dict[str, Value] = {}
     is_sure = len(pattern) <= len(given)
     for wanted, value in zip(pattern, given, strict=False):
@@ -78,7 +81,8 @@ def specialized_for(project: Project, function: Function) -> tuple[Value, ...]:
 
 def _written_arguments(unit: Record | Function) -> tuple[Expr, ...]:
     text = unit.text
-    start = unit.head.at if isinstance(unit, Function) else text.rfind(unit.name + "<")
+    # A record's text has its bases as the parameters of an empty function, and then its name.
+    start = unit.head.at if isinstance(unit, Function) else text.find(unit.name, text.find("){}"))
     opening = text.find("<", start) if start >= 0 else -1
     end = closing_angle(text, opening) if opening >= 0 else -1
     call = parse_expression(" " * max(0, opening - 5) + f"f{text[opening:end]}()", DIALECT) if end > 0 else None

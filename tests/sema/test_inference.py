@@ -56,6 +56,11 @@ def test_the_variable_of_a_range_has_the_type_of_its_elements(probe):
     assert spelled(probe, "std::vector<Cell>& all", "cell.weight", "for (auto& cell : all)") == "short"
 
 
+def test_an_overload_may_name_another_in_its_own_parameters(probe):
+    text = "short g(int);\nlong g(decltype(g(1))* p);\nvoid f(short* p) { probe(g(p)); }"
+    assert type_name(type_of(*probe(text))) == "long"
+
+
 def test_this_has_its_class_in_a_method_that_is_defined_outside(probe):
     assert type_name(type_of(*probe("struct S { void f(); };\nvoid S::f() { probe(this); }"))) == "S*"
 

@@ -28,7 +28,8 @@ TWO = "namespace a { constexpr int k = 1; } namespace b { constexpr int k = 2; }
         ("struct B { B(); short a; }; struct D : B { int b; void f() { probe(sizeof(B)); } };", 2),
         ("struct T { short a; }; struct S { operator T() const; void f() { probe(sizeof(T)); } };", 2),
         ("struct L { enum { k = 1 }; }; template <class T> struct S { using L = T; void f() { probe(L::k); } };", None),
-        ("namespace a { enum E { e }; struct P { }; constexpr int g(P*) { return 1; } }\nvoid f() { probe(g(0)); }", None),
+        ("template <class T> struct V { enum { k = 1 }; }; template <> struct V<V<int>> { enum { k = 2 }; };\nvoid f() { probe(V<V<int>>::k); }", 2),
+        ("template <int N> struct A : A<2 * N>, A<2 * N + 1>, A<3 * N> {};\nstruct D : A<1> { void f() { probe(k); } };", None),
     ],
 )  # fmt: skip
 def test_what_a_name_means(probe, text, value):
@@ -41,6 +42,8 @@ struct B { void run(int*); void run(char*); };
 struct D : B {};
 struct V { virtual void go(); };
 struct W : V { void go() override; };
+struct E { void put(int); };
+struct F : E { using E::put; void put(char); };
 void A::run(float*) {}
 void B::run(int*) {}
 void B::run(char*) {}
@@ -56,6 +59,7 @@ void B::run(char*) {}
         ("std::vector<A*>& p", "p[0]->run(0)", "A"),
         ("Unseen* p", "p->run(0)", ""),
         ("V* p", "p->go()", "VW"),
+        ("F f", "f.put(1)", "EF"),
     ],
 )
 def test_a_method_is_found_in_the_class_of_its_object(probe, parameter, call, classes):
