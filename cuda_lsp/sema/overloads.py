@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from cuda_lsp.api import device
-from cuda_lsp.project.memo import query
+from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.project import Project, visible_pieces
 from cuda_lsp.sema import inference, resolve, specializations
 from cuda_lsp.sema.context import Context
@@ -171,7 +171,7 @@ def may_take_the_same(project: Project, one: Function, other: Function) -> bool:
     """Whether two functions may have the same parameters, once their aliases are resolved."""
     if len(one.signature.parameters) != len(other.signature.parameters):
         return False
-    return all(map(_may_be_equal, *(_parameter_types(project, Candidate(each), False) for each in (one, other))))
+    return all(map(_may_be_equal, *(_parameter_types(project, Candidate(each)) for each in (one, other))))
 
 
 def _may_be_equal(one: Type | None, other: Type | None) -> bool:
@@ -205,7 +205,7 @@ def beats_the_library(project: Project, target: Candidate, types: ArgumentTypes)
     """False if a call may go to a library's overload, as it does not fit the project's own exactly."""
     if not _may_be_hidden(target.function):
         return True
-    pairs = zip(_parameter_types(project, target, False), types, strict=False)
+    pairs = zip(_parameter_types(project, target), types, strict=False)
     return all(wanted is None or _rank(wanted, inference.decayed(given)) == _EXACT for wanted, given in pairs)
 
 
@@ -222,7 +222,7 @@ def _template_ranks(project: Project, target: Candidate, templates: TemplateArgu
                 yield _SPECIALIZED if is_same_argument(given, own) else _MISMATCH
     elif is_specialization(function):
         # Its arguments are deduced, so each type that the call gives is among its parameters'.
-        own_types = [innermost(of) for of in _parameter_types(project, target, False)]
+        own_types = [innermost(of) for of in _parameter_types(project, target)]
         for given in templates:
             if not (isinstance(given, Type) and any(_rank(of, innermost(given)) == _EXACT for of in own_types)):
                 yield _MISMATCH if _is_known_type(given) else _UNLIKELY
@@ -244,8 +244,15 @@ def _argument_ranks(project: Project, target: Candidate, types: ArgumentTypes, g
     return [_rank(inference.decayed(wanted), inference.decayed(given)) for wanted, given in pairs]
 
 
+def _parameter_types(project: Project, target: Candidate, guesses: bool = False) -> ArgumentTypes:
+    try:
+        return _declared_types(project, target, guesses)
+    except Cycle:  # A parameter's type names another overload, in a `decltype`.
+        return (Type("void"),) * len(target.function.parameters)
+
+
 @query
-def _parameter_types(project: Project, target: Candidate, guesses: bool) -> ArgumentTypes:
+def _declared_types(project: Project, target: Candidate, guesses: bool) -> ArgumentTypes:
     cx = Context(project, *target, guesses=guesses)
     return tuple(inference.variable_type(cx, var) for var in target.function.parameters)
 

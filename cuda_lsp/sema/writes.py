@@ -1,14 +1,14 @@
 """Where variables are written, and which writes reach a use."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from cuda_lsp.api import guesses, standard
+from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
-from cuda_lsp.sema.flow import may_be_skipped, resolved_flow
+from cuda_lsp.sema.flow import Flow, Step, is_stored, may_be_skipped, resolved_flow
 from cuda_lsp.sema.library import routine_of, spelled_routine
 from cuda_lsp.sema.lookup import passings
-from cuda_lsp.sema.mentions import is_argument_list, mentions_of, runs_later
-from cuda_lsp.sema.reaching import ReachingWrites
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node, Var
 from cuda_lsp.syntax.units import Function
@@ -53,6 +53,39 @@ def is_immutable(var: Var) -> bool:
     return constant or "constexpr" in var.qualifiers or var.kind == "enumerator"
 
 
+class _Reaching:
+    """Reaching definitions for one slot. It walks the graph backwards, and stops at the steps that it has answered."""
+
+    def __init__(self, function: Function, flow: Flow, writes: list[Write]) -> None:
+        self._function = function
+        self._by_step: dict[Step, list[Write]] = {}
+        for write in writes:
+            self._by_step.setdefault(flow.step_of(write.node) or flow.entry, []).append(write)
+        self._solved: dict[Step, list[Write]] = {}
+
+    def at(self, start: Step) -> list[Write]:
+        if start not in self._solved:
+            self._solved[start] = sorted(dict.fromkeys(self._search(start)), key=lambda write: write.node.start)
+        return self._solved[start]
+
+    def _search(self, start: Step) -> Iterator[Write]:
+        pending, seen = list(start.previous), set(start.previous)
+        while pending:
+            step = pending.pop()
+            if writes := self._by_step.get(step):
+                yield from writes
+                if not any(may_be_skipped(write.node) for write in writes):
+                    continue
+            if step.kind == "entry":
+                yield Write("unknown", step.node or self._function)
+            elif step in self._solved:
+                yield from self._solved[step]
+            else:
+                earlier = [each for each in step.previous if each not in seen]
+                seen.update(earlier)
+                pending += earlier
+
+
 class Writes:
     """Finds the writes to the variables of one function, and tells which of them reach a use."""
 
@@ -60,7 +93,7 @@ class Writes:
         self._project = project
         self._function = function
         self._all: dict[Var | str, list[Write] | None] = {}
-        self._reaching: dict[Slot, ReachingWrites[Write]] = {}
+        self._reaching: dict[Slot, _Reaching] = {}
 
     def all(self, root: Var | str) -> list[Write] | None:
         """Returns every write to a variable or its members, or None if it may change where we cannot see."""
@@ -86,12 +119,7 @@ class Writes:
         if start is None:
             return None
         if slot not in self._reaching:
-            self._reaching[slot] = ReachingWrites(
-                ((flow.step_of(write.node) or flow.entry, write) for write in relevant),
-                kills=lambda writes: not any(may_be_skipped(write.node) for write in writes),
-                on_entry=lambda step: [Write("unknown", step.node or self._function)],
-                tidy=lambda found: sorted(found, key=lambda write: write.node.start),
-            )
+            self._reaching[slot] = _Reaching(self._function, flow, relevant)
         return self._reaching[slot].at(start) or None
 
     def _collect(self, root: Var | str) -> list[Write] | None:
@@ -105,11 +133,11 @@ class Writes:
                 return found
             if root.kind == "variable" and root.type and "&" in root.type.derived:
                 return None
-        for use in mentions_of(self._project, self._function, root):
+        for use in root.uses if isinstance(root, Var) else _mentions(self._project, self._function).get(root, ()):
             write = self._write_through(use)
             if write is None:
                 continue
-            if write.kind == "entry" or runs_later(use, root):
+            if write.kind == "entry" or _runs_later(use, root):
                 return None
             found.append(write)
         return None if len(found) > 1 and isinstance(root, Var) and "static" in root.qualifiers else found
@@ -159,6 +187,22 @@ class Writes:
         return not (guesses.LIBRARY_CALL.search(call.name) or guesses.TAKES_VALUES.search(call.name))
 
 
+@query
+def _mentions(_: Project, function: Function) -> dict[str, list[Expr]]:
+    """Where a function names each variable that is not local. `this->x` is the same as `x`."""
+    found: dict[str, list[Expr]] = {}
+    for name in function.free_names:
+        member = name.parent if name.text == "this" and isinstance(name.parent, Member) else None
+        found.setdefault(member.name if member else name.text, []).append(member or name)
+    return found
+
+
+def _runs_later(mention: Expr, root: Var | str) -> bool:
+    """Tells whether a mention is in a stored lambda that captures the variable, and so may change it at any time."""
+    stored = next((up for up in mention.ancestors() if isinstance(up, nodes.Lambda) and is_stored(up)), None)
+    return stored is not None and not stored.device and not (isinstance(root, Var) and root.is_within(stored))
+
+
 def _address_taken(address: nodes.Unary, members: tuple[str, ...]) -> Write | None:
     user = address.parent
     while isinstance(user, nodes.Cast):
@@ -166,7 +210,10 @@ def _address_taken(address: nodes.Unary, members: tuple[str, ...]) -> Write | No
     if isinstance(user, Call):
         row = spelled_routine(user)
         return None if row and row.launches else Write("address", user, members)
-    return None if is_argument_list(user) else Write("entry", address)
+    # A launch only reads through the braces of `void* arguments[] = {&a, &b}`.
+    holder = user.parent if isinstance(user, nodes.Construct) else None
+    is_argument_list = isinstance(holder, Var) and holder.type is not None and holder.type.name.text == "void"
+    return None if is_argument_list else Write("entry", address)
 
 
 def user_of_shifts(shift: nodes.Binary) -> Node | None:
