@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from cuda_lsp.execute.host.placement import is_loop_test
 from cuda_lsp.execute.host.trace import Step, comparisons_before
 from cuda_lsp.execute.scenarios import ROUND, Scenario
+from cuda_lsp.execute.structure import is_loop_test
 from cuda_lsp.execute.terms import uncast
 from cuda_lsp.execute.values import Input, Known, Term, Value, inputs_of, number
 

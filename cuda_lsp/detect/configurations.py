@@ -1,18 +1,17 @@
 """The grid, the block and the shared bytes of each launch that a function makes, itself or through its callees."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import TypeVar
 
 from cuda_lsp.api import host_values
 from cuda_lsp.detect.certainties import Certainties
 from cuda_lsp.execute import instances
-from cuda_lsp.execute.host import HostLaunch, HostTrace, launches_from, run_host
+from cuda_lsp.execute.host import Function, HostLaunch, HostTrace, Place, launches_from, run_host
 from cuda_lsp.execute.host.placement import is_at
 from cuda_lsp.execute.host.run import run_alone
 from cuda_lsp.execute.values import FunctionValue, Value, type_of
-from cuda_lsp.lints.launches import Kernel, LaunchSite, launches, overrides_macros
-from cuda_lsp.lints.reach import backward_slice, can_run, ingredients
+from cuda_lsp.lints.launches import Kernel, LaunchSite, overrides_macros
+from cuda_lsp.lints.loop_launches import changes_in_a_loop, hidden_launches, is_within_loops_of
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema import overloads, resolve
@@ -20,14 +19,8 @@ from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.flow import conditions_around
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, indirect_launcher_names
 from cuda_lsp.sema.values import Dim3, agreed
-from cuda_lsp.syntax.nodes import Expr, Lambda, Loop, Node, Try, Var
-from cuda_lsp.syntax.source import Place
-from cuda_lsp.syntax.units import Function
 
 T = TypeVar("T")
-
-_HIDING = (Lambda, Loop, Try)
-_MOST_SLICES = 32
 
 
 class Configuration:
@@ -72,9 +65,8 @@ class Configuration:
     @property
     def is_chosen_in_a_loop(self) -> bool:
         """Whether a branch inside a loop leads to it. The first round, which the run follows, may never take it."""
-        loops = {up for site in self.chain for up in site.node.ancestors() if isinstance(up, Loop)}
         tests = (site.node for branch in self.launch.path for site in branch.site.chain())
-        return any(test.is_within(loop.body) for test in tests for loop in loops)
+        return is_within_loops_of(tests, [site.node for site in self.chain])
 
     def kernel(self) -> Kernel | None:
         """The one kernel that it runs, with the template arguments that it fixes."""
@@ -115,14 +107,9 @@ def configurations(project: Project, function: Function) -> tuple[Configuration,
 
 def _passed_by(cx: Context, trace: HostTrace, reached: set[Place]) -> Iterator[Configuration]:
     """The launches that a run may miss: in a stored lambda, a loop's later rounds or a handler, or past its budget."""
-    missed = (launch.node for launch in launches(cx) if cx.function.place(launch.node) not in reached)
-    hidden = (
-        node for node in missed if not trace.is_complete or any(isinstance(up, _HIDING) for up in node.ancestors())
-    )
-    for node in islice((node for node in hidden if can_run(cx, node)), _MOST_SLICES):
-        if parts := backward_slice(cx, node):
-            alone = launches_from(run_alone(cx.project, cx.function, parts), lambda call: True)
-            yield from (Configuration(cx.project, launch, True) for launch in alone)
+    for parts in hidden_launches(cx, reached, trace.is_complete):
+        alone = launches_from(run_alone(cx.project, cx.function, parts), lambda call: True)
+        yield from (Configuration(cx.project, launch, True) for launch in alone)
 
 
 def own_faults(
@@ -161,21 +148,14 @@ def agreed_numbers(cx: Context, launch: LaunchSite) -> tuple[Dim3, Dim3, int | N
     """The grid, the block and the shared bytes, as far as they are the same each time that the launch is made."""
     found = configurations_at(cx, launch)
 
-    def extents(written: Expr | None, each: list[Dim3]) -> Dim3:
+    def extents(is_steady: bool, each: list[Dim3]) -> Dim3:
         x, y, z = (agreed(shape[axis] for shape in each) for axis in range(3))
-        return (None, None, None) if _changes_in_a_loop(cx, launch.node, written) else (x, y, z)
+        return (x, y, z) if is_steady else (None, None, None)
 
-    shared = None if _changes_in_a_loop(cx, launch.node, launch.shared) else agreed(each.shared for each in found)
-    return extents(launch.grid, [c.grid for c in found]), extents(launch.block, [c.block for c in found]), shared
-
-
-def _changes_in_a_loop(cx: Context, node: Node, value: Expr | None) -> bool:
-    """Whether a loop around a launch changes a value. The run sees only the first round if the bound is unknown."""
-    loops = [up for up in node.ancestors() if isinstance(up, Loop)]
-    variables = [root for root in ingredients(cx, value) if isinstance(root, Var)] if value and loops else []
-    return any(
-        write.node is not var and write.node.is_within(loop) and not var.is_within(loop.body)
-        for var in variables
-        for write in cx.writes.all(var) or ()
-        for loop in loops
+    parts = launch.grid, launch.block, launch.shared
+    grid, block, shared = (not changes_in_a_loop(cx, launch.node, part) for part in parts)
+    return (
+        extents(grid, [each.grid for each in found]),
+        extents(block, [each.block for each in found]),
+        agreed(each.shared for each in found) if shared else None,
     )

@@ -310,7 +310,7 @@ class Subject:
         through = tuple(link.frame.function.anchor for link in site.chain())
         twins = (
             launch
-            for launch in launches_through(self.project, launcher, through)
+            for launch in launches_through(self.project, launcher, through, kernel_name(self.launch))
             if launch.site.place == site.place and kernel_name(launch) == kernel_name(self.launch)
         )
         twin = next(twins, None)

@@ -5,12 +5,14 @@ from functools import cached_property
 from itertools import groupby, islice
 
 from cuda_lsp.execute.host import HostLaunch, HostTrace, launches_from, run_host
-from cuda_lsp.execute.instances import targets_of
+from cuda_lsp.execute.host.run import Suspended
+from cuda_lsp.execute.instances import constants, targets_of
 from cuda_lsp.execute.values import PURE, FunctionValue, Known, Value, all_inputs, number
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.callers import Callers
 from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context, per_context
+from cuda_lsp.sema.launchers import indirect_launcher_names
 from cuda_lsp.sema.lookup import with_bodies
 from cuda_lsp.sema.overloads import is_same_function
 from cuda_lsp.syntax.source import Anchor
@@ -19,8 +21,8 @@ from cuda_lsp.syntax.units import Function
 MOST_LAUNCHERS, MOST_CALLERS, LEVELS = 4, 2, 3
 """For one kernel: the most functions that name it, the most callers of each, and the most levels of callers."""
 _MOST_CASES = 48
-_MOST_FORMS, _MOST_REPEATS = 8, 1
-"""A caller's calls are resumed until they have made launches with so many keys, or so many calls have added none."""
+_MOST_FORMS = 8
+"""A caller's calls are resumed until they have made launches with so many keys or sets of template arguments."""
 
 
 class Launcher:
@@ -34,20 +36,24 @@ class Launcher:
 
     @cached_property
     def launches(self) -> list[HostLaunch]:
-        """Those that are worth running. A caller is followed only until its calls repeat themselves."""
+        """Those that are worth running. A caller is followed only until one of its calls repeats earlier ones."""
         found: list[HostLaunch] = []
         keys: set[Hashable] = set()
-        repeats = 0
+        forms: set[Hashable] = set()
         for _, group in groupby(self.all_launches(), _root_call):
-            found += (made := list(group))
-            known, keys = keys, keys | set(map(launch_key, made))
-            repeats += keys == known
-            if self._through and (repeats == _MOST_REPEATS or len(keys) >= _MOST_FORMS):
+            known = len(keys)
+            for launch in group:
+                found.append(launch)
+                keys.add(launch_key(launch))
+                forms.add(constants(launch.kernel.templates) if type(launch.kernel) is FunctionValue else ())
+                if self._through and max(len(keys), len(forms)) == _MOST_FORMS:
+                    return found
+            if self._through and len(keys) == known:
                 break
         return found
 
     def all_launches(self) -> Iterator[HostLaunch]:
-        found = launches_through(self._project, self.root, self._through)
+        found = launches_through(self._project, self.root, self._through, self._kernel.name)
         return (launch for launch in found if _may_mean(self._project, launch.kernel, self._kernel))
 
     @cached_property
@@ -91,9 +97,17 @@ def launchers_of(cx: Context) -> Iterator[Launcher]:
     )
 
 
-def launches_through(project: Project, function: Function, through: tuple[Anchor, ...]) -> Iterator[HostLaunch]:
-    """Yields a function's own launches, and those that it makes by way of some others."""
-    return launches_from(run_host(project, function), lambda call: call.function.anchor in through)
+def launches_through(
+    project: Project, function: Function, through: tuple[Anchor, ...], kernel: str
+) -> Iterator[HostLaunch]:
+    """Yields the launches that a function makes itself, by way of some others, or by handing a kernel on."""
+
+    def is_wanted(call: Suspended) -> bool:
+        callee = call.function
+        is_handed = call.is_handed(kernel) and callee.name in indirect_launcher_names(project, callee.source)
+        return is_handed or callee.anchor in through
+
+    return launches_from(run_host(project, function), is_wanted)
 
 
 def launch_key(launch: HostLaunch) -> Hashable:

@@ -7,7 +7,7 @@ from cuda_lsp.ir import names, ops
 from cuda_lsp.ir.ops import Op
 from cuda_lsp.ir.rounds import Change
 from cuda_lsp.sema import resolve
-from cuda_lsp.sema.endings import ending_of
+from cuda_lsp.sema.endings import ending_of, is_declared_noreturn
 from cuda_lsp.sema.library import routine_of
 from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.overloads import Candidate
@@ -58,6 +58,8 @@ def _requirement(lowering: "Expressions", call: Call, function: ops.Overloads) -
         return (
             ops.Require(lowering.value(condition) if condition else None, call) if condition or routine.ends else None
         )
+    if function.targets and all(is_declared_noreturn(target.function) for target in function.targets):
+        return ops.Require(None, call)
     if any(target.function.defined for target in function.targets):
         return None
     if ending_of(call):

@@ -252,7 +252,8 @@ class Expressions:
         of = names.written_type(self.cx, expr.type)
         last = expr.type.derived[-1] if expr.type.derived else None
         count = last.size if isinstance(last, nodes.Extent) else None
-        if expr.placement or (count and len([s for s in expr.type.derived if isinstance(s, nodes.Extent)]) > 1):
+        is_placed = any(not isinstance(item, Name) or item.text != "nothrow" for item in expr.placement)
+        if is_placed or (count and len([s for s in expr.type.derived if isinstance(s, nodes.Extent)]) > 1):
             return ops.Opaque("`new`", expr)
         callee = ops.Overloads(("new",), (), (of.element if count and of else of,))
         return ops.Load(ops.Call(callee, self.arguments([count] if count else []), expr), expr)

@@ -72,17 +72,6 @@ def tests_before(cx: Context, node: Node) -> list[Expr]:
     return found
 
 
-def backward_slice(cx: Context, node: Node) -> list[Node]:
-    """The declarations of the unchanging variables that a launch or a call is made from, and then the node itself.
-
-    Empty if a test on the way to it looks at one of them, and so may be what keeps it from running.
-    """
-    roots = (root for root in ingredients(cx, node) if isinstance(root, Var) and root.kind == "variable")
-    declared = sorted((var for var in roots if cx.writes.is_stable(var)), key=lambda var: var.start)
-    is_tested = any(name.var in declared for test in tests_before(cx, node) for name in test.find(Name))
-    return [] if is_tested else [*declared, node]
-
-
 def _asserted(cx: Context, call: nodes.Call) -> list[Expr]:
     """The arguments that a call may test, and stop the program for."""
     if row := routine_of(cx.project, cx.unit, call):

@@ -84,6 +84,7 @@ PAIRS = {
     "split-time": Pair("missing-synchronize", host(f"{CLOCK} {TIME} cudaDeviceSynchronize(); *h = clock() - b;"), (" *h = clock() - b;", "")),
     "launch-overhead": Pair("missing-synchronize", host(f"{CLOCK} double overhead = clock() - a;"), ("overhead", "time")),
     "first-call": Pair("illegal-in-capture", host("cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal); grow(n);", "float* all; void grow(int n) { if (n > 9) cudaMalloc(&all, n); }"), ("if (n > 9) ", "")),
+    "own-work": Pair("launch-on-default-stream", host("fill<<<1, 32>>>(d); cudaDeviceSynchronize(); cudaMemsetAsync(d, 0, 4, s);"), ("32>>>(d)", "32>>>(h)")),
     "two-builds": Pair("use-after-free", host("\n#ifdef A\ncudaFree(d);\n#endif\n#if 1\ncudaFree(d);\n#endif\n"), ("#ifdef A", "#if 2")),
     "offloaded": Pair(ACCESS, host("\n#pragma acc parallel loop\nfor (int i = 0; i < 9; ++i) d[i] = 0;"), ("acc parallel loop", "omp parallel for")),
     "constant-symbol": Pair(ACCESS, host("*h = gains[n];", "__constant__ const float gains[2] = {1, 2};"), (" const ", " ")),

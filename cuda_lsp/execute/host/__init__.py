@@ -10,5 +10,8 @@ those that lead to the launches which are asked for, so a caller is run once for
 
 from cuda_lsp.execute.host.run import launches_from, run_host
 from cuda_lsp.execute.host.trace import HostLaunch, HostTrace, Step
+from cuda_lsp.syntax.source import Place
+from cuda_lsp.syntax.units import Function
 
-__all__ = ["HostLaunch", "HostTrace", "Step", "launches_from", "run_host"]
+# A detector may name a function or a place, though it never looks into a tree.
+__all__ = ["Function", "HostLaunch", "HostTrace", "Place", "Step", "launches_from", "run_host"]

@@ -5,6 +5,8 @@ function that allocates, releases, orders or times work, it also enters the help
 overlap with the host's or with other work, all that use the GPU.
 """
 
+from typing import NamedTuple
+
 from cuda_lsp.api import guesses, runtime
 from cuda_lsp.execute import places
 from cuda_lsp.execute.host import names
@@ -26,8 +28,12 @@ _FOR_NUMBERS, _FOR_MEMORY, _FOR_CALLEES_MEMORY = 16_000, 13_000, 3_300
 """The steps after which no further helper is entered for each purpose. The last is for a function that leaves all work
 with memory to its helpers, which have runs of their own.
 """
-SMALL_HELPER, HELPER_DEPTH = 950, 4
+_SMALL_HELPER, _HELPER_DEPTH = 950, 4
 """A function is entered for its result if it has no more characters than this, and is called no deeper."""
+_TINY_HELPER, _FOR_OTHER_FILES = 240, 5_000
+"""Far from any launch, only a function of so few characters is entered. A run that sees no launcher among its calls may
+still call one in another file, so it enters the larger ones too for so many steps.
+"""
 _DEEPEST = 9
 _TEXT = regex(r"\b(?:w?string|string_view)\b|\bconst\s+char\s*\*|\bchar\s+const\s*\*")
 _NO_RESULT = regex(r"\bvoid\b(?!\s*\*)")
@@ -81,6 +87,17 @@ def uses_the_gpu(project: Project, function: Function) -> bool:
     return not (words.isdisjoint(names.GPU_WORDS) and words.isdisjoint(names.helper_names(project, function.source)))
 
 
+def _may_launch(project: Project, function: Function) -> bool:
+    words = function.words
+    return not (words.isdisjoint(LAUNCH_WORDS) and words.isdisjoint(indirect_launcher_names(project, function.source)))
+
+
+class _Scope(NamedTuple):
+    depth: int
+    """How many calls that were entered for their results lead to a function."""
+    wants_numbers: bool
+
+
 class Following:
     def __init__(self, machine: Machine, recorder: Recorder, lifetimes: bool, memory: bool) -> None:
         """A run that follows neither `lifetimes` nor `memory` is for launches alone."""
@@ -89,8 +106,14 @@ class Following:
         is_direct = not lifetimes or not machine.frame.function.words.isdisjoint(names.LIFETIME_WORDS)
         self.memory_budget = 0 if not memory else _FOR_MEMORY if is_direct else _FOR_CALLEES_MEMORY
         self._overlaps = lifetimes and _may_overlap_work(machine.frame.function)
-        self._depths: dict[Function, int] = {}
-        """For each helper that was entered for its result, how many such calls deep it was."""
+        self._scopes: dict[Function, _Scope] = {}
+        self._root = _Scope(0, not memory or _may_launch(machine.project, machine.frame.function))
+
+    @property
+    def wants_numbers(self) -> bool:
+        """Whether the numbers that the current function works out may go into a launch or an allocation."""
+        scope = self._scopes.get(self._machine.frame.function, self._root)
+        return scope.wants_numbers or (scope is self._root and self._machine.steps < _FOR_OTHER_FILES)
 
     def enters(self, function: Function, arguments: list[Given]) -> bool:
         machine = self._machine
@@ -98,23 +121,32 @@ class Following:
             return False
         has_room = machine.steps < self.memory_budget and len(machine.active) < _DEEPEST
         if has_room and self._bears_on_memory(function, arguments):
-            self._depths[function] = 0
+            allocates = not function.words.isdisjoint(names.CUDA_ALLOCATORS)
+            self._scopes[function] = _Scope(0, allocates or _may_launch(self._project, function))
             return True
-        depth = self._depths.get(machine.frame.function, 0) + 1
-        if machine.steps < _FOR_NUMBERS and depth <= HELPER_DEPTH and self._bears_on_launches(function, arguments):
-            self._depths[function] = depth
+        depth, wanted = self._scopes.get(machine.frame.function, self._root).depth + 1, self.wants_numbers
+        is_cheap = wanted or (function.length <= _TINY_HELPER and "for" not in function.words)
+        if (
+            machine.steps < _FOR_NUMBERS
+            and depth <= _HELPER_DEPTH
+            and is_cheap
+            and self._has_a_result(function, arguments)
+        ):
+            self._scopes[function] = _Scope(depth, wanted)
             return True
         return False
 
-    def _bears_on_launches(self, function: Function, arguments: list[Given]) -> bool:
+    def _has_a_result(self, function: Function, arguments: list[Given]) -> bool:
+        """Whether a function may give a number, a kernel or a condition that its caller's launches depend on."""
         project, words, leading = self._project, function.words, function.leading
-        if function.name in (launchers := indirect_launcher_names(project, function.source)):
+        if function.name in indirect_launcher_names(project, function.source):
             if places.any_holds(self._machine, arguments, Closure):
                 return True  # Or the lambda would be run twice: as one that is handed on, and when the call is resumed.
-            is_launcher = not (words.isdisjoint(LAUNCH_WORDS) and words.isdisjoint(launchers))
-            if is_launcher and (_NO_RESULT.search(leading) or guesses.STATUS_TYPE.search(leading.strip())):
+            if _may_launch(project, function) and (
+                _NO_RESULT.search(leading) or guesses.STATUS_TYPE.search(leading.strip())
+            ):
                 return False
-        if function.length > SMALL_HELPER:
+        if function.length > _SMALL_HELPER:
             return words.isdisjoint(LAUNCH_WORDS) and not words.isdisjoint(names.kernel_names(project, function.source))
         if _TEXT.search(leading) or "va_start" in words:
             return False
@@ -178,5 +210,5 @@ def _may_receive(argument: Given) -> bool:
 
 def _is_a_check(function: Function, arguments: list[Given]) -> bool:
     """Whether a small function is given what a library's call has returned."""
-    first = arguments[0].node if arguments and function.length <= SMALL_HELPER else None
+    first = arguments[0].node if arguments and function.length <= _SMALL_HELPER else None
     return isinstance(first, Call) and guesses.LIBRARY_CALL.search(first.name) is not None

@@ -55,10 +55,6 @@ def may_be_offloaded(site: Site) -> bool:
     return any(_OFFLOADS.search(link.frame.function.anchor.code) for link in site.chain())
 
 
-def is_loop_test(site: Site) -> bool:
-    return isinstance(site.node.parent, nodes.Loop)
-
-
 def is_at(site: Site, node: Node) -> bool:
     """Whether a site is a node, or its twin in the tree in which dispatch macros are expanded."""
     if site.unit is unit_of(node):

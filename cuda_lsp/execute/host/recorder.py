@@ -13,6 +13,7 @@ from cuda_lsp.execute.host.policies import policy_of
 from cuda_lsp.execute.host.resources import as_choice, buffers_of, is_fancy
 from cuda_lsp.execute.host.trace import HostLaunch, HostTrace, Mode, Operand, Path, Route, Step, StepKind
 from cuda_lsp.execute.machine import Machine
+from cuda_lsp.execute.state import shared_path
 from cuda_lsp.execute.trace import AccessKind
 from cuda_lsp.execute.values import (
     GUESS,
@@ -26,6 +27,7 @@ from cuda_lsp.execute.values import (
     Pack,
     Pointer,
     Value,
+    inputs_of,
 )
 from cuda_lsp.syntax.nodes import Binary, Call, Expr, Index, KernelCall, Loop, Member, Node, SizeOf, Unary
 
@@ -56,7 +58,10 @@ class Recorder:
         self.may_overlap = False
         """Whether a call so far has let work run beside the host's, or beside other work."""
         self.work = 0
-        """The number of steps up to the last of those."""
+        """The number of steps up to the last launch or call of CUDA."""
+        self.deciding: set[Input] = set()
+        """The inputs that have decided whether one of those is made."""
+        self._path: Path = ()
 
     def step(self, kind: StepKind, node: Node, path: Path | None = None) -> Step:
         state = self._machine.state
@@ -195,6 +200,9 @@ class Recorder:
 
     def _note_work(self, step: Step) -> None:
         self.work = step.index + 1
+        for branch in step.path[shared_path(step.path, self._path) :] if self._trace.follows_lifetimes else ():
+            self.deciding |= inputs_of(branch.condition)
+        self._path = step.path
         for operand in step.operands:
             if type(operand.value) is Pointer:
                 self.on_gpu.update(buffers_of(operand.value))

@@ -85,10 +85,9 @@ class Suspended:
         anchor, is_template = self.function.anchor, self.function.head.template
         return sum(link.frame.function.anchor is anchor for link in self.step.site.chain()) > (8 if is_template else 0)
 
-    def values(self) -> Iterator[Value]:
-        """Yields the template's arguments that are no types, and the call's."""
-        yield from (given for given in self.templates if given is not None and not isinstance(given, Type))
-        yield from self.step.arguments
+    def is_handed(self, kernel: str) -> bool:
+        """Whether it is given a kernel of some name, as an argument or as one of its template's."""
+        return any(_may_name(given, kernel) for given in (*self.templates, *self.step.arguments))
 
 
 @query
@@ -108,10 +107,7 @@ def resume(project: Project, call: Suspended) -> HostTrace:
 
 
 def launches_from(trace: HostTrace, is_wanted: Callable[[Suspended], bool]) -> Iterator[HostLaunch]:
-    """Yields the launches of a run in order, with those of the wanted calls, which share one more budget.
-
-    A call that is handed a kernel is always wanted, since it stands for a launch.
-    """
+    """Yields the launches of a run in order, with those of the wanted calls, which share one more budget."""
     spent = 0
 
     def walk(run: HostTrace) -> Iterator[HostLaunch]:
@@ -122,7 +118,7 @@ def launches_from(trace: HostTrace, is_wanted: Callable[[Suspended], bool]) -> I
             while launch and launch.step and launch.step.index < call.step.index:
                 yield launch
                 launch = next(own, None)
-            if spent < BUDGET and (is_wanted(call) or any(map(_is_a_kernel, call.values()))) and not call.recurs:
+            if spent < BUDGET and is_wanted(call) and not call.recurs:
                 inner = resume(run.project, call)
                 spent += inner.cost
                 yield from walk(inner)
@@ -131,13 +127,10 @@ def launches_from(trace: HostTrace, is_wanted: Callable[[Suspended], bool]) -> I
     return walk(trace)
 
 
-def _is_a_kernel(value: Value) -> bool:
+def _may_name(value: Value | Type | None, name: str) -> bool:
     if type(value) is Term and value.operator == "?":
-        return any(type(side) is FunctionValue and _is_a_kernel(side) for side in value.operands)
-    if type(value) is not FunctionValue:
-        return False
-    named = value.overloads
-    return named.viewpoint is not None or any(target.function.space == "kernel" for target in named.targets)
+        return any(type(side) is FunctionValue and _may_name(side, name) for side in value.operands)
+    return type(value) is FunctionValue and value.overloads.path[-1] == name
 
 
 class Host(Machine):
@@ -270,6 +263,8 @@ class Host(Machine):
             self.trace.selves.add(value)
         elif address.path or type(cell) is Input:
             self.trace.stores.append((address, value))
+            if type(value) is Closure and type(cell) is Input:
+                calls.run_handed(self, value, node)  # Whoever holds the object may call it.
         if type(value) is Pointer and type(value.buffer) is Resource:
             value.buffer.held_by(_name_of(address) or value.buffer.name, self._depth_of(cell))
         if self._escapes:
@@ -419,12 +414,15 @@ class Host(Machine):
     def fail(self, node: Node) -> None:
         """Ends the path. If it rests only on results of unseen code, such as a status, no condition is kept."""
         path = self.state.path
-        self.trace.failures.append(path)
         last = inputs_of(path[-1].condition) if path else None
-        if last and all(one.kind == "derived" for one in last):
-            self.drop()
-        else:
+        if not (last and all(one.kind == "derived" for one in last)):
+            self.trace.failures.append(path)
             self.leave("")
+            return
+        if not last.isdisjoint(self.recorder.deciding):  # As in `if (failed) { cudaFree(p); exit(1); }`.
+            self.trace.failures.append(path)
+            self.trace.cuts.append(path)
+        self.drop()
 
     def run_scope(self, statements: Statement) -> None:
         guards = len(self._escapes.guards) if self._escapes else 0
@@ -472,7 +470,9 @@ class Host(Machine):
         return len(self.trace.steps)
 
     def is_worth_repeating(self, since: int) -> bool:
-        return self.recorder.work > since or all(step.kind != "access" for step in self.trace.steps[since:])
+        if self.recorder.work > since:
+            return True
+        return self._following.wants_numbers and all(step.kind != "access" for step in self.trace.steps[since:])
 
     def rounds_in_doubt(self, since: int) -> int:
         return 2 if self._escapes and self.recorder.work > since else 1

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from cuda_lsp.api.routine import Role, Routine
 from cuda_lsp.execute.host.logic import NEVER, Logic, When
 from cuda_lsp.execute.host.placement import runs_in_place
-from cuda_lsp.execute.host.resources import Resource, options_of, owners, unknown_buffer
+from cuda_lsp.execute.host.resources import Resource, buffers_of, options_of, owners, unknown_buffer
 from cuda_lsp.execute.state import Branch
 from cuda_lsp.execute.values import Address, Buffer, Input, Site, Value
 from cuda_lsp.project.project import Project
@@ -120,12 +120,12 @@ class Step:
         self.site = site
         self.path = path
         self.operands: list[Operand] = []
-        self._failures = len(trace.failures)
+        self._cuts = len(trace.cuts)
 
     @cached_property
     def when(self) -> When:
         """The condition under which it is reached."""
-        return self.trace.logic.unless(self.trace.logic.of_path(self.path), self.trace.failing_by(self._failures))
+        return self.trace.logic.unless(self.trace.logic.of_path(self.path), self.trace.cut_by(self._cuts))
 
     @cached_property
     def is_sure(self) -> bool:
@@ -230,26 +230,32 @@ class HostTrace:
         """The buffers that a value which is not known may refer to."""
         self.failures: list[Path] = []
         """The paths that end at an assertion, a `throw` or an `exit`."""
+        self.cuts: list[Path] = []
+        """Those of them that later paths do not exclude, though later steps must."""
         self.intervals: list[Interval] = []
         self.logic = Logic()
-        self._failing = [NEVER]
+        self._cut = [NEVER]
 
-    def failing_by(self, count: int) -> When:
-        """The condition under which the run ends at one of its first so many failures."""
-        for path in self.failures[len(self._failing) - 1 : count]:
-            self._failing.append(self.logic.either(self._failing[-1], self.logic.of_path(path)))
-        return self._failing[count]
+    def cut_by(self, count: int) -> When:
+        """The condition under which the run ends at one of its first so many `cuts`."""
+        for path in self.cuts[len(self._cut) - 1 : count]:
+            self._cut.append(self.logic.either(self._cut[-1], self.logic.of_path(path)))
+        return self._cut[count]
 
-    @property
+    @cached_property
     def failing(self) -> When:
-        return self.failing_by(len(self.failures))
+        return self.logic.any_of(map(self.logic.of_path, self.failures))
 
     @cached_property
     def uses(self) -> dict[Buffer, list[Use]]:
+        """The uses of each buffer in order. Buffers that only unseen code is handed are left out."""
+        seen = (operand for step in self.steps if step.kind != "unseen" for operand in step.operands)
+        wanted = {buffer for operand in seen for buffer in buffers_of(operand.value)}
         found: dict[Buffer, list[Use]] = {}
         for step in self.steps:
-            for use in step.uses if step.operands else ():
-                found.setdefault(use.buffer, []).append(use)
+            if step.kind != "unseen" or any(not wanted.isdisjoint(buffers_of(each.value)) for each in step.operands):
+                for use in step.uses:
+                    found.setdefault(use.buffer, []).append(use)
         return found
 
     def made(self) -> Iterator[tuple[Resource, Use]]:

@@ -48,5 +48,5 @@ def _of_step(trace: HostTrace, step: Step) -> Gap | None:
 
 
 def _is_for_the_gpu(trace: HostTrace, buffer: Buffer) -> bool:
-    steps = (use.step for use in trace.uses[buffer])
+    steps = (use.step for use in trace.uses.get(buffer, ()))
     return buffer.space != "host" and any(step.launch or (step.routine and step.routine.is_cuda) for step in steps)

@@ -28,6 +28,7 @@ from cuda_lsp.detect.kernel.unwritten import Unwritten
 from cuda_lsp.detect.needs import Breach
 from cuda_lsp.judge import dump
 from cuda_lsp.judge.idioms import accesses, checks, grids, lifetimes, memory, races, waits
+from cuda_lsp.judge.idioms.lifetimes import OnDefaultStream
 from cuda_lsp.order.streams.capture import Violation
 
 
@@ -82,6 +83,7 @@ IDIOMS = (
     Idiom("split-time", "Another interval takes the wait in.", EarlyClock, lifetimes.is_timed_further),
     Idiom("launch-overhead", "The cost of launching is what is timed.", EarlyClock, lifetimes.times_the_launch),
     Idiom("first-call", "A helper may take its branch only once, earlier.", Violation, lifetimes.is_in_a_branch),
+    Idiom("own-work", "The launch has its memory to itself until a wait.", OnDefaultStream, lifetimes.keeps_to_itself),
     Idiom("two-builds", "No build need compile both ends of the fault.", memory.Ends, memory.may_be_in_two_builds),
     Idiom("offloaded", "OpenACC or OpenMP moves the code to the device.", HostAccess, memory.is_offloaded),
     Idiom("constant-symbol", "The host's copy of a constant has the right value.", HostAccess, memory.reads_a_constant),

@@ -1,13 +1,20 @@
 """The idioms in which host code lets memory go, or waits for less than it seems to need."""
 
+from contextlib import suppress
+from typing import NamedTuple
+
 from cuda_lsp.api import guesses, runtime
 from cuda_lsp.detect.host.fresh import FreshRead
 from cuda_lsp.detect.host.leaks import Leak
 from cuda_lsp.detect.host.released import LateUse
 from cuda_lsp.detect.host.timing import EarlyClock, EarlyQuery
-from cuda_lsp.execute.host import Step
-from cuda_lsp.execute.host.resources import is_stream_ordered
+from cuda_lsp.execute.host import Step, run_host
+from cuda_lsp.execute.host.logic import TooComplex
+from cuda_lsp.execute.host.placement import is_at
+from cuda_lsp.execute.host.resources import Resource, is_stream_ordered
 from cuda_lsp.order.streams.capture import Violation
+from cuda_lsp.order.streams.handles import Streams
+from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax import nodes
 
 
@@ -93,3 +100,37 @@ def is_in_a_branch(found: Violation) -> bool:
     trace, step, begin = found.step.trace, found.step, found.begin
     always = trace.logic.unless(begin.when, trace.failing)
     return step.site.frame is not begin.site.frame and not trace.logic.implies(always, step.when)
+
+
+class OnDefaultStream(NamedTuple):
+    """A launch names no stream, though its function works on one."""
+
+    cx: Context
+    node: nodes.Node
+
+
+def keeps_to_itself(found: OnDefaultStream) -> bool:
+    """Whether a launch uses only memory that the function allocates and keeps on that stream, until it waits for it."""
+    cx, node = found
+    if not any(call.start > node.start and call.name in runtime.QUEUE_WAITS for call in cx.function.calls):
+        return False
+    steps = [step for step in run_host(cx.project, cx.function).steps if step.launch and is_at(step.site, node)]
+    with suppress(TooComplex):
+        return bool(steps) and all(map(_is_apart, steps))
+    return False
+
+
+def _is_apart(launch: Step) -> bool:
+    trace, streams = launch.trace, Streams(launch.trace)
+    own, buffers = streams.of(launch), {use.buffer for use in launch.uses}
+    always = trace.logic.unless(launch.when, trace.failing)
+
+    def waits(step: Step) -> bool:
+        is_wait = step.name in runtime.QUEUE_WAITS and streams.of(step) in (None, own)
+        return is_wait and trace.logic.implies(always, step.when)
+
+    end = next(filter(waits, trace.steps[launch.index :]), None)
+    if end is None or not buffers or not all(type(buffer) is Resource and buffer.maker for buffer in buffers):
+        return False
+    earlier = (use.step for buffer in buffers for use in trace.uses[buffer] if use.step.index < end.index)
+    return all(step.kind != "unseen" and streams.of(step) in (None, own) for step in earlier)

@@ -9,7 +9,8 @@ from cuda_lsp.detect.host.kernel_pointers import HostPointer
 from cuda_lsp.detect.host.pointees import Misuse
 from cuda_lsp.execute.host.names import REGISTRATIONS
 from cuda_lsp.execute.host.origins import origin_of
-from cuda_lsp.execute.host.placement import is_loop_test, may_be_offloaded
+from cuda_lsp.execute.host.placement import may_be_offloaded
+from cuda_lsp.execute.structure import is_loop_test
 from cuda_lsp.execute.terms import uncast
 from cuda_lsp.execute.values import TRUTH, Input, Site, Term, Value, number
 from cuda_lsp.project.preprocessor import arm_is_taken, arms_around

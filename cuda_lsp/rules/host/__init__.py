@@ -28,12 +28,9 @@ def _gaps(cx: Context) -> Iterator[Alarm]:
 
 
 _WORDS = TIMELINE_WORDS | LAUNCH_WORDS
-_OF_LIFETIMES, _OF_SIDES = (*manuals.RULES, UNINITIALIZED_READ), (HOST_ACCESS, HOST_POINTER, DIRECTION)
+_OF_LIFETIMES, _OF_MEMORY = (*manuals.RULES, UNINITIALIZED_READ), (HOST_ACCESS, HOST_POINTER, DIRECTION, FREE_MISMATCH)
 CHECKS: tuple[Check | FileCheck, ...] = (
-    Check(_OF_SIDES, MEMORY_WORDS, partial(_ask, "sides"), memory_names, in_body=True, group="host", deep=True),
-    Check(
-        (FREE_MISMATCH,), MEMORY_WORDS, partial(_ask, "releases"), memory_names, in_body=True, group="host", deep=True
-    ),
+    Check(_OF_MEMORY, MEMORY_WORDS, partial(_ask, "memory"), memory_names, in_body=True, group="host", deep=True),
     Check(_OF_LIFETIMES, _WORDS, partial(_ask, "lifetimes"), lifetime_names, in_body=True, group="host", deep=True),
     Check((GAP,), _WORDS | RUNNING_LIBRARIES, _gaps, lifetime_names, in_body=True, group="host", deep=True),
     unchecked_call.CHECK,

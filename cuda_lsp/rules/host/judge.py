@@ -23,7 +23,7 @@ from cuda_lsp.rules.host.wording import Fault
 from cuda_lsp.rules.kernel.manuals import UNINITIALIZED_READ
 from cuda_lsp.syntax.units import Function
 
-Topic = Literal["lifetimes", "sides", "releases"]
+Topic = Literal["lifetimes", "memory"]
 
 _OF_LIFETIMES = {
     lifetimes.late_uses: manuals.USE_AFTER_FREE,
@@ -33,10 +33,11 @@ _OF_LIFETIMES = {
     ordering.races: manuals.STREAM_RACE,
     ordering.spoiled_captures: manuals.ILLEGAL_IN_CAPTURE,
 }
-_OF_SIDES = {
+_OF_MEMORY = {
     sides.used_on_the_host: sides.HOST_ACCESS,
     sides.used_in_kernels: sides.HOST_POINTER,
     direction.copied_the_wrong_way: direction.DIRECTION,
+    release.released_wrongly: release.FREE_MISMATCH,
 }
 
 
@@ -63,10 +64,8 @@ def _faults(project: Project, function: Function, topic: Topic) -> tuple[Fault, 
     trace, settings = run_host(project, function), project.settings(function.source.path)
     footprints = Footprints(trace)
     try:
-        if topic == "releases":
-            return tuple(release.released_wrongly(trace, footprints))
-        if topic == "sides":
-            answers = [ask(trace, footprints) for ask, rule in _OF_SIDES.items() if rule.runs_under(settings)]
+        if topic == "memory":
+            answers = [ask(trace, footprints) for ask, rule in _OF_MEMORY.items() if rule.runs_under(settings)]
         else:
             order = Order(trace)
             answers = [ask(order, footprints) for ask, rule in _OF_LIFETIMES.items() if rule.runs_under(settings)]

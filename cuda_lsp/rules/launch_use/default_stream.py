@@ -6,6 +6,8 @@ from cuda_lsp.api import headers, known, pytorch, runtime
 from cuda_lsp.fixes.proposals import Proposal, Replacement, insertion
 from cuda_lsp.fixes.support import missing_include
 from cuda_lsp.fixes.verify import is_proved
+from cuda_lsp.judge.idioms import is_benign
+from cuda_lsp.judge.idioms.lifetimes import OnDefaultStream
 from cuda_lsp.lints.default_work import has_other_default_work
 from cuda_lsp.lints.launches import LaunchSite, describe_kernel, direct_launches
 from cuda_lsp.lints.operators import calling_operator, is_operator, parameter_type
@@ -44,7 +46,8 @@ A function is given a stream by a parameter, or by a variable that it takes from
 function that takes or returns tensors, or a launcher that only such functions call.
 
 Left alone are a launch that names a stream, even `0`; one that a test of the stream leads to; one with a wait both
-before and after it; and a launch from device code.
+before and after it; one whose memory the function allocates, and keeps on the default stream until it waits; and a
+launch from device code.
 
 The fix passes the stream, in an operator the current one. Work that stays on the default stream may count on the order,
 so the fix is safe only if it moves all of the function's launches, and neither the function, its callees nor its
@@ -98,7 +101,7 @@ def _is_deliberate(cx: Context, launch: LaunchSite, streams: list[Var]) -> bool:
     sides = {call.start < at for call in cx.function.calls if call.name in runtime.QUEUE_WAITS}
     tests = deciding_tests(cx, launch.node) if streams else ()
     tested = (name for test in tests for name in test.find(Name) if not isinstance(name.parent, Call))
-    return len(sides) == 2 or any(name.var in streams for name in tested)
+    return len(sides) == 2 or any(name.var in streams for name in tested) or is_benign(OnDefaultStream(cx, launch.node))
 
 
 def _configuration_end(cx: Context, launch: LaunchSite) -> Place | None:

@@ -22,10 +22,12 @@ from cuda_lsp.rules.check import Alarm, Check
 from cuda_lsp.rules.limits.launch_wording import REFUSED, launch_notes
 from cuda_lsp.rules.limits.memory_limits import part_notes
 from cuda_lsp.rules.rule import Rule
+from cuda_lsp.sema import resolve
 from cuda_lsp.sema.calls import anchors_using
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, indirect_launcher_names
 from cuda_lsp.sema.library import spelled_routine
+from cuda_lsp.sema.types import Type, is_same_argument
 from cuda_lsp.sema.values import agreed
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.source import Source
@@ -42,6 +44,8 @@ cudaError_t run(float* v) {{
 }}
 """
 _ATTRIBUTE = DYNAMIC_SHARED_ATTRIBUTES[0]
+_PLAIN = ("integer", "float")
+"""Other types may have names in sight that do not show them to be the same."""
 _BUDGET = "max-shared-memory-per-block"
 
 RULE = Rule(
@@ -53,7 +57,8 @@ Static and dynamic shared memory together may take 48 KiB. More needs an opt-in 
 never goes beyond the target's maximum; otherwise the launch is refused. A kernel that uses `extern __shared__` and is
 launched with no size reads and writes memory that it does not own. `max-shared-memory-per-block` sets a tighter budget.
 
-A missing opt-in is reported only if the project does nothing with the kernel but launch it. AMD needs none.
+A missing opt-in is reported only if the project does nothing with the kernel but launch it. Each instance of a
+template needs its own. AMD needs none.
 
 The fix adds the opt-in before the launch, in the file's usual check. It is safe, since the launch could not succeed
 without it, unless it repeats a call that works the size out.""",
@@ -141,11 +146,24 @@ def _granted(cx: Context, kernel: Kernel) -> int | None:
             launched = {kernel_name(user, launch.kernel) for launch in direct_launches(user)}
             sizes = dict(_opt_ins(user))
             for use in (use for use in function.free_names if use.text == name):
+                if _names_another_instance(user, use, kernel):
+                    continue
                 size = sizes.get(use, 0 if use in launched and not _is_shared_alias(use) else None)
                 if size is None:
                     return None
                 most = max(most, size)
     return most
+
+
+def _names_another_instance(cx: Context, name: nodes.Name, kernel: Kernel) -> bool:
+    """Each instance of a template is a kernel of its own, and needs its own opt-in."""
+    written, launched = name.parts[-1].arguments or (), dict(kernel.bindings)
+    for parameter, value in resolve.bind(cx, kernel.function, written)[: len(written)]:
+        own = launched.get(parameter)
+        is_vague = any(isinstance(each, Type) and each.kind not in _PLAIN for each in (own, value))
+        if not is_vague and own is not None and value is not None and not is_same_argument(own, value):
+            return True
+    return False
 
 
 def _has_its_own(project: Project, source: Source, name: str) -> bool:

@@ -42,10 +42,21 @@ LIFETIMES = {
     "a second release": """
         OK(cudaFree(given));
         OK(cudaFree(given));  // FREED""",
+    "a release that an object keeps for later": """
+        float* d; cudaMalloc(&d, 128);
+        owner->release = [=] { cudaFree(d); };
+        twice<<<1, 32>>>(d);""",
     "a reset pointer": "OK(cudaFree(given)); given = nullptr; OK(cudaFree(given));",
     "arms that exclude each other": "if (flag) cudaFree(given); if (!flag) twice<<<1, 32>>>(given);",
     "arms that may or may not go together": "if (flag) cudaFree(given); if (n > 3) twice<<<1, 32>>>(given);",
     "a release on the way out": "if (flag) { cudaFree(given); return; } twice<<<1, 32>>>(given);",
+    "a release before giving up": "if (failed()) { cudaFree(given); exit(1); } twice<<<1, 32>>>(given);",
+    "a release under the test that gives up": "bool bad = failed(); if (bad) cudaFree(given); if (bad) exit(1); cudaFree(given);",
+    "a second release behind checks": """
+        float* d; cudaMalloc(&d, 4); cudaFree(d);
+        if (failed()) exit(1);
+        cudaFree(d);  // FREED
+        exit(0);""",
     "the next round": """
         for (int i = 0; i < n; i++) {
           twice<<<1, 32>>>(given);  // FREED

@@ -321,3 +321,16 @@ def test_a_using_may_hide_or_overload_what_is_in_scope(text):
     rules, whole = "block-size-limit,launch-exceeds-bounds", "__global__ void k() {}\n" + text
     expect(whole, rules)
     assert Memory(re.sub(r"using (?:namespace )?(?:tuned|wide)[\w:]*;", "", whole), rules).findings()
+
+
+def test_an_opt_in_counts_for_its_instance_alone():
+    text = """
+        template <int Id> __global__ void stage(float* v) { extern __shared__ float body[]; *v = body[Id]; }
+        void without(float* v) {
+          stage<0><<<1, 64, 65536>>>(v);  // expect: dynamic-shared-memory
+        }
+        void with(float* v) {
+          cudaFuncSetAttribute(stage<1>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+          stage<1><<<1, 64, 65536>>>(v);
+        }"""
+    expect(text, "dynamic-shared-memory")

@@ -245,6 +245,22 @@ BODIES = {
         free(given);
         float* small = flag ? stack : h;
         if (small != stack) free(small);""",
+    "arrays of pointers that a loop fills": """
+        float* parts[8];
+        for (int i = 0; i < n; i++) cudaMalloc(&parts[i], 4);
+        for (int i = 0; i < n; i++) free(parts[i]);  // FREE
+        std::vector<float*> pinned(n);
+        for (int i = 0; i < n; i++) cudaMallocHost(&pinned[i], 4);
+        for (int i = 0; i < n; i++) cudaFree(pinned[i]);  // FREE
+        float** table = (float**)malloc(8 * n);
+        for (int i = 0; i < n; i++) cudaMalloc(&table[i], 4);
+        for (int i = 0; i < n; i++) cudaFree(table[i]);
+        free(table);""",
+    "a new that does not throw": """
+        float* maybe = new (std::nothrow) float[n];
+        free(maybe);  // FREE
+        float* placed = new (h) float[n];
+        free(placed);""",
 }
 
 
@@ -481,3 +497,24 @@ def test_a_long_chain_of_aliases_ends():
 def test_a_function_whose_qualifiers_stand_in_the_arms_of_an_if():
     head = "__device__ int count;\n#ifdef __NVCC__\nstatic __device__\n#else\nstatic\n#endif\n"
     expect(marked(head + "int get() { return count; }\nint on_host() { return count; } // ACCESS"), RULES)
+
+
+def test_a_member_behind_a_global_pointer_is_not_the_host_s():
+    check("Cell* shared;\nvoid run() { twice<<<1, 1>>>(&shared->mass); twice<<<1, 1>>>(shared->at); }")
+
+
+def test_a_string_literal_is_the_host_s():
+    check(
+        """
+        __global__ void first(const char* text, int* out) { *out = text[0]; }
+        void run(int* out) {
+          first<<<1, 1>>>("hello", out);  // KERNEL
+        }"""
+    )
+
+
+def test_a_lambda_that_an_object_keeps():
+    body = """
+        owner->release = [=] { free(d); };  // FREE
+        owner->release = [=] { free(h); };"""
+    check_body(body, "struct Owner { std::function<void()> release; };\nOwner* owner;")
