@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
-from cuda_lsp.detect.kernel.candidates import Candidate, Witness
+from cuda_lsp.detect.kernel.candidates import Candidate, Witness, is_free
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.trace import Access, LocalAccess, Trace
@@ -122,5 +122,7 @@ def _in_memory(run: Run, trace: Trace, access: Access, buffer: Buffer, size: Kno
     inputs = access.inputs | (size.inputs - GUESS.inputs if access.size is None else size.inputs)
     if access.size is None and GUESS not in size.inputs and (buffer.is_dynamic or not buffer.var):
         return None
-    witness = Witness(run, trace, inputs, access.control)
+    # Code that was not followed may well have worked the bytes out from what the kernel needs.
+    is_unseen = buffer.is_dynamic and not is_free(size.inputs - access.inputs - GUESS.inputs)
+    witness = Witness(run, trace, inputs, access.control, "the shared memory's size is a sample" if is_unseen else "")
     return Overrun(witness, access.site, access, thread, buffer.name, offset // step, size.value // step, size.value)

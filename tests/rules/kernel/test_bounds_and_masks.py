@@ -137,3 +137,16 @@ def test_selecting_the_rule_adds_the_overflows_that_cannot_be_shown():
 
 def test_an_overflow_that_is_shown_is_reported_once_when_selected():
     twins(PLANES % ("@«¦(size_t)»row", WIDE), "index-overflow", select="index-overflow")
+
+
+def test_dynamic_shared_memory_that_unseen_code_sizes_is_not_too_small():
+    expect(
+        """
+        __global__ void k(float* v) { extern __shared__ float s[]; s[threadIdx.x * 64 + 2000] = v[0]; }
+        void run(float* v) {
+          cudaDeviceProp properties;
+          cudaGetDeviceProperties(&properties, 0);
+          if (properties.sharedMemPerMultiprocessor >= SHARED_BYTES) k<<<1, 256, SHARED_BYTES>>>(v);
+        }""",
+        "out-of-bounds",
+    )
