@@ -22,6 +22,8 @@ def statement_fix(
         return ()
     spelled = cx.unit.spelled(node)
     place = cx.unit.place(holder)
+    if cx.function.body and place == cx.unit.place(cx.function.body):
+        return ()  # One use of a macro stands for the whole function, and what goes beside it is outside.
     addition = Addition(statement, spelled or place, before)
     edits = place_statement(cx.project, place, addition, may_enclose=not isinstance(holder, nodes.Declare))
     return (Proposal(title, safe, edits, addition),) if edits else ()
