@@ -9,11 +9,11 @@ from cuda_lsp.execute.host.run import Suspended
 from cuda_lsp.execute.instances import constants, targets_of
 from cuda_lsp.execute.values import PURE, FunctionValue, Known, Value, all_inputs, number
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.callees import with_bodies
 from cuda_lsp.sema.callers import Callers
 from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context, per_context
 from cuda_lsp.sema.launchers import indirect_launcher_names
-from cuda_lsp.sema.lookup import with_bodies
 from cuda_lsp.sema.overloads import is_same_function
 from cuda_lsp.syntax.source import Anchor
 from cuda_lsp.syntax.units import Function

@@ -21,7 +21,8 @@ from cuda_lsp.execute.values import (
     site_of,
 )
 from cuda_lsp.project.project import Project
-from cuda_lsp.sema.calls import Use, uses_of
+from cuda_lsp.sema.callers import Callers, Outside
+from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.library import spelled_routine
 from cuda_lsp.sema.types import Type
@@ -35,10 +36,13 @@ def omissions(cx: Context, subjects: Sequence[Subject]) -> Iterator[Gap]:
     """Yields what `subjects` leave out. Each further gap may take another run of the host, so ask for few."""
     project, kernel = cx.project, cx.function
     by_user: dict[Function, list[Node]] = {}
-    for use in uses_of(project, kernel):
-        if not isinstance(use, Use):
-            yield Gap(site_of(kernel), "launch-not-reached", "it is named outside any function, as in a table")
-        elif use.function.anchor is not kernel.anchor and not _only_asks(use.node):
+    for use in Callers(project, kernel).uses():
+        if isinstance(use, Outside):
+            if use.reason == "registered":
+                yield Gap(site_of(kernel), "launch-not-reached", "it is named outside any function, as in a table")
+            elif use.reason == "not-followed":
+                yield Gap(site_of(kernel), "launch-not-run", "it is named in more places than are followed")
+        elif not _only_asks(use.node):
             is_new = use.function not in by_user
             by_user.setdefault(use.function, []).append(use.node)
             if is_new and len(by_user) > MOST_LAUNCHERS:

@@ -9,8 +9,9 @@ from cuda_lsp.lints.launches import kernel_name, kernel_of
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, visible_pieces
 from cuda_lsp.project.units import functions
+from cuda_lsp.sema.callees import with_bodies
 from cuda_lsp.sema.calls import anchors_using
-from cuda_lsp.sema.lookup import declared_in, owners_of, with_bodies
+from cuda_lsp.sema.lookup import declared_in, owners_of
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.source import Piece, Place, Source
 from cuda_lsp.syntax.units import Function

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from cuda_lsp.lints.launches import LaunchSite, launches
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.units import functions
+from cuda_lsp.sema.callees import with_bodies
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import with_bodies
 from cuda_lsp.syntax.launches import Chevrons, chevrons_at
 from cuda_lsp.syntax.nodes import KernelCall
 from cuda_lsp.syntax.patterns import regex

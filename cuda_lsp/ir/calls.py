@@ -7,9 +7,9 @@ from cuda_lsp.ir import names, ops
 from cuda_lsp.ir.ops import Op
 from cuda_lsp.ir.rounds import Change
 from cuda_lsp.sema import resolve
+from cuda_lsp.sema.callees import callees
 from cuda_lsp.sema.endings import ending_of, is_declared_noreturn
 from cuda_lsp.sema.library import routine_of
-from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.overloads import Candidate
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.integers import COMPARISONS

@@ -8,10 +8,11 @@ from cuda_lsp.api.routine import Routine
 from cuda_lsp.lints.launches import direct_launches
 from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.callees import callees, with_bodies
 from cuda_lsp.sema.callers import chains_to
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import type_of
-from cuda_lsp.sema.lookup import callees, path_of, with_bodies
+from cuda_lsp.sema.lookup import path_of
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, Name, Node
 from cuda_lsp.syntax.units import Function

@@ -10,10 +10,11 @@ from cuda_lsp.project.preprocessor import reachable_words
 from cuda_lsp.project.project import Project, mentions, visible_pieces
 from cuda_lsp.project.units import for_current_arch
 from cuda_lsp.sema import resolve
+from cuda_lsp.sema.callees import best_overloads
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.flow import conditions_around
 from cuda_lsp.sema.layout import Layout, packed, variable_layout
-from cuda_lsp.sema.lookup import best_overloads, unit_of
+from cuda_lsp.sema.lookup import unit_of
 from cuda_lsp.sema.overloads import bind_call
 from cuda_lsp.sema.types import Bindings
 from cuda_lsp.syntax import nodes

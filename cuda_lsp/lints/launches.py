@@ -7,11 +7,11 @@ from cuda_lsp.api.launches import launch_parts
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema import resolve
+from cuda_lsp.sema.callees import Callee, best_overloads, callee_of, declarations_of, with_bodies
 from cuda_lsp.sema.context import Context, per_context
 from cuda_lsp.sema.definitions import reaching_value
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
 from cuda_lsp.sema.library import spelled_routine
-from cuda_lsp.sema.lookup import Callee, best_overloads, callee_of, declarations_of, with_bodies
 from cuda_lsp.sema.overloads import bind_call
 from cuda_lsp.sema.types import Bindings
 from cuda_lsp.sema.values import member_source

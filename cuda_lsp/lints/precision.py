@@ -14,9 +14,9 @@ from typing import Literal, NamedTuple
 from cuda_lsp.api import mathematics
 from cuda_lsp.lints.reach import can_run
 from cuda_lsp.sema import resolve
+from cuda_lsp.sema.callees import callees
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import result_type, type_of, variable_type
-from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.types import DOUBLE, FLOAT, Type
 from cuda_lsp.sema.values import number
 from cuda_lsp.syntax import nodes

@@ -1,4 +1,4 @@
-"""The call graph: who uses a function or a macro, anywhere in the project."""
+"""The edges of the call graph: the declarations that use a function or a macro. `callers.py` walks them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -8,7 +8,8 @@ from cuda_lsp.project.includes import is_source_file
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, mentions, project_mentions, visible_pieces
 from cuda_lsp.project.units import units
-from cuda_lsp.sema.lookup import Entity, callee_of, declared_in, lookup, path_of, with_bodies
+from cuda_lsp.sema.callees import callee_of, with_bodies
+from cuda_lsp.sema.lookup import Entity, declared_in, lookup, path_of
 from cuda_lsp.syntax.lexer import word_offsets
 from cuda_lsp.syntax.nodes import Call, Expr, KernelCall, Member, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
@@ -77,12 +78,6 @@ def _is_member(function: Function) -> bool:
     return function.piece is not None and bool(function.piece.record or function.piece.head.qualifier)
 
 
-def uses_of(project: Project, function: Function) -> Iterator[Use | Place]:
-    """Yields the uses of a function. One outside any function, such as a registration, comes as a `Place`."""
-    for piece in islice(users_of(project, function.name, function), MOST_USES):
-        yield from uses_in(project, piece, function)
-
-
 def users_of(project: Project, word: str, function: Function) -> Iterator[Piece]:
     """The declarations that hold a word, in the files that can see a function."""
     home, exported = function.source, _is_exported(project, function)
@@ -100,6 +95,7 @@ def users_of(project: Project, word: str, function: Function) -> Iterator[Piece]
 
 @query
 def uses_in(project: Project, piece: Piece, function: Function) -> tuple[Use | Place, ...]:
+    """The uses of a function in one declaration. One outside any function, such as a registration, is a `Place`."""
     name, found = function.name, list[Use | Place]()
     only_its_head = piece.head.name == name and len(list(islice(word_offsets(piece.code, name), 2))) == 1
     if piece.kind == "record" or only_its_head or not _sees_declaration(project, piece.source, function):

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 from cuda_lsp.api import guesses
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.callees import Callee, callee_of, declarations_of, with_bodies
 from cuda_lsp.sema.endings import ending_of, is_declared_noreturn
 from cuda_lsp.sema.library import spelled_routine
-from cuda_lsp.sema.lookup import Callee, callee_of, declarations_of, with_bodies
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.nodes import Call, Expr, Lambda, Node

@@ -3,7 +3,8 @@
 from cuda_lsp.api import table
 from cuda_lsp.api.routine import Routine
 from cuda_lsp.project.project import Project
-from cuda_lsp.sema.lookup import callees, path_of
+from cuda_lsp.sema.callees import callees
+from cuda_lsp.sema.lookup import path_of
 from cuda_lsp.syntax.nodes import Call, Name
 from cuda_lsp.syntax.units import Unit
 

@@ -7,16 +7,10 @@ from cuda_lsp.api import device
 from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.project import Project, visible_pieces
 from cuda_lsp.sema import inference, resolve, specializations
+from cuda_lsp.sema.callees import best_overloads, is_specialization, with_bodies
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.flow import flow_of
-from cuda_lsp.sema.lookup import (
-    best_overloads,
-    declared_in,
-    is_friend,
-    is_specialization,
-    unit_of,
-    with_bodies,
-)
+from cuda_lsp.sema.lookup import declared_in, is_friend, unit_of
 from cuda_lsp.sema.types import BOOL, DIM3, Bindings, Type, Value, innermost, is_same_argument
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Expr, Name, Part, Var

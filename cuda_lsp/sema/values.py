@@ -6,8 +6,8 @@ from typing import TypeVar
 from cuda_lsp.api import kokkos, pytorch, runtime
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK
 from cuda_lsp.sema import inference, layout, resolve
+from cuda_lsp.sema.callees import best_overloads
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import best_overloads
 from cuda_lsp.sema.types import DIM3, UNSIGNED, Bindings, Type, Value, integer_like
 from cuda_lsp.sema.writes import Slot, Write, is_immutable, slot_of
 from cuda_lsp.syntax import nodes

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 from cuda_lsp.api import guesses, standard
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.callees import passings
 from cuda_lsp.sema.flow import Flow, Step, is_stored, may_be_skipped, resolved_flow
 from cuda_lsp.sema.library import routine_of, spelled_routine
-from cuda_lsp.sema.lookup import passings
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Expr, Member, Name, Node, Var
 from cuda_lsp.syntax.units import Function

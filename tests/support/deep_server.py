@@ -13,7 +13,7 @@ from cuda_lsp.cli import main
 from cuda_lsp.fixes.proposals import replace
 from cuda_lsp.rules import registry
 from cuda_lsp.rules.check import Alarm, Check, Note
-from cuda_lsp.sema.calls import uses_of
+from cuda_lsp.sema.callers import Callers
 
 RULE = registry.RULES["missing-barrier"]
 
@@ -24,7 +24,8 @@ def check(cx):
         Path(os.environ["STARTED"]).touch()
         cx.project.checkpoint()
         time.sleep(0.005)
-    notes = tuple(Note(use.function.place(use.node), "launched here") for use in uses_of(cx.project, cx.function))
+    uses = Callers(cx.project, cx.function).functions()
+    notes = tuple(Note(use.function.place(use.node), "launched here") for use in uses)
     for call in calls:
         if call.name == "fault":
             place = cx.function.place(call)

@@ -16,8 +16,8 @@ from cuda_lsp.execute.host.resources import buffers_of
 from cuda_lsp.execute.machine import Given, Machine
 from cuda_lsp.execute.values import ZERO, Address, Buffer, Closure, Pointer, Value
 from cuda_lsp.project.project import Project
+from cuda_lsp.sema.callees import callees, with_bodies
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, indirect_launcher_names
-from cuda_lsp.sema.lookup import callees, with_bodies
 from cuda_lsp.syntax.nodes import Call
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.units import Function

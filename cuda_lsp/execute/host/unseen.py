@@ -6,11 +6,12 @@ from cuda_lsp.execute.host.trace import Step
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema import resolve
+from cuda_lsp.sema.callees import callees, with_bodies
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.endings import ending_of
 from cuda_lsp.sema.inference import type_of
 from cuda_lsp.sema.library import spelled_routine
-from cuda_lsp.sema.lookup import callees, path_of, unit_of, with_bodies
+from cuda_lsp.sema.lookup import path_of, unit_of
 from cuda_lsp.sema.members import data_member, member_names, methods
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax import nodes

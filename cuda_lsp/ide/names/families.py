@@ -13,7 +13,7 @@ from cuda_lsp.ide.names.symbols import Symbol, distinct, macro_symbol, symbols_i
 from cuda_lsp.project.includes import nearness
 from cuda_lsp.project.preprocessor import arms_around
 from cuda_lsp.project.project import Project, declaring
-from cuda_lsp.sema.lookup import is_specialization, shape_of
+from cuda_lsp.sema.callees import is_specialization, shape_of
 from cuda_lsp.syntax.brackets import Span, closing
 from cuda_lsp.syntax.declared import declarators
 from cuda_lsp.syntax.lexer import word_offsets, words

@@ -4,7 +4,7 @@ from cuda_lsp.ide.names.declared import declared_by
 from cuda_lsp.ide.names.symbols import Symbol
 from cuda_lsp.project.project import Project, visible_pieces
 from cuda_lsp.sema import resolve
-from cuda_lsp.sema.lookup import VIRTUAL
+from cuda_lsp.sema.callees import VIRTUAL
 from cuda_lsp.sema.overloads import may_take_the_same
 from cuda_lsp.syntax.lexer import words
 from cuda_lsp.syntax.source import Piece

@@ -11,11 +11,11 @@ from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.preprocessor import definitions, macro_vocabulary
 from cuda_lsp.project.project import Project, visible_pieces
 from cuda_lsp.project.units import functions
+from cuda_lsp.sema.callees import Callee, callee_of, declarations_of, with_bodies
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.endings import is_declared_noreturn, may_never_return
 from cuda_lsp.sema.inference import type_of
 from cuda_lsp.sema.library import routine_of, spelled_routine
-from cuda_lsp.sema.lookup import Callee, callee_of, declarations_of, with_bodies
 from cuda_lsp.sema.writes import Slot
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Name, Node, Var

@@ -7,7 +7,8 @@ from cuda_lsp.api import failures, guesses, headers, table
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.preprocessor import definitions, macro_vocabulary
 from cuda_lsp.project.project import Project, visible_pieces
-from cuda_lsp.sema.lookup import declared_in, with_bodies
+from cuda_lsp.sema.callees import with_bodies
+from cuda_lsp.sema.lookup import declared_in
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.source import Source
 from cuda_lsp.syntax.units import Function

@@ -14,8 +14,8 @@ from cuda_lsp.lints.errors.conduct import conduct_of
 from cuda_lsp.project.facts import fact
 from cuda_lsp.project.memo import Cycle, query
 from cuda_lsp.project.project import Project, mentions
+from cuda_lsp.sema.callees import Callee, callee_of, declarations_of, with_bodies
 from cuda_lsp.sema.callers import chains_to
-from cuda_lsp.sema.lookup import Callee, callee_of, declarations_of, with_bodies
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex

@@ -10,9 +10,10 @@ from cuda_lsp.lints.kokkos import library as kokkos
 from cuda_lsp.lints.kokkos.captures import is_const, through_this
 from cuda_lsp.project.units import functions
 from cuda_lsp.sema import inference, resolve
+from cuda_lsp.sema.callees import callees, with_bodies
 from cuda_lsp.sema.calls import anchors_using
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import callees, unit_of, with_bodies
+from cuda_lsp.sema.lookup import unit_of
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Assign, Call, Construct, Expr, Index, Member, Name, Node, Part, Unary, Var

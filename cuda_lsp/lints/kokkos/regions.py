@@ -7,10 +7,10 @@ from cuda_lsp.lints.kokkos.captures import is_const, receivers
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, declaring, functions_with, mentions
 from cuda_lsp.project.units import functions
+from cuda_lsp.sema.callees import callees, with_bodies
 from cuda_lsp.sema.callers import Callers
 from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import callees, with_bodies
 from cuda_lsp.sema.resolve import own_class
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.lexer import words

@@ -7,9 +7,9 @@ from cuda_lsp.api import device
 from cuda_lsp.lints.reach import can_run
 from cuda_lsp.lints.wavefront import lanes
 from cuda_lsp.lints.wavefront.lanes import HALF, is_built_in, is_narrow
+from cuda_lsp.sema.callees import callees
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import result_type, type_of, variable_type
-from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.resolve import written_type
 from cuda_lsp.sema.values import number
 from cuda_lsp.syntax import nodes

@@ -2,9 +2,9 @@
 
 from cuda_lsp.api import device
 from cuda_lsp.lints.reach import deciding_tests, ingredients
+from cuda_lsp.sema.callees import callees
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import type_of
-from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.resolve import built_in_index
 from cuda_lsp.sema.types import Type
 from cuda_lsp.sema.values import number

@@ -4,10 +4,10 @@ from cuda_lsp.execute.values import Site
 from cuda_lsp.fixes.proposals import Proposal, Replacement
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.kernel.repairs import own_text
+from cuda_lsp.sema.callees import callees
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import type_of, variable_type
 from cuda_lsp.sema.library import spelled_routine
-from cuda_lsp.sema.lookup import callees
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Binary, Node, Var

@@ -9,8 +9,9 @@ from cuda_lsp.detect.kernel.subjects import guessed, launched
 from cuda_lsp.rules.check import Alarm, Note
 from cuda_lsp.rules.kernel.wording import in_own_file
 from cuda_lsp.rules.performance.manuals import LOCAL_ARRAY
+from cuda_lsp.sema.callees import callees
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.lookup import callees, unit_of
+from cuda_lsp.sema.lookup import unit_of
 from cuda_lsp.syntax.nodes import Extent, Var
 from cuda_lsp.syntax.units import Function
 

@@ -59,7 +59,7 @@ def _specifiers(cx: Lowering, declaration: Tree) -> list[str]:
             found.append(cx.spelling(child))
         elif kind == "bitfield_clause":
             found.append("bit-field")
-    return found
+    return [*found, "static"] if "thread_local" in found and "extern" not in found else found
 
 
 @lru_cache(maxsize=256)
