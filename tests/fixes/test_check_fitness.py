@@ -62,6 +62,13 @@ def test_a_binding_in_another_file_makes_an_extension():
     assert chosen({"main.cu": "void f() { L; }", "bind.cpp": binding}) == "CUDA_THROW_ON_LAUNCH_ERROR"
 
 
+def test_an_example_program_does_not_make_an_extensions_library_its_own():
+    library, example = {"main.cu": "void f() { L; }"}, "void f();\nint main() { f(); }"
+    operator = "#include <pybind11/pybind11.h>\nvoid f();\nvoid op() { f(); }"
+    assert chosen({**library, "example.cpp": example, "op.cpp": operator}) == "CUDA_THROW_ON_LAUNCH_ERROR"
+    assert chosen({**library, "example.cpp": "#include <pybind11/embed.h>\n" + example}) == OURS
+
+
 @pytest.mark.parametrize(
     ("earlier", "check"),
     [

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from cuda_lsp.api import failures, guesses, headers, runtime, table
 from cuda_lsp.project.facts import fact
-from cuda_lsp.project.included import included_anywhere
+from cuda_lsp.project.included import included_anywhere, included_at
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.callers import chains_to
@@ -41,7 +41,12 @@ def demands_of(project: Project, function: Function) -> Demands:
     included = [included_anywhere(project, source) for source in dict.fromkeys(each.source for each in chain)]
     catching = any(each.any_of(headers.CATCHING_HOSTS) for each in included)
     other = any(each.any_of(headers.OTHER_HOSTS) for each in included)
-    is_program = any(each.name == "main" for each in chain) and not any(each.name in headers.BINDINGS for each in chain)
+    # A library may serve both an example and an extension, unless `main` is sure to include the host's headers.
+    mains = [included_at(project, each.source, each.anchor.start) for each in chain if each.name == "main"]
+    has_main = any(
+        not (catching or other) or each.any_of(headers.CATCHING_HOSTS + headers.OTHER_HOSTS) for each in mains
+    )
+    is_program = has_main and not any(each.name in headers.BINDINGS for each in chain)
     catching = catching or (not is_program and not other and _is_mostly_an_extension(project))
     hosted: _Hosted = "" if is_program else "catching" if catching else "other" if other else ""
     return Demands(
