@@ -14,6 +14,7 @@ from cuda_lsp.fixes.proposals import replace
 from cuda_lsp.rules import registry
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.sema.callers import Callers
+from cuda_lsp.sema.calls import Use
 
 RULE = registry.RULES["missing-barrier"]
 
@@ -24,7 +25,7 @@ def check(cx):
         Path(os.environ["STARTED"]).touch()
         cx.project.checkpoint()
         time.sleep(0.005)
-    uses = Callers(cx.project, cx.function).functions()
+    uses = [use for use in Callers(cx.project, cx.function).uses() if isinstance(use, Use)]
     notes = tuple(Note(use.function.place(use.node), "launched here") for use in uses)
     for call in calls:
         if call.name == "fault":
