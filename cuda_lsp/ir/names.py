@@ -95,7 +95,7 @@ def space_of(var: Var) -> ops.Space | None:
         return "constant"
     if "__device__" in words or "__managed__" in words:
         return "global"
-    return "static" if "static" in words and not is_immutable(var) else None
+    return "static" if not words.isdisjoint(("static", "thread_local")) and not is_immutable(var) else None
 
 
 def _macro_value(cx: Context, name: Name) -> Int | None:

@@ -76,3 +76,21 @@ def test_a_large_function_that_picks_the_kernel_is_entered():
         void all(float* v) {{ pick(1)<<<1, 96>>>(v, 0); }}"""
     )
     assert number(subject.launch.block[0]) == 96
+
+
+def test_a_thread_local_is_not_made_anew_in_each_call():
+    expect(
+        f"""{KERNEL}int next() {{ thread_local int threads = 0; threads += 32; return threads - 32; }}
+        void all(float* v) {{ next(); k<<<1, next()>>>(v, 0); }}""",
+        "block-size-limit",
+    )
+
+
+def test_a_logger_is_not_entered_but_a_check_that_prints_is():
+    logger = 'template <class... A> void note(int n, A... a) { for (int i = 0; i < 20; i++) printf("%d", n, a...); }'
+    check = 'template <class... A> void need(int n, A... a) { if (n > 1024) { printf("%d", a...); exit(1); } }'
+    launcher = "void all(float* v, int n) { @(n, 1); k<<<1, n>>>(v, 0); }"
+    [logged] = subjects(KERNEL + logger + launcher.replace("@", "note"))
+    [checked] = subjects(KERNEL + check + launcher.replace("@", "need"))
+    assert logged.launch.step.trace.cost < 40
+    assert not logged.launch.path and checked.launch.path

@@ -148,7 +148,7 @@ class Following:
                 return False
         if function.length > _SMALL_HELPER:
             return words.isdisjoint(LAUNCH_WORDS) and not words.isdisjoint(names.kernel_names(project, function.source))
-        if _TEXT.search(leading) or "va_start" in words:
+        if _TEXT.search(leading) or "va_start" in words or _only_logs(function):
             return False
         # A loop over data tells nothing about a launch.
         has_loop = "for" in words or ("while" in words and "do" not in words)
@@ -192,6 +192,14 @@ class Following:
             return "global"
         origin = origin_of(buffer)
         return origin.space if origin else None
+
+
+def _only_logs(function: Function) -> bool:
+    """Whether a function prints any number of values, and neither takes a condition nor ends the program."""
+    words = function.words
+    if words.isdisjoint(names.PRINTS) or "bool" in words or not words.isdisjoint(names.STOPS):
+        return False
+    return function.signature.variadic and _NO_RESULT.search(function.leading) is not None
 
 
 def _is_data(address: Address, is_held: bool) -> bool:

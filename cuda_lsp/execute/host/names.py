@@ -28,6 +28,8 @@ ALLOCATORS = table.spellings(lambda row: row.allocates) | {"new"}
 RELEASES = table.spellings(lambda row: row.has("released") and row.library != "thrust") | {"delete"}
 REGISTRATIONS = table.spellings(lambda row: row.has("registered"))
 TRANSFERS = table.spellings(lambda row: row.transfers)
+PRINTS = table.spellings(lambda row: row.has("format"))
+STOPS = table.spellings(lambda row: row.ends is not None) | {"throw", "assert"}
 MEMORY_WORDS = LAUNCH_WORDS.union(
     CUDA_ALLOCATORS, RELEASES, REGISTRATIONS, TRANSFERS, cccl.WRAPPERS, cccl.ALLOCATORS, [cccl.UNWRAP]
 )

@@ -11,6 +11,7 @@ from cuda_lsp.execute.host.resources import Resource
 from cuda_lsp.execute.places import full_path
 from cuda_lsp.execute.values import INT64, START, Address, Buffer, Input, Known, Pointer, Site, Value
 from cuda_lsp.ir import ops
+from cuda_lsp.ir.names import space_of
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.lookup import unit_of
 from cuda_lsp.sema.members import size_of
@@ -79,7 +80,7 @@ def _of_variable(buffer: Buffer, var: Var) -> Origin | None:
         return Origin("managed", "__managed__", place, buffer, buffer.size)
     if qualifier := next((word for word in DEVICE_QUALIFIERS if word in var.qualifiers), None):
         return None if unit.partial else Origin("symbol", qualifier, place, buffer, buffer.size)
-    maker = "global" if not isinstance(unit, Function) else "static" if "static" in var.qualifiers else "local"
+    maker = "global" if not isinstance(unit, Function) else "static" if space_of(var) else "local"
     return Origin("host", maker, place, buffer, buffer.size) if buffer.space == "host" else None
 
 
@@ -133,6 +134,6 @@ def _is_plain_static(cell: Input, var: Var) -> bool:
     if cell.name != var.name or var.kind != "variable" or var.type is None or "&" in var.type.derived:
         return False
     if isinstance(unit, Function):
-        return "static" in var.qualifiers
+        return space_of(var) == "static"
     is_member = unit.piece is None or unit.piece.record is not None
     return unit.clean and not (unit.partial or is_member or has_macro(unit.rope.text[: var.type.start]))
