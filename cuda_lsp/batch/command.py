@@ -196,8 +196,8 @@ class Command:
             self._remarks.append(f"Left out {older}." if request.since else f"The baseline holds {older}.")
         self._remarks += _fix_hint(diagnostics, request)
         if count := sum(outcome.preconditions for outcome in summary.outcomes):
-            listing = "--extend-select unchecked-precondition lists " + ("them" if count > 1 else "it")
-            self._remarks.append(f"{counted(count, 'unchecked precondition')}; {listing}.")
+            listing = "--extend-select unchecked-precondition lists them"
+            self._remarks.append(f"At least {counted(count, 'unchecked precondition')}; {listing}.")
         # Standard output carries the fixed text.
         stream = sys.stderr if request.fix and request.stdin_filename else sys.stdout
         colour = not request.output and wants_colour(stream)

@@ -15,7 +15,7 @@ from cuda_lsp.execute.lanes import np
 from cuda_lsp.execute.launchers import launches_through
 from cuda_lsp.execute.scenarios import RAGGED, ROUND, SMALL, Scenario, Style, bearing_on, solve
 from cuda_lsp.execute.state import Branch
-from cuda_lsp.execute.structure import guards_work
+from cuda_lsp.execute.structure import guards_work, may_differ_by_block
 from cuda_lsp.execute.trace import Extents, Trace
 from cuda_lsp.execute.values import (
     INT64,
@@ -99,12 +99,18 @@ class Run:
     @property
     def is_heavy(self) -> bool:
         """Whether a block takes so long that further ones are run only to confirm a fault, or where one is likely."""
-        return self.first.steps > HEAVY
+        return self.first.steps > min(HEAVY, self._budget)
+
+    @cached_property
+    def untaken_ways(self) -> list[tuple[Node, int]]:
+        """The ways that no thread of the first block took, and that one of another block may."""
+        ways = self.first.passed.keys() - self.first.taken if self.first.reads_block_index else ()
+        return [way for way in ways if may_differ_by_block(way[0])]
 
     @cached_property
     def has_untaken_ways(self) -> bool:
         """Whether the first block passed by some work, which another block may come to."""
-        return any(guards_work(*way) for way in self.first.passed.keys() - self.first.taken)
+        return any(guards_work(*way) for way in self.untaken_ways)
 
     @property
     def has_fixed_grid(self) -> bool:

@@ -40,6 +40,38 @@ def skips_one_iteration(test: Site, site: Site) -> bool:
     return branch.enclosing(nodes.Loop) is not None and not any(branch.find(nodes.Jump))
 
 
+def may_differ_by_block(expr: Node, levels: int = 4) -> bool:
+    """False if an expression of a kernel is made of its arguments, constants and the thread's index alone."""
+    function = expr.enclosing(Function)
+    is_in_kernel = function is not None and function.space == "kernel" and not expr.enclosing(nodes.Lambda)
+    if not is_in_kernel or not levels or any(expr.find(nodes.Call)):
+        return True
+    for name in expr.find(nodes.Name):
+        if (var := name.var) is None:
+            if name.text == "blockIdx":
+                return True
+        elif any(_may_write(use, var.kind == "variable") for use in var.uses) or (
+            var.kind == "variable" and (var.init is None or may_differ_by_block(var.init, levels - 1))
+        ):
+            return True
+    return False
+
+
+def _may_write(use: Node, is_local: bool) -> bool:
+    parent = use.parent
+    if isinstance(parent, nodes.Unary):
+        return parent.operator in ("++", "--", "&")
+    if isinstance(parent, nodes.Assign):
+        return parent.target is use
+    is_handed_on = isinstance(parent, (nodes.Call, nodes.Member)) or getattr(parent, "base", None) is use
+    return is_local and is_handed_on
+
+
+def guards_calls(condition: Node, way: int) -> bool:
+    """As `guards_work`, but only for what may wait."""
+    return any(_is_work(call) for part in _guarded(condition, way) for call in part.find(nodes.Call))
+
+
 def guards_work(condition: Node, way: int) -> bool:
     """Whether the code that runs only on one way of a branch may touch memory or wait. See `Trace.taken`."""
     return any(_is_work(node) for part in _guarded(condition, way) for node in part.walk())

@@ -23,6 +23,7 @@ def requirement(cx: Context, node: nodes.Node, condition: str, opposite: str) ->
     error = next((word for word in function.leading.split() if word in failures.ERROR_TYPES), None)
     if error and not own and not node.enclosing(nodes.Lambda):
         return f"if ({opposite}) return {error.partition('Error')[0]}ErrorInvalidValue;"
+    cx.project.read_text(source)
     in_file = (check for check, _ in Counter(_checks_in(source.code)).most_common() if not _returns(cx, check[0]))
     takes_tensors = any(var.type and pytorch.TENSOR.fullmatch(var.type.name.qualified) for var in function.parameters)
     usual = [("TORCH_CHECK", True)] if takes_tensors else [("assert", False)] * source.path.endswith(".cu")

@@ -93,6 +93,8 @@ def _shows_for_any_input(trial: Trial, candidate: Candidate) -> bool:
         styles.append(trial.shows(candidate, trial.subject.run(style)))
         if styles[-1] is False:
             return False
+    if trial.shows(candidate, trial.rounded(inputs)) is False:
+        return False
     unconfirmed = set(inputs)
     for one in [*_to_vary(inputs), *_to_vary(origins - inputs)]:
         if (persists := trial.persists(candidate, trial.varied(candidate, one))) is False:

@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 
-from cuda_lsp.detect.kernel.candidates import Candidate, Question
+from cuda_lsp.detect.kernel.candidates import FAR_LARGER, Candidate, Question
 from cuda_lsp.execute.kernels import Run, Subject
-from cuda_lsp.execute.scenarios import MIXED, Scenario, solve
-from cuda_lsp.execute.values import Input
+from cuda_lsp.execute.scenarios import MIXED, ROUND, Scenario, solve
+from cuda_lsp.execute.values import Input, Taint
 from cuda_lsp.judge.idioms import unexcused
 
 
@@ -44,11 +44,22 @@ class Trial:
         values = (0, 1) if sample <= 1 else candidate.telling_values(sample)
         return (self.subject.varied(scenario, one, value) for value in values if value != sample)
 
+    def rounded(self, inputs: Taint) -> Run | None:
+        """The round run, with some inputs made rounder where a launch of many sizes has left them small."""
+        scenario = self.subject.scenario(ROUND)
+        if scenario is None:
+            return None
+        small = {one: FAR_LARGER for one in inputs if 1 < scenario.number(one) < FAR_LARGER}
+        return self._with(Scenario(ROUND, scenario.size, scenario.chosen | small), inputs) if small else None
+
+    def _with(self, start: Scenario, fixed: Taint) -> Run | None:
+        found = solve(self.subject.conditions, start, fixed)
+        return self.subject.run_in(found) if found else None
+
     def replay(self, candidate: Candidate) -> Run | None:
         """The run with the numbers that a message gives, and with other samples for the inputs that it leaves out."""
         scenario, named = candidate.witness.run.scenario, candidate.witness.origins
         if self.subject.inputs <= named:
             return None
         start = Scenario(MIXED, MIXED.sizes[1], scenario.chosen | {one: scenario.number(one) for one in named})
-        found = solve(self.subject.conditions, start, named)
-        return self.subject.run_in(found) if found else None
+        return self._with(start, named)

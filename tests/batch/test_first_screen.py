@@ -102,7 +102,7 @@ def test_preconditions_are_counted_and_listed_on_request(tmp_path):
     for _ in ("cold", "from the cache"):
         done = cuda_lsp(tmp_path, "--check", "--fail-on", "info")
         assert done.returncode == 0
-        assert "2 unchecked preconditions; --extend-select unchecked-precondition lists them.\n" in done.stdout
+        assert "At least 2 unchecked preconditions; --extend-select unchecked-precondition lists them.\n" in done.stdout
     assert places(tmp_path, "--extend-select", "unchecked-precondition") == [("a.cu", 3, "unchecked-precondition")] * 2
     for flags in (("--ignore", "unchecked-precondition"), ("--select", "performance")):
         assert "precondition" not in cuda_lsp(tmp_path, "--check", *flags).stdout

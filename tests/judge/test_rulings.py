@@ -88,3 +88,19 @@ def test_a_caller_s_arithmetic_rules_a_size_out_and_its_constant_does_not(count,
         """,
         "divergent-barrier",
     )
+
+
+def test_a_race_that_only_a_size_of_1_avoids_is_reported():
+    expect(program("v[t / n] += 1;  // expect: data-race"), "data-race")
+
+
+def test_strides_that_are_all_small_samples_misalign_nothing():
+    expect(
+        """
+        __global__ void k(char* v, int a, int b) { *(double*)(v + threadIdx.x * a + threadIdx.y * b) = 0; }
+        void run(char* v, int a, int b, int c) {
+          if (a % 4 == 0 && b % 4 == 0) k<<<1, dim3(c, c * c)>>>(v, a, b);
+        }
+        """,
+        "misaligned-vector-access",
+    )

@@ -9,7 +9,7 @@ from cuda_lsp.execute.state import Branch
 from cuda_lsp.execute.trace import Consumption, Event, Rejoin, Trace
 from cuda_lsp.execute.values import PURE, Site, Taint
 
-_FAR_LARGER = 64
+FAR_LARGER = 64
 
 
 class Witness(NamedTuple):
@@ -71,7 +71,7 @@ class Candidate:
 
     def telling_values(self, sample: int) -> Iterable[int]:
         """The values of one input that are most likely to make the fault go away."""
-        return 1, sample * _FAR_LARGER, 0
+        return 1, sample * FAR_LARGER, 0
 
 
 C = TypeVar("C", bound=Candidate)

@@ -57,7 +57,8 @@ def has_barrier_at_risk(trace: Trace) -> bool:
 
 def divergences(run: Run) -> Iterator[Divergence]:
     if any(type(event) is Barrier for event in run.first.events):
-        may_differ = has_barrier_at_risk(run.first) or (not run.is_heavy and run.has_untaken_ways)
+        untaken = () if run.is_heavy else run.untaken_ways
+        may_differ = has_barrier_at_risk(run.first) or any(structure.guards_calls(*way) for way in untaken)
         for trace in run.ends() if may_differ or run.is_small else [run.first]:
             yield from _in_block(run, trace)
 

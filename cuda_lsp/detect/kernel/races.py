@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Literal
 
 from cuda_lsp.detect.kernel import overlaps
-from cuda_lsp.detect.kernel.candidates import Candidate, Witness, identity, index_of, is_sure
+from cuda_lsp.detect.kernel.candidates import FAR_LARGER, Candidate, Witness, identity, index_of, is_sure
 from cuda_lsp.detect.kernel.overlaps import Words
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.kernels import Run
@@ -84,6 +84,10 @@ class Race(Candidate):
             return True
         warps = (len(np.unique(np.flatnonzero(access.mask) // trace.warp)) for access in (a, b))
         return any(count in (1, lanes.count(access.mask)) for count, access in zip(warps, (a, b), strict=True))
+
+    def telling_values(self, sample: int) -> Iterable[int]:
+        """A race that only a size of 1 avoids is still one."""
+        return (sample * FAR_LARGER,)
 
     def is_shown_by(self, other: Candidate) -> bool:
         """Where inputs go into a global address, it is the same race only if the same two threads collide."""

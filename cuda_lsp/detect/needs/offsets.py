@@ -37,7 +37,7 @@ def wrapping(subject: Subject, usual: Run) -> Iterator[Need]:
     addressing = PURE.union(*(access.inputs for access in _in_global_memory(usual.first)))
     sizes = addressing.union(*(extent.inputs for extent in usual.launch.grid))
     inputs = sorted((one for one in sizes if is_free(one.inputs) and one.width != TRUTH), key=lambda one: one.name)
-    if not addressing or not usual.first.reads_block_index or len(inputs) > len(_FEW_PRIMES):
+    if not addressing or usual.is_heavy or not usual.first.reads_block_index or len(inputs) > len(_FEW_PRIMES):
         return
     primes = dict(zip(inputs, _PRIMES if len(inputs) < 5 else _FEW_PRIMES, strict=False))
     start = solve(subject.conditions, Scenario(LARGE, usual.scenario.size, usual.scenario.chosen | primes))

@@ -5,7 +5,7 @@ break it.
 """
 
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cuda_lsp.detect.configurations import Configuration, configurations
 from cuda_lsp.detect.needs import Breach, Need, counts, extents, is_tensor_extent, offsets, remainders
@@ -30,6 +30,10 @@ _LEVELS = 3
 _EVERYDAY_EXTENT, _UNCAPPED = 4096, 2**24
 
 
+Scope = Literal["limits", "host", "kernels"]
+"""The needs that are asked about: the GPU's limits on extents, also the others that the host shows, or all."""
+
+
 class Unchecked(NamedTuple):
     need: Need
     is_provided_for: bool
@@ -38,10 +42,10 @@ class Unchecked(NamedTuple):
 
 
 @query
-def unchecked_needs(project: Project, function: Function, only_extents: bool) -> list[Unchecked]:
-    """One for each condition. With `only_extents`, no kernel is run, and only their limits are asked about."""
+def unchecked_needs(project: Project, function: Function, scope: Scope) -> list[Unchecked]:
+    """One for each condition."""
     found: dict[Hashable, Unchecked] = {}
-    for made, need in _needs(project, function, only_extents):
+    for made, need in _needs(project, function, scope):
         place, through = made.place, frozenset(site.frame.function.name for site in made.chain)
         key = frozenset((spelled(need.value) or "").split(" * ")), need.relation, need.bound
         if earlier := found.get(key):
@@ -64,7 +68,7 @@ def _implies(one: Need, other: Need) -> bool:
     return one.relation[0] == other.relation[0] and (one.bound < other.bound) == (one.relation[0] == "<")
 
 
-def _needs(project: Project, function: Function, only_extents: bool) -> Iterator[tuple[Configuration, Need]]:
+def _needs(project: Project, function: Function, scope: Scope) -> Iterator[tuple[Configuration, Need]]:
     by_place: dict[Place, list[Configuration]] = {}
     for made in configurations(project, function):
         if not made.is_sliced and _is_its_own(made):
@@ -73,16 +77,15 @@ def _needs(project: Project, function: Function, only_extents: bool) -> Iterator
     for alike in by_place.values():
         for made in alike[:_MOST_INSTANCES]:
             yield from ((made, need) for need in extents.too_large(made.launch, project.platform.is_amd))
-        if only_extents:
+        if scope == "limits":
             continue
         launch = alike[0].launch
         needs = [*extents.empty(launch), *counts.narrowed(launch)]
-        subject = Subject(project, launch, budget=_LIGHT)
-        if subject.inputs and kernel_name(launch) not in kernels and len(kernels) < _MOST_KERNELS:
+        if scope == "kernels" and kernel_name(launch) not in kernels and len(kernels) < _MOST_KERNELS:
             kernels.add(kernel_name(launch))
-            if run := subject.usual:
-                needs += [*latent_needs(subject, run), *offsets.wrapping(subject, run)]
-                needs += remainders.dropped(run)
+            subject = Subject(project, launch, budget=_LIGHT)
+            if subject.inputs and (run := subject.usual):
+                needs += [*latent_needs(subject, run), *offsets.wrapping(subject, run), *remainders.dropped(run)]
         yield from ((alike[0], need) for need in needs)
 
 

@@ -9,7 +9,7 @@ from cuda_lsp.execute.values import Input, inputs_of
 from cuda_lsp.fixes.proposals import Proposal
 from cuda_lsp.fixes.requirements import requirement
 from cuda_lsp.fixes.statements import statement_fix
-from cuda_lsp.judge.preconditions import Unchecked, unchecked_needs
+from cuda_lsp.judge.preconditions import Scope, Unchecked, unchecked_needs
 from cuda_lsp.rules.check import Alarm, Note
 from cuda_lsp.rules.preconditions.manuals import PRECONDITION, UNBOUNDED
 from cuda_lsp.sema.context import Context
@@ -32,7 +32,9 @@ _OPPOSITES = {"<=": ">", "<": ">=", ">=": "<"}
 
 def alarms(cx: Context) -> Iterator[Alarm]:
     settings = cx.project.settings(cx.unit.source.path)
-    for each in unchecked_needs(cx.project, cx.function, not PRECONDITION.runs_under(settings)):
+    is_listed = PRECONDITION.runs_under(settings) and PRECONDITION.name not in settings.counted
+    scope: Scope = "kernels" if is_listed else "host" if PRECONDITION.runs_under(settings) else "limits"
+    for each in unchecked_needs(cx.project, cx.function, scope):
         need, (place, *others) = each.need, each.places
         notes = [Note(need.access.place, "the access")] if need.access else []
         notes += [Note(other, "this launch needs it too") for other in others]
@@ -43,7 +45,7 @@ def alarms(cx: Context) -> Iterator[Alarm]:
             )
             yield Alarm(UNBOUNDED, place, _unbounded(need), tuple(notes))
         else:
-            fixes = () if PRECONDITION.name in settings.counted else _check_fix(cx, each)
+            fixes = _check_fix(cx, each) if is_listed else ()
             yield Alarm(PRECONDITION, place, f"the launch {wording(need)}", tuple(notes), fixes)
 
 

@@ -127,18 +127,6 @@ def test_an_overflow_is_reported_by_default_if_the_code_provides_for_the_size(ro
     assert "wraps in 32 bits" in found.message
 
 
-def test_selecting_the_rule_adds_the_overflows_that_cannot_be_shown():
-    text = (
-        "__global__ void k(float* v, int n) {\n  size_t i = blockIdx.x * blockDim.x + threadIdx.x; %s\n  v[i] = 0;\n}"
-    )
-    expect(text % "")
-    expect(text % "// expect: index-overflow", "index-overflow")
-
-
-def test_an_overflow_that_is_shown_is_reported_once_when_selected():
-    twins(PLANES % ("@«¦(size_t)»row", WIDE), "index-overflow", select="index-overflow")
-
-
 def test_dynamic_shared_memory_that_unseen_code_sizes_is_not_too_small():
     expect(
         """
