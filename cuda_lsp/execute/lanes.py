@@ -128,7 +128,9 @@ def first(mask: Mask) -> int:
     return int(mask.argmax())
 
 
-@shared
 def is_uniform(value: Lanes, mask: Mask) -> bool:
     """Whether the threads in a mask all have the same value."""
-    return type(value) is int or not np.count_nonzero((value != value[mask.argmax()]) & mask)
+    if type(value) is int:
+        return True
+    own = value[mask]
+    return bool(own[0] == own[-1]) and not np.count_nonzero(own != own[0])

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from cuda_lsp.api.device import GroupKind
-from cuda_lsp.execute.lanes import Lanes, Mask
+from cuda_lsp.execute.lanes import Lanes, Mask, cast
 from cuda_lsp.ir import ops
 from cuda_lsp.sema.types import BOOL, DOUBLE, FLOAT, Type, integer_like, pointer_to
 from cuda_lsp.syntax.integers import Int, Width
@@ -367,7 +367,7 @@ def label_of(value: Value) -> Lanes:
         return value.label
     if type(value) is Known:
         held = value.value
-        return hash(held) & 0xFFFFFF if isinstance(held, (int, float)) else held.astype("int64", copy=False)
+        return hash(held) & 0xFFFFFF if isinstance(held, (int, float)) else cast(held, INT64)
     if type(value) is Pointer:
         return label_of(value.offset)
     if type(value) is Aggregate:

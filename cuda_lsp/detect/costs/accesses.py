@@ -4,7 +4,7 @@ The shared runs have ragged sizes, which leave rows out of line with the sectors
 therefore measured again with round sizes, and those are the figures that are shown.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from cuda_lsp.api import guesses
@@ -78,22 +78,22 @@ def _with_no_launch(cx: Context, only_costly: bool) -> list[Measure]:
     plausible = filter(is_plausible, guessed(cx))
     first = next(plausible, None)
     found = _of_launch(first, only_costly) if first else {}
-    while any(each.is_costly for each in found.values()) and (other := next(plausible, None)):
-        there = _of_launch(other, False)
-        for key, each in found.items():
-            if key in there and not there[key].is_costly:
-                found[key] = each._replace(is_costly=False)
+    while (costly := {key for key, each in found.items() if each.is_costly}) and (other := next(plausible, None)):
+        for key, there in _of_launch(other, False, costly).items():
+            if not there.is_costly:
+                found[key] = found[key]._replace(is_costly=False)
     return [each for each in found.values() if each.is_costly or not only_costly]
 
 
-def _of_launch(subject: Subject, only_costly: bool) -> dict[Key, Measure]:
+def _of_launch(subject: Subject, only_costly: bool, among: Container[Key] | None = None) -> dict[Key, Measure]:
+    """`among` limits the accesses that are measured, and so the further runs that they take."""
     subject = with_element_types(subject)
     assert subject.usual
-    found = measures_in(subject, subject.usual, subject.usual.first)
+    found = measures_in(subject, subject.usual, subject.usual.first, among)
     if only_costly:
         found = {key: each for key, each in found.items() if each.is_costly}
     if any(each.access.inputs for each in found.values()) and (run := subject.run(ROUND)) and run is not subject.usual:
-        rounded = measures_in(subject, run, run.first)
+        rounded = measures_in(subject, run, run.first, found)
         for key, each in found.items():
             again = rounded.get(key, each)
             found[key] = again._replace(is_costly=again.is_costly and each.is_costly)
@@ -111,18 +111,21 @@ def _chance_costs(subject: Subject, run: Run, found: dict[Key, Measure]) -> set[
     inputs = sorted({one for each in doubtful.values() for one in each.access.inputs}, key=lambda one: one.name)
     cleared: set[Key] = set()
     for one in inputs[:_MOST_VARIED]:
-        if other := subject.varied(run.scenario, one, run.scenario.number(one) * run.first.warp):
-            there = measures_in(subject, other, other.first)
-            cleared.update(key for key in doubtful if key in there and not there[key].is_costly)
+        left = doubtful.keys() - cleared
+        is_used = any(one in doubtful[key].access.inputs for key in left)
+        if is_used and (other := subject.varied(run.scenario, one, run.scenario.number(one) * run.first.warp)):
+            there = measures_in(subject, other, other.first, left)
+            cleared.update(key for key, each in there.items() if not each.is_costly)
     return cleared
 
 
-def measures_in(subject: Subject, run: Run, trace: Trace) -> dict[Key, Measure]:
+def measures_in(subject: Subject, run: Run, trace: Trace, among: Container[Key] | None = None) -> dict[Key, Measure]:
     executions: dict[Key, list[tuple[list[Access], int]]] = {}
     for stretch in _stretches(trace):
         for at, access in enumerate(stretch):
             executions.setdefault(identity(access.site), []).append((stretch, at))
-    return {key: _measure(subject, run, each, trace.warp) for key, each in executions.items()}
+    wanted = [key for key in executions if among is None or key in among]
+    return {key: _measure(subject, run, executions[key], trace.warp) for key in wanted}
 
 
 def _stretches(trace: Trace) -> Iterator[list[Access]]:
