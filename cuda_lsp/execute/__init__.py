@@ -1,6 +1,6 @@
 """Runs a launcher and its kernels on sample inputs, and records what they do.
 
-One interpreter of the IR (`machine.py`, with `control.py`, `loops.py`, `places.py` and `calls.py`) serves both sides:
+One interpreter (`machine.py`, which runs the closures that `compiler.py` makes of the IR) serves both sides:
 
 1. `host.py` runs a launcher once, down all of its paths. What nothing fixes is an `Input`, and values are terms.
 2. `scenarios.py` gives the inputs values under which a launch is reached and accepted.

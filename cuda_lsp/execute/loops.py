@@ -61,7 +61,9 @@ class _Loop:
             if test and (self.rounds or op.tests_first):
                 state, leaving = test(m)
                 if leaving:
-                    left.append(self._without_locals(leaving))
+                    self._end_locals(leaving)
+                    # On the device they meet at once, so that a missed barrier is noted in the round that has it.
+                    left.append(m.meet(left.pop(), leaving) if left and m.on_device else leaving)
                 if not state:
                     break
                 m.state = state
@@ -78,10 +80,10 @@ class _Loop:
         m.resume(state)
         m.arrive("break", region.exits)
         region.close(m)
-        self._without_locals(m.state)
+        self._end_locals(m.state)
 
-    def _without_locals(self, state: State) -> State:
-        """Drops what the last round has declared, so that no merge spends work on it.
+    def _end_locals(self, state: State) -> None:
+        """Drop what the last round has declared, so that no merge spends work on it.
 
         A pointer into a frame stays, since it tells what the rounds that are skipped may write.
         """
@@ -89,13 +91,12 @@ class _Loop:
         for variable in self.op.locals:
             if variable in cells and type(cells[variable]) is not Address:
                 del cells[variable]
-        return state
 
     def _round(self) -> State | None:
         m, op = self.m, self.op
         region = control.Region(m) if op.continues else None
         if op.locals and self.rounds:
-            self._without_locals(m.state)
+            self._end_locals(m.state)
         m.run(op.body)
         if region:
             m.arrive("continue", region.exits)

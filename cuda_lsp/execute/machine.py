@@ -138,14 +138,13 @@ class Machine(ABC):
     def arrive(self, target: str, since: int) -> None:
         """Take in the threads that have jumped to a target since `exits` had some length."""
         if len(self.exits) > since:
-            state, others = self.living(), []
-            # The last to leave parted from the rest at the latest branch, so in this order each pair are its two sides.
-            for parked in reversed(self.exits[since:]):
+            state, waiting = self.living(), self.exits[since:]
+            # The last to leave parted from the rest at the latest branch. Taken in that order, each pair are the two
+            # sides of one branch, and the host's conditions do not grow with the square of the jumps.
+            for parked in waiting if self.on_device else reversed(waiting):
                 if parked.target == target:
                     state = self.join(parked.state, state)
-                else:
-                    others.append(parked)
-            self.exits[since:] = reversed(others)
+            self.exits[since:] = [parked for parked in waiting if parked.target != target]
             self.resume(state)
 
     @abstractmethod

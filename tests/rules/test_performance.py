@@ -127,6 +127,11 @@ def test_double_precision_agrees_with_ptxas_before_and_after_its_fix(nvcc, tmp_p
         ),
         ("float a[4] = {v[0], v[1], v[2], v[3]}; v[4] = a[2];", False),
         (
+            "float a[64]; int top = 0; for (int at = 0; at != n; at = v[at]) ++top;\n"
+            "for (int i = 0; i <= top; ++i) a[i] = v[i]; v[0] = a[1] + a[63];",
+            True,
+        ),
+        (
             "float a[100]; for (int i = 0; i < n; ++i) a[i] = v[i]; for (int i = 0; i < n; ++i) v[i] = a[n - 1 - i];",
             True,
         ),
