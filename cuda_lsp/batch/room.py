@@ -21,7 +21,8 @@ _LOADED_LATE = (
     "cuda_lsp.engine.check",
     "cuda_lsp.rules.kernel.run",
     "cuda_lsp.rules.kernel.fit",
-    "cuda_lsp.rules.host.judge",
+    "cuda_lsp.rules.host.run",
+    "cuda_lsp.rules.preconditions.alarms",
 )
 
 Loaded = dict[tuple[str, str], frozenset[str]]

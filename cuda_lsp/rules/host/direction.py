@@ -8,30 +8,11 @@ from cuda_lsp.execute.footprints import Footprints
 from cuda_lsp.execute.host import HostTrace, Step
 from cuda_lsp.execute.values import Input
 from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
+from cuda_lsp.rules.host.memory_manuals import DIRECTION
 from cuda_lsp.rules.host.wording import Fault, helper_of, misuse, reported, subject
-from cuda_lsp.rules.memory.wording import describe, example
-from cuda_lsp.rules.rule import Rule
+from cuda_lsp.rules.memory.wording import describe
 from cuda_lsp.sema.types import builtin
 from cuda_lsp.syntax.nodes import Call, Cast, Name, Node
-
-_COPY = "float h[32];\nfloat* d;\ncudaMalloc(&d, sizeof(h));\ncudaMemcpy(h, d, sizeof(h), cudaMemcpy{});"
-
-DIRECTION = Rule(
-    "memcpy-direction",
-    "error",
-    "A copy whose kind disagrees with its pointers.",
-    """\
-CUDA leaves the result undefined when the kind does not match the pointers: the copy may fail with
-`cudaErrorInvalidValue`, or run the other way from the one that was meant. The driver API's `cuMemcpyHtoD` and its kin
-are judged by their names. `cudaMemcpyDefault` is always right, and managed and pinned memory may stand on either side.
-Pointers are followed as for `host-access-to-device-memory`.
-
-The fix writes the kind that the pointers show, or `cudaMemcpyDefault` where only one of them is known. If the kind is
-right and the pointers are in each other's place, take the second fix, which swaps them. Both are unsafe: only the
-author knows which way the data should go, and the wrong choice overwrites the results.""",
-    example(_COPY.format("HostToDevice")),
-    example(_COPY.format("DeviceToHost")),
-)
 
 
 def _fixes(step: Step) -> tuple[Proposal, ...]:

@@ -13,9 +13,9 @@ from cuda_lsp.fixes.checked_calls import checked
 from cuda_lsp.fixes.proposals import Proposal, Replacement, replace
 from cuda_lsp.fixes.reread import is_one_statement
 from cuda_lsp.ir.flow import flow_of, reachable
+from cuda_lsp.rules.host.memory_manuals import FREE_MISMATCH
 from cuda_lsp.rules.host.wording import Fault, helper_of, misuse, reported, subject
-from cuda_lsp.rules.memory.wording import describe, example, source_of
-from cuda_lsp.rules.rule import Rule
+from cuda_lsp.rules.memory.wording import describe, source_of
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import type_of
 from cuda_lsp.sema.values import agreed
@@ -38,35 +38,6 @@ from cuda_lsp.syntax.nodes import (
 )
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Place
-
-_PINNED = "float* h;\ncudaMallocHost(&h, n * sizeof(float));\n"
-
-FREE_MISMATCH = Rule(
-    "free-mismatch",
-    "error",
-    "Memory that is released by the wrong function.",
-    """\
-| allocated by | released by |
-|---|---|
-| `cudaMalloc`, `cudaMallocManaged`, `cudaMallocPitch`, `cudaMallocAsync` | `cudaFree`, `cudaFreeAsync` |
-| `cudaMallocHost`, `cudaHostAlloc` | `cudaFreeHost` |
-| `cudaMallocArray` | `cudaFreeArray` |
-| `malloc`, `calloc` | `free` |
-| `new`, `new[]` | `delete`, `delete[]` |
-
-CUDA refuses a pointer that is not its own, so the memory leaks and a later check fails. `free` and `delete` corrupt the
-heap or crash. The driver API's functions count as their twins in the runtime API do. The stack and a container's
-elements must not be released at all. Pointers are followed as for `host-access-to-device-memory`.
-
-The fix calls the right function. It drops a check macro around a call that becomes `free` or `delete`, as these return
-no status. There is none where the call stands in a macro or in another function, which have other users.
-
-It is safe if the pointer is a local variable that is not copied, released elsewhere or used afterwards. Otherwise the
-pointer may be what is wrong, and the memory would be released twice. It is also unsafe where it would start or stop
-running destructors, or lose the stream of `cudaFreeAsync`.""",
-    example(_PINNED + "free(h);"),
-    example(_PINNED + "cudaFreeHost(h);"),
-)
 
 _CHECK_OPENS = regex(r"(?<![\w:.>])(\w+)\s*\(\s*$")
 _CHECK_CLOSES = regex(r"\s*\)(?=\s*;)")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from cuda_lsp.detect.configurations import Configuration, own_faults
 from cuda_lsp.detect.kernel import bounds, shortfalls
 from cuda_lsp.detect.kernel.roundings import divisions
-from cuda_lsp.execute.host import HostLaunch
 from cuda_lsp.execute.kernels import Run, Subject
+from cuda_lsp.execute.scenarios import RAGGED
 from cuda_lsp.execute.values import Term, number
 from cuda_lsp.judge.kernels import findings, lacks_dynamic_shared_memory
 from cuda_lsp.lints.collectives import collectives
@@ -39,9 +39,10 @@ def judge_launches(cx: Context) -> Iterator[Alarm]:
         if (key := (made.place, kernel, made.block)) not in answers:
             answers[key] = list(_collectives(cx, kernel, made))
             is_suspect = _may_be_too_large(cx, kernel, made) or (made.shared == 0 and "extern" in kernel.function.words)
-            if (is_suspect or _may_round_down(made.launch)) and runs[kernel.function] < _MOST_RUNS:
+            subject = Subject(cx.project, made.launch)
+            if runs[kernel.function] < _MOST_RUNS and (is_suspect or _may_round_down(subject)):
                 runs[kernel.function] += 1
-                answers[key] += _judged(Subject(cx.project, made.launch), made.place, is_suspect)
+                answers[key] += _judged(subject, made.place, is_suspect)
         return answers[key]
 
     return (alarm for _, alarms in own_faults(cx.project, cx.function, faults) for alarm in alarms)
@@ -76,7 +77,7 @@ def _judged(subject: Subject, place: Place, is_suspect: bool) -> Iterator[Alarm]
     launch = subject.launch
     if is_suspect and (run := subject.usual):
         yield from _too_small(subject, run, place)
-    if not launch.site.frame.call and _may_round_down(launch):
+    if _may_round_down(subject):
         for ruling in findings(subject, shortfalls.shortfalls):
             found, test = ruling.candidate, ruling.candidate.site
             covered, bound = found.covered, found.test.bound.value
@@ -87,20 +88,27 @@ def _judged(subject: Subject, place: Place, is_suspect: bool) -> Iterator[Alarm]
             yield Alarm(INCOMPLETE_GRID, place, message, (Note(test.place, "the test"),), guards.round_up(launch))
 
 
-def _may_round_down(launch: HostLaunch) -> bool:
-    """Whether an extent is a division of something other than a sum, or a constant that falls short of an argument."""
+def _may_round_down(subject: Subject) -> bool:
+    """Whether the grid ends less than a block before an argument, or before a size that it is worked out from."""
+    launch = subject.launch
     divided = [term.operands[0] for term in divisions(launch.grid)]
-    axes = [
-        (number(blocks) or 0, number(threads) or 0) for blocks, threads in zip(launch.grid, launch.block, strict=True)
-    ]
-    counts = [count for argument in launch.arguments or () if (count := number(argument))]
-    is_constant = any(0 < count - blocks * threads < threads for blocks, threads in axes for count in counts)
-    return is_constant or any(type(term) is not Term or term.operator not in ("+", "-") for term in divided)
+    is_plain = any(type(term) is not Term or term.operator not in ("+", "-") for term in divided)
+    has_a_count = any(map(number, launch.arguments or ()))
+    is_constant = has_a_count and any(number(extent) not in (None, 1) for extent in launch.grid)
+    scenario = subject.scenario(RAGGED) if (is_plain or is_constant) and not launch.site.frame.call else None
+    if scenario is None:
+        return False
+    grid, block, counts = (
+        [number(scenario.evaluate(value)) or 0 for value in values]
+        for values in (launch.grid, launch.block, (*divided, *(launch.arguments or ())))
+    )
+    axes = zip(grid, block, strict=True)
+    return any(blocks > 1 and 0 < count - blocks * threads < threads for blocks, threads in axes for count in counts)
 
 
 def _too_small(subject: Subject, run: Run, place: Place) -> Iterator[Alarm]:
     kernel, threads = run.launch.instance.function, _threads(run.first.block)
-    overruns = list(bounds.overruns(run))
+    overruns = list(bounds.overruns_in(run, run.first))
     for overrun in {overrun.buffer: overrun for overrun in reversed(overruns) if overrun.blames_the_block}.values():
         message = (
             f"{threads}, but `{kernel.name}` indexes `{overrun.name}`, of {overrun.capacity} elements, by the thread's "

@@ -6,8 +6,6 @@ from cuda_lsp.api import headers, known, pytorch, runtime
 from cuda_lsp.fixes.proposals import Proposal, Replacement, insertion
 from cuda_lsp.fixes.support import missing_include
 from cuda_lsp.fixes.verify import is_proved
-from cuda_lsp.judge.idioms import is_benign
-from cuda_lsp.judge.idioms.lifetimes import OnDefaultStream
 from cuda_lsp.lints.default_work import has_other_default_work
 from cuda_lsp.lints.launches import LaunchSite, describe_kernel, direct_launches
 from cuda_lsp.lints.operators import calling_operator, is_operator, parameter_type
@@ -97,6 +95,9 @@ def _is_in_scope(var: Var, node: Node) -> bool:
 
 
 def _is_deliberate(cx: Context, launch: LaunchSite, streams: list[Var]) -> bool:
+    from cuda_lsp.judge.idioms import is_benign
+    from cuda_lsp.judge.idioms.lifetimes import OnDefaultStream
+
     at = launch.node.start
     sides = {call.start < at for call in cx.function.calls if call.name in runtime.QUEUE_WAITS}
     tests = deciding_tests(cx, launch.node) if streams else ()

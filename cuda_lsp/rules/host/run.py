@@ -1,4 +1,4 @@
-"""Puts each question to the trace of one function, and decides where a fault is shown.
+"""Puts each question to the trace of one function, and chooses the place at which a fault is shown.
 
 A fault that lies wholly inside a helper is the helper's to report. A caller reports it only if it takes the caller's
 arguments to show it.
@@ -18,7 +18,7 @@ from cuda_lsp.order.streams.ordering import Order
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.check import Alarm, Note
-from cuda_lsp.rules.host import direction, lifetimes, manuals, ordering, release, sides
+from cuda_lsp.rules.host import direction, lifetimes, manuals, memory_manuals, ordering, release, sides
 from cuda_lsp.rules.host.wording import Fault
 from cuda_lsp.rules.kernel.manuals import UNINITIALIZED_READ
 from cuda_lsp.syntax.units import Function
@@ -34,14 +34,14 @@ _OF_LIFETIMES = {
     ordering.spoiled_captures: manuals.ILLEGAL_IN_CAPTURE,
 }
 _OF_MEMORY = {
-    sides.used_on_the_host: sides.HOST_ACCESS,
-    sides.used_in_kernels: sides.HOST_POINTER,
-    direction.copied_the_wrong_way: direction.DIRECTION,
-    release.released_wrongly: release.FREE_MISMATCH,
+    sides.used_on_the_host: memory_manuals.HOST_ACCESS,
+    sides.used_in_kernels: memory_manuals.HOST_POINTER,
+    direction.copied_the_wrong_way: memory_manuals.DIRECTION,
+    release.released_wrongly: memory_manuals.FREE_MISMATCH,
 }
 
 
-def judge(project: Project, function: Function, topic: Topic) -> Iterator[Alarm]:
+def alarms(project: Project, function: Function, topic: Topic) -> Iterator[Alarm]:
     for fault in _faults(project, function, topic):
         if any(_key(fault) in map(_key, _faults(project, helper, topic)) for helper in _helpers_around(fault)):
             continue
