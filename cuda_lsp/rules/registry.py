@@ -4,39 +4,49 @@ from cuda_lsp import switches
 from cuda_lsp.rules import (
     assert_message,
     compile,
-    device,
-    embedded,
     external,
     host,
     kernel,
-    kokkos,
-    launch_use,
-    limits,
     memory,
     performance,
-    portability,
     preconditions,
     unchecked_launch,
 )
 from cuda_lsp.rules.check import Check, FileCheck
+from cuda_lsp.rules.device import assert_effect, printf_format
+from cuda_lsp.rules.embedded import kernel_argument
+from cuda_lsp.rules.kokkos import captured_this, finalize, parallel_region, view_of_views
+from cuda_lsp.rules.launch_use import default_stream, device_guard, swapped
+from cuda_lsp.rules.limits import budgets, dynamic_shared, launch_bounds, launch_shape, memory_limits
+from cuda_lsp.rules.portability import wavefront
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.settings import Settings
 
 CHECKS: tuple[Check | FileCheck, ...] = (
     *unchecked_launch.CHECKS,
     *assert_message.CHECKS,
-    *limits.CHECKS,
+    *launch_bounds.CHECKS,
+    *launch_shape.CHECKS,
+    *memory_limits.CHECKS,
+    *dynamic_shared.CHECKS,
+    *budgets.CHECKS,
     *memory.CHECKS,
-    *device.CHECKS,
+    *printf_format.CHECKS,
+    *assert_effect.CHECKS,
     *kernel.CHECKS,
-    *kokkos.CHECKS,
-    *launch_use.CHECKS,
+    parallel_region.CHECK,
+    *view_of_views.CHECKS,
+    captured_this.CHECK,
+    *finalize.CHECKS,
+    default_stream.CHECK,
+    swapped.CHECK,
+    device_guard.CHECK,
     *preconditions.CHECKS,
     *host.CHECKS,
     *performance.CHECKS,
     *compile.CHECKS,
-    *portability.CHECKS,
-    *embedded.CHECKS,
+    wavefront.CHECK,
+    *kernel_argument.CHECKS,
 )
 RULES: dict[str, Rule] = {rule.name: rule for rule in (*(r for check in CHECKS for r in check.rules), *external.RULES)}
 FAULT_RULES = frozenset(
