@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_lsp.api.type_names import TO_FLOAT
+from cuda_lsp.lints.stability import is_write
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.inference import type_of
 from cuda_lsp.sema.resolve import variable
@@ -41,10 +42,9 @@ class Shown(NamedTuple):
 
 def one_line(place: Place) -> str:
     """The text without its comments and line breaks."""
-    code = place.anchor.source.code[place.start : place.end]
     data = place.anchor.source.data[place.start : place.end]
     kept, in_string = bytearray(), False
-    for masked, byte in zip(code, data, strict=True):
+    for masked, byte in zip(place.code, data, strict=True):
         in_string ^= masked == '"'
         if in_string or masked not in " \t\n\\":
             kept.append(byte)
@@ -54,9 +54,7 @@ def one_line(place: Place) -> str:
 
 
 def shown_values(cx: Context, condition: Expr) -> list[Shown]:
-    changed = {
-        name.var or name.text for node in condition.walk() if _is_write(node) for name in node.kids[0].find(Name)
-    }
+    changed = {name.var or name.text for node in condition.walk() if is_write(node) for name in node.kids[0].find(Name)}
     within = cx.unit.place(condition)
     found: dict[str, Shown] = {}
     for value in _operands(cx, condition, guarded=False):
@@ -101,10 +99,6 @@ def _is_surely_a_number(cx: Context, value: Expr) -> bool:
         return parent.operator not in ("&&", "||", "*", "/") or _is_surely_a_number(cx, parent)
     is_ordered = parent.operator in ("<", "<=", ">", ">=")
     return is_ordered or (parent.operator in ("+", "-", "*", "/") and _is_surely_a_number(cx, parent))
-
-
-def _is_write(node: Node) -> bool:
-    return isinstance(node, nodes.Assign) or (isinstance(node, nodes.Unary) and node.operator in ("++", "--"))
 
 
 def _operands(cx: Context, expr: Node, guarded: bool) -> Iterator[Expr]:

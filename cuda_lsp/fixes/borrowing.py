@@ -55,12 +55,7 @@ def _stands_alone(project: Project, source: Source, home: Source, name: str) -> 
     graph = project.includes(home)
     here = included_at(project, source, len(source.data))
     brought = [file for file in (home, *graph.closure(home)) if file not in here.files]
-    outside = {
-        written[0]
-        for file in brought
-        for line in file.directives
-        if (written := spelling(line)) and line not in graph.direct(file)
-    }
+    outside = {path for f in brought for line, (path, _) in graph.spellings(f).items() if line not in graph.direct(f)}
     if len(brought) > _MOST_BROUGHT or not outside <= headers.STANDARD | here.names:
         return False
     used = macro_vocabulary(project, home, name) if name in graph.macro_names(home) else frozenset()

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from cuda_lsp.api import guesses, headers, hip, known
 from cuda_lsp.fixes.borrowing import borrowed
-from cuda_lsp.fixes.names import Support, statement_resolves, support_of
+from cuda_lsp.fixes.names import statement_resolves, support_of
 from cuda_lsp.fixes.proposals import Replacement
 from cuda_lsp.fixes.spots import Spot
 from cuda_lsp.fixes.support import add_helper, can_take, missing_include
@@ -192,8 +192,7 @@ def _compiles(project: Project, spot: Spot, check: ErrorCheck) -> bool:
         return False
     if not all(can_take(project, edit) for edit in check.support):
         return False
-    support = support_of(check.support) if check.support else Support()
-    return statement_resolves(project, spot, check.statement, support)
+    return statement_resolves(project, spot, check.statement, support_of(check.support))
 
 
 def _may_return(project: Project, spot: Spot, check: ErrorCheck) -> bool:

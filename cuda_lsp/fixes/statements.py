@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 from cuda_lsp.fixes.proposals import Addition, Proposal, Replacement, insertion
 from cuda_lsp.fixes.reread import is_one_statement, keeps_structure
-from cuda_lsp.fixes.style import Formatting, indent_at, line_end, line_start, style_of
+from cuda_lsp.fixes.style import (
+    has_braces_on_own_lines,
+    indent_at,
+    line_end,
+    line_start,
+    newline_of,
+)
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax import nodes
@@ -36,7 +42,7 @@ def place_statement(
 
     Braces around a declaration would end its scope, so one is given `may_enclose=False`.
     """
-    site = _Site(place, style_of(project, place.anchor))
+    site = _Site(project, place)
     ways = map(tuple, site.ways(addition, may_enclose) if site.is_statement else ())
     return next((edits for edits in ways if keeps_structure(project, edits, addition)), ())
 
@@ -46,7 +52,7 @@ def wrap_statement(project: Project, place: Place, call: Replacement, is_seen: b
 
     Unless the macro `is_seen`, it may stand for anything, and so a bare body gets braces in any case.
     """
-    site = _Site(place, style_of(project, place.anchor))
+    site = _Site(project, place)
     plain = (call,)
     if (is_seen or keeps_structure(project, *site.probe())) and is_one_statement(project, plain, call):
         return plain
@@ -57,11 +63,12 @@ def wrap_statement(project: Project, place: Place, call: Replacement, is_seen: b
 class _Site:
     """A statement as it is spelled, in a function or in a macro's definition."""
 
-    def __init__(self, place: Place, style: Formatting) -> None:
+    def __init__(self, project: Project, place: Place) -> None:
         self._anchor = anchor = place.anchor
         self._source = anchor.source
         self._code = anchor.source.code
-        self._style = style
+        self._newline = newline_of(project, anchor.source)
+        self._brace_on_own_line = has_braces_on_own_lines(project, anchor)
         self._macro = anchor.macro if isinstance(anchor, Directive) else None
         self._floor = anchor.start + (self._macro.offset if self._macro else 0)
         self.start, self.end = place.start, place.end
@@ -138,7 +145,7 @@ class _Site:
 
     @property
     def _break(self) -> str:
-        return (" \\" if self._macro else "") + self._style.newline
+        return (" \\" if self._macro else "") + self._newline
 
     def _insert(self, offset: int, text: str) -> Replacement:
         return insertion(self._anchor, offset, text)
@@ -151,8 +158,8 @@ class _Site:
             return [self._insert(self.start, "{ "), *inside, self._insert(self.end, f"{tail} }}")]
         head = opening_of(self._code, self._before - 1) if self._code[self._before - 1] == ")" else self._before
         outer = indent_at(self._source, head)
-        opening = f"{self._break}{outer}{{" if self._style.brace_on_own_line else " {"
-        at = line_end(self._source, self._before) if self._style.brace_on_own_line and not self._macro else self._before
+        opening = f"{self._break}{outer}{{" if self._brace_on_own_line else " {"
+        at = line_end(self._source, self._before) if self._brace_on_own_line and not self._macro else self._before
         return [self._insert(at, opening), *inside, self._after([*lines, (outer, "}")])]
 
     def _after(self, lines: list[tuple[str, str]]) -> Replacement:
@@ -165,4 +172,4 @@ class _Site:
             return self._insert(self.end, "".join(f" {text}" for _, text in lines))
         column = end - line_start(self._source, end) - 1
         written = [f"{indent}{text} ".ljust(column) + "\\" if rest else indent + text for indent, text in lines]
-        return self._insert(end, "".join(self._style.newline + line for line in written))
+        return self._insert(end, "".join(self._newline + line for line in written))

@@ -1,7 +1,5 @@
 """A file's habits: line ends, indentation and braces, and where its includes end."""
 
-from collections import Counter
-from itertools import pairwise
 from typing import NamedTuple
 
 from cuda_lsp.project.memo import query, summary
@@ -11,30 +9,16 @@ from cuda_lsp.syntax.lexer import DIRECTIVE
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Anchor, Directive, Source, first_from
 
-_OPENING_LINES = regex(r"(?m)^([ \t]*)\S.*\{[ \t]*\n([ \t]+)\S")
 _BRACE_BELOW = regex(r"(?m)^[ \t]+\{[ \t]*$")
 _BRACE_BESIDE = regex(r"(?m)^[ \t].*[)e][ \t]*\{[ \t]*$")
 _SPACE = regex(r"\s*")
 _BLANK_LINE = regex(r"(?<=\n)[ \t\r]*\n")
 
 
-class Formatting(NamedTuple):
-    newline: str
-    indent: str
-    """The white space of one level of indentation."""
-    brace_on_own_line: bool
-
-
 @query
-def style_of(project: Project, anchor: Anchor) -> Formatting:
-    """Infers the formatting from the text of one declaration."""
-    code = anchor.code
-    steps = Counter(inner[len(outer) :] for outer, inner in _OPENING_LINES.findall(code) if inner.startswith(outer))
-    lines = [line[: len(line) - len(line.lstrip())] for line in code.split("\n") if line.strip()]
-    steps = steps or Counter(inner[len(outer) :] for outer, inner in pairwise(lines) if inner.startswith(outer))
-    indent = next((step for step, _ in steps.most_common() if step), "    ")
-    below, beside = len(_BRACE_BELOW.findall(code)), len(_BRACE_BESIDE.findall(code))
-    return Formatting(newline_of(project, anchor.source), indent, below > beside)
+def has_braces_on_own_lines(_: Project, anchor: Anchor) -> bool:
+    """Whether most blocks of a declaration open on a line of their own."""
+    return len(_BRACE_BELOW.findall(anchor.code)) > len(_BRACE_BESIDE.findall(anchor.code))
 
 
 @trait

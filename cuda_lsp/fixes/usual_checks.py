@@ -100,10 +100,8 @@ def _file_votes(project: Project, source: Source) -> Counter[str]:
     )
     votes: Counter[str] = Counter()
     for anchor in anchors:
-        if isinstance(anchor, Directive) and not any(word in anchor.code for word in _LAUNCH_WORDS):
-            continue
-        for text, weight in _votes(project, anchor).items():
-            votes[text] += weight
+        if not isinstance(anchor, Directive) or any(word in anchor.code for word in _LAUNCH_WORDS):
+            votes.update(_votes(project, anchor))
     return votes
 
 

@@ -44,7 +44,7 @@ def is_proved(project: Project, proposal: Proposal) -> bool:
 
 
 def _is_in_a_string(place: Place) -> bool:
-    return place.first < place.last and place.anchor.source.code[place.start : place.end].isspace()
+    return place.first < place.last and place.code.isspace()
 
 
 def _names_resolve(project: Project, proposal: Proposal, edit: Replacement) -> bool:

@@ -7,7 +7,7 @@ from cuda_lsp.sema.types import Type, builtin
 from cuda_lsp.sema.writes import is_immutable
 from cuda_lsp.syntax import nodes
 from cuda_lsp.syntax.nodes import Call, Name
-from cuda_lsp.syntax.units import Function, Record
+from cuda_lsp.syntax.units import Function
 
 
 def suits_the_device(cx: Context) -> bool:
@@ -23,8 +23,7 @@ def suits_the_device(cx: Context) -> bool:
 
 
 def _has_host_methods(of: Type) -> bool:
-    piece = of.record.piece if isinstance(of.record, Record) else None
-    methods = (member for member in piece.members if member.head.kind == "function") if piece else ()
+    methods = (member for member in of.member_pieces if member.head.kind == "function")
     return of.kind == "foreign" or any("__device__" not in member.code for member in methods)
 
 

@@ -17,7 +17,7 @@ Role = Literal["grid", "block"] | None
 def role_of(cx: Context, expr: Expr) -> Role:
     """What the name of a variable, a macro or a function says that it counts."""
     place = cx.unit.spelled_here(expr)
-    code = place.anchor.code[place.first : place.last] if place else cx.unit.rope.text[expr.start : expr.end]
+    code = place.code if place else cx.unit.rope.text[expr.start : expr.end]
     named = _NAMED.fullmatch(compact(code))
     words = [word.lower() for word in _WORDS.findall(named[1])] if named else []
     counted = " ".join(words[: words.index("per")] if "per" in words else words)

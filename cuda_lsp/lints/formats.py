@@ -86,7 +86,7 @@ class Format(NamedTuple):
         if not first or not last or first.anchor is not last.anchor or last.last - first.first != end - start:
             return None
         place = first._replace(last=last.last)
-        return None if place.anchor.source.code[place.start : place.end].strip() else place
+        return None if place.code.strip() else place
 
 
 def read_format(unit: Unit, expr: Expr) -> Format | None:

@@ -9,7 +9,7 @@ from cuda_lsp.project.project import Project
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.callees import Callee, best_overloads, callee_of, declarations_of, with_bodies
 from cuda_lsp.sema.context import Context, per_context
-from cuda_lsp.sema.definitions import reaching_value
+from cuda_lsp.sema.definitions import definition
 from cuda_lsp.sema.launchers import LAUNCH_WORDS, launcher_names
 from cuda_lsp.sema.library import spelled_routine
 from cuda_lsp.sema.overloads import bind_call
@@ -181,7 +181,7 @@ def kernel_name(cx: Context, expr: Expr | None) -> Name | None:
         if isinstance(expr, nodes.Unary) and expr.operator in "&*":
             expr = expr.operand
         elif isinstance(expr, Name) and expr.var and len(expr.parts) == 1:
-            expr = reaching_value(cx, expr.var, expr)
+            expr = definition(cx, expr)
         else:
             break
     return expr if isinstance(expr, Name) and expr.var is None else None

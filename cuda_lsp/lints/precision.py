@@ -210,8 +210,8 @@ class _Reader:
             is_foldable |= isinstance(expr, nodes.Unary) and expr.operator in "+-"
             return is_foldable and all(self._is_constant(kid) for kid in expr.kids if isinstance(kid, Expr))
         if (var := expr.var) is None:
-            found = resolve.variable(self._cx, expr)
-            is_fixed = found and found[1].init and ("constexpr" in found[1].qualifiers or _is_const(found[1]))
+            outer = found[1] if (found := resolve.variable(self._cx, expr)) else None
+            is_fixed = outer and outer.init and ("constexpr" in outer.qualifiers or (outer.type and outer.type.const))
             return bool(is_fixed) or expr.text in mathematics.DOUBLE_CONSTANTS
         if var.kind != "variable":
             return var.kind != "parameter"
@@ -247,10 +247,6 @@ class _Reader:
         if joined.is_constant:
             return _constant(_evaluated(call.name, [argument.value for argument in arguments]), causes)
         return joined._replace(kind="wide", causes=causes)
-
-
-def _is_const(var: nodes.Var) -> bool:
-    return var.type is not None and var.type.const
 
 
 def _joined(*parts: _Operand) -> _Operand:

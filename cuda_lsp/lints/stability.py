@@ -26,7 +26,7 @@ def is_write(node: Node) -> bool:
 
 def is_same_at(cx: Context, expr: Node, later: Node) -> bool:
     """Whether an expression still has its value just before a node that runs after it, be it in a later iteration."""
-    own, others = (set(filter(_is_loop, node.ancestors())) for node in (expr, later))
+    own, others = ({up for up in node.ancestors() if isinstance(up, nodes.Loop)} for node in (expr, later))
     is_next_iteration = later.start <= expr.start
     stretches = [(loop.start, loop.end) for loop in (own | others if is_next_iteration else own ^ others)]
     stretches += [] if is_next_iteration else [(expr.start, later.start)]
@@ -54,7 +54,3 @@ def _stores_behind(cx: Context, expr: Node) -> list[int]:
 
 def _is_element(node: Node) -> bool:
     return isinstance(node, nodes.Index) or (isinstance(node, nodes.Unary) and node.operator == "*")
-
-
-def _is_loop(node: Node) -> bool:
-    return isinstance(node, nodes.Loop)

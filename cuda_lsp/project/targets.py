@@ -41,12 +41,11 @@ def views_of(project: Project, path: str) -> Views:
     cuda = project.on(CUDA)
     source, targets = None if path.lower().endswith(gate.CUDA_SUFFIXES) else cuda.source(path), cuda.all_targets(path)
     is_hip = source is not None and cuda.keep(_is_hip, source)
-    if not targets and is_hip:
-        return Views((project.on(AMD_WAVE64), project.on(AMD_WAVE32)), must_agree=True)
     candidates = (HIP_ON_NVIDIA if is_hip else CUDA, AMD_WAVE64, AMD_WAVE32)
     platforms = [platform for platform in candidates if any(map(platform.builds_for, targets))]
-    if is_hip and platforms == [HIP_ON_NVIDIA] and not path.lower().endswith(gate.HIP_SUFFIXES):
-        # A build's targets are handed to all the C++ around its CUDA files, so they say little about this file.
+    # A build's targets are handed to all the C++ around its CUDA files, so they say little about such a file.
+    are_borrowed = platforms == [HIP_ON_NVIDIA] and not path.lower().endswith(gate.HIP_SUFFIXES)
+    if is_hip and (not targets or are_borrowed):
         return Views((project.on(AMD_WAVE64), project.on(AMD_WAVE32)), must_agree=True)
     return Views(tuple(map(project.on, platforms or [CUDA])))
 
@@ -104,7 +103,7 @@ class Failure(NamedTuple):
 
 
 def failure(
-    project: Project, source: Source, fault: Callable[[Target, Limits], T | None], everywhere: bool = False
+    project: Project, source: Source, fault: Callable[[Limits], T | None], everywhere: bool = False
 ) -> tuple[T, Failure] | None:
     """The first of the targets' faults, each looked for as that target compiles the code.
 
@@ -116,7 +115,7 @@ def failure(
     for target in settings.targets or _any_gpu(project):
         limits = limits_for(target)
         with project.for_arch(target.number):
-            result = fault(target, limits) if limits else None
+            result = fault(limits) if limits else None
         if limits and result is not None:
             found.append((result, target, limits))
         elif everywhere:

@@ -114,7 +114,8 @@ def _reading(project: Project, anchor: Anchor, variant: int) -> _Reading | str:
 def _expand(project: Project, anchor: Anchor, selection: Selection, unfold: bool = False) -> _Expansion:
     source = anchor.source
     project.read_directives(source)
-    parameters, guessed = _parameters(anchor), False
+    parameters = (anchor.macro.parameters or ()) if isinstance(anchor, Directive) and anchor.macro else ()
+    guessed = False
     varies = isinstance(anchor, Piece) and bool(source.directives_in(anchor.start, anchor.end))
     first = source.directive_before(len(source.data) if isinstance(anchor, Directive) else anchor.start)
 
@@ -158,10 +159,6 @@ _QUALIFIERS = frozenset(
     "__global__ __device__ __host__ __forceinline__ __inline__ inline static constexpr const __restrict__ "
     "__restrict __grid_constant__ __noinline__ volatile".split()
 )
-
-
-def _parameters(anchor: Anchor) -> tuple[str, ...]:
-    return (anchor.macro.parameters or ()) if isinstance(anchor, Directive) and anchor.macro else ()
 
 
 def _live_text(project: Project, anchor: Anchor, variant: int) -> Selection:

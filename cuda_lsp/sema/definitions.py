@@ -5,17 +5,11 @@ from collections.abc import Iterator
 from cuda_lsp.sema import inference, resolve
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.writes import Slot
-from cuda_lsp.syntax.nodes import Assign, Call, Cast, Construct, Expr, Name, Node, Var
+from cuda_lsp.syntax.nodes import Assign, Call, Cast, Construct, Expr, Name, Node
 from cuda_lsp.syntax.units import Function
 
 _DEEPEST = 12
 _MOST_PARTS = 200
-
-
-def reaching_value(cx: Context, var: Var, at: Node) -> Expr | None:
-    """The value that is stored by the only write of a variable that reaches a node."""
-    writes = cx.writes.reaching(Slot(var), at) or []
-    return writes[0].value if len(writes) == 1 else None
 
 
 def definition(cx: Context, expr: Expr) -> Expr | None:

@@ -162,14 +162,8 @@ class Flow:
 
 
 @query
-def flow_of(_: Project, function: Function) -> Flow:
-    """Returns the graph from the function's own text."""
-    return Flow(function, frozenset())
-
-
-@query
-def _flow_through(_: Project, function: Function, returning: frozenset[Call]) -> Flow:
-    """Returns the graph in which some calls go on despite their names."""
+def flow_of(_: Project, function: Function, returning: frozenset[Call] = frozenset()) -> Flow:
+    """Returns the graph from the function's own text. The `returning` calls go on despite their names."""
     return Flow(function, returning)
 
 
@@ -177,7 +171,7 @@ def resolved_flow(project: Project, function: Function) -> Flow:
     """Returns the graph in which a call of `roll_die` goes on, because its definition does."""
     flow = flow_of(project, function)
     returning = [call for call in flow.guessed_endings if _returns(project, callee_of(project, function, call))]
-    return _flow_through(project, function, frozenset(returning)) if returning else flow
+    return flow_of(project, function, frozenset(returning)) if returning else flow
 
 
 @query

@@ -46,14 +46,12 @@ def type_of(cx: Context, expr: Expr) -> Type | None:
 def type_or_type_of(cx: Context, operand: Expr) -> Type | None:
     """Returns the type where the grammar cannot tell a type from an expression, as in `sizeof(x)`."""
     if isinstance(operand, nodes.TypeRef):
-        return type_or_type_of(cx, operand.name) if not operand.derived else _written_or_indexed(cx, operand)
+        if not operand.derived:
+            return type_or_type_of(cx, operand.name)
+        return None if _is_object(cx, operand.name) else resolve.written_type(cx, operand)
     if isinstance(operand, Name) and not _is_object(cx, operand):
         return resolve.named_type(cx, operand)
     return type_of(cx, operand)
-
-
-def _written_or_indexed(cx: Context, ref: nodes.TypeRef) -> Type | None:
-    return None if _is_object(cx, ref.name) else resolve.written_type(cx, ref)
 
 
 def _is_object(cx: Context, name: Name) -> bool:

@@ -1,6 +1,6 @@
 """Sizes and alignments, padding included."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cuda_lsp.gpu.limits import round_up
@@ -32,12 +32,6 @@ class Layout(NamedTuple):
     """Where the last member ends, for a record."""
     offsets: tuple[tuple[str, int], ...] = ()
     """Where each member of a record starts, inherited ones included."""
-
-
-class MemberDeclaration(NamedTuple):
-    context: Context
-    declaration: Var | Record
-    """A record stands for an anonymous struct or union."""
 
 
 def packed(layouts: Iterable[Layout]) -> int:
@@ -93,30 +87,21 @@ def _alignment(cx: Context, written: Expr | None) -> int | None:
     return value if value and value > 0 else None
 
 
-def fields(cx: Context, of: Type) -> list[MemberDeclaration] | None:
-    """A record's data members in order. None unless we see them all."""
+def fields(cx: Context, of: Type) -> Sequence[tuple[Context, Var | Record]] | None:
+    """A record's data members in order, or None unless we see them all. An anonymous struct or union is a record."""
     record = of.record
     home = cx.enter(unit_of(record), of.bindings) if record else None
     if record is None or home is None:
         return None
     if isinstance(record, Var):
-        own = [
-            MemberDeclaration(home, field)
-            for field in record.fields
-            if field.kind == "variable" and "static" not in field.qualifiers
-        ]
-        return None if "opaque" in record.qualifiers or any(_is_method(f) for f in record.fields) else own
+        own = [(home, var) for var in record.fields if var.kind == "variable" and "static" not in var.qualifiers]
+        has_methods = any(var.type and var.type.derived[-1:] == ("()",) for var in record.fields)
+        return None if has_methods or "opaque" in record.qualifiers else own
     if record.piece is None or record.piece.kind != "record" or not record.clean:
         return None
     declared = _data_members(cx.project, record.piece, of.name)
-    found = [
-        MemberDeclaration(inner, member) for unit, member in declared or () if (inner := cx.enter(unit, of.bindings))
-    ]
+    found = [(inner, member) for unit, member in declared or () if (inner := cx.enter(unit, of.bindings))]
     return found if declared is not None and len(found) == len(declared) else None
-
-
-def _is_method(field: Var) -> bool:
-    return field.type is not None and field.type.derived[-1:] == ("()",)
 
 
 @query
@@ -196,10 +181,7 @@ def _record_layout(cx: Context, of: Type) -> Layout | None:
 
 def initialized_members(cx: Context, of: Type, count: int) -> list[str]:
     """The member that each of so many constructor arguments, or items in braces, goes to."""
-    piece = of.record.piece if isinstance(of.record, Record) else None
-    named = [
-        member for member in (piece.members if piece else ()) if member.kind != "record" and of.name in member.names
-    ]
+    named = [member for member in of.member_pieces if member.kind != "record" and of.name in member.names]
     constructors = [
         function for member in named for function in functions(cx.project, member) if function.name == of.name
     ]

@@ -190,8 +190,7 @@ def own_members(cx: Context, owner: Type, part: Part) -> list[Found]:
 
 def conversions(cx: Context, owner: Type) -> list[Found]:
     """The conversion operators of a class."""
-    piece = owner.record.piece if isinstance(owner.record, Record) else None
-    pieces = [member for member in piece.members if _CONVERSION.search(member.code)] if piece else []
+    pieces = [member for member in owner.member_pieces if _CONVERSION.search(member.code)]
     found = [unit for member in pieces for unit in units(cx.project, member) if isinstance(unit, Function)]
     return entered(cx, [f for f in found if not f.signature.parameters], Part(""), owner.bindings)
 
@@ -307,11 +306,9 @@ def _is_dependent(cx: Context, name: Name) -> bool:
 
 def declared_type(cx: Context, entity: Entity) -> Type | None:
     """The type that a class, an alias or a template's parameter stands for."""
-    if isinstance(entity, Record):
-        return Type("record", entity.name, record=entity, bindings=cx.bindings)
-    if not isinstance(entity, Var):
+    if isinstance(entity, Function):
         return None
-    if entity.kind == "struct":
+    if isinstance(entity, Record) or entity.kind == "struct":
         return Type("record", entity.name, record=entity, bindings=cx.bindings)
     if entity.kind == "type-parameter":
         bound = cx.bound.get(entity.name)

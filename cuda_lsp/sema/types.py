@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from cuda_lsp.api import type_names
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Var
+from cuda_lsp.syntax.source import Piece
 from cuda_lsp.syntax.units import Record
 
 Kind = Literal["void", "integer", "float", "half", "vector", "pointer", "array", "record", "foreign"]
@@ -37,6 +38,11 @@ class Type(NamedTuple):
     @property
     def simple_name(self) -> str:
         return self.name.rpartition("::")[2]
+
+    @property
+    def member_pieces(self) -> tuple[Piece, ...]:
+        """The declarations in the body of a class that is defined outside functions."""
+        return self.record.piece.members if isinstance(self.record, Record) and self.record.piece else ()
 
 
 Value = Type | Int | None

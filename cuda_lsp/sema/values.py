@@ -127,8 +127,7 @@ def _written(cx: Context, write: Write) -> Int | None:
 
 def _member(cx: Context, member: nodes.Member) -> Int | None:
     if member.name in AXES and inference.type_of(cx, member.base) == DIM3:
-        extent = _axis(cx, member.base, AXES.index(member.name))
-        return None if extent is None else Int(extent, 32, False)
+        return _axis(cx, member.base, AXES.index(member.name))
     source = member_source(cx, member.base, member.name)
     return _converted(integer(cx, source), inference.type_of(cx, member)) if source else None
 
@@ -138,13 +137,12 @@ def volume(extents: Dim3) -> int | None:
     return None if x is None or y is None or z is None else x * y * z
 
 
-def _axis(cx: Context, expr: Expr, axis: int) -> int | None:
+def _axis(cx: Context, expr: Expr, axis: int) -> Int | None:
     key = expr, axis
     if key not in cx.values:
         cx.values[key] = None
         cx.values[key] = _converted(_extent(cx, expr, axis), UNSIGNED)
-    found = cx.values[key]
-    return found.value if found else None
+    return cx.values[key]
 
 
 def _dim3_items(cx: Context, expr: Expr) -> list[Expr] | None:
@@ -163,11 +161,11 @@ def _extent(cx: Context, expr: Expr, axis: int) -> Int | None:
     if items is not None:
         if len(items) != 1:
             return integer(cx, items[axis]) if axis < len(items) else Int(1)
-        return _as_int64(_axis(cx, items[0], axis))
+        return _axis(cx, items[0], axis)
     if isinstance(expr, nodes.Choice):
         condition = number(cx, expr.condition)
         arms = [expr.then, expr.otherwise] if condition is None else [expr.then if condition else expr.otherwise]
-        return _as_int64(agreed(_axis(cx, arm, axis) for arm in arms))
+        return agreed(_axis(cx, arm, axis) for arm in arms)
     found = inference.type_of(cx, expr)
     if found == DIM3:
         return _stored_extent(cx, expr, axis)
@@ -178,31 +176,23 @@ def _extent(cx: Context, expr: Expr, axis: int) -> Int | None:
     )
 
 
-def _as_int64(value: int | None) -> Int | None:
-    return None if value is None else Int(value, 64)
-
-
 def _stored_extent(cx: Context, expr: Expr, axis: int) -> Int | None:
     if isinstance(expr, Name) and (expr.var is None or not isinstance(cx.unit, Function)):
         found = resolve.variable(cx, expr)
-        return (
-            _as_int64(_axis(found[0], found[1].init, axis))
-            if found and found[1].init and _is_constant(*found)
-            else None
-        )
+        return _axis(found[0], found[1].init, axis) if found and found[1].init and _is_constant(*found) else None
     slot = slot_of(expr)
     if slot is None or not isinstance(slot.root, Var) or not isinstance(cx.unit, Function):
         return None
-    extents: list[int | None] = []
+    extents: list[Int | None] = []
     for write in cx.writes.reaching(Slot(slot.root, (*slot.members, AXES[axis])), expr) or ():
         if len(write.members) > len(slot.members):
-            value = _written(cx, write)
-            extents.append(value.value if value else None)
+            extents.append(_converted(_written(cx, write), UNSIGNED))
         elif write.members == slot.members and write.value:
             extents.append(_axis(cx, write.value, axis))
         else:
-            extents.append(1 if write.kind == "declare" and not slot.members and _is_plain_local(slot.root) else None)
-    return _as_int64(agreed(extents))
+            is_default = write.kind == "declare" and not slot.members and _is_plain_local(slot.root)
+            extents.append(Int(1, 32, False) if is_default else None)
+    return agreed(extents)
 
 
 def _is_plain_local(var: Var) -> bool:

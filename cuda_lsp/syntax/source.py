@@ -64,6 +64,11 @@ class Place(NamedTuple):
         return self.anchor.start + self.last
 
     @property
+    def code(self) -> str:
+        """With comments and literals blanked."""
+        return self.anchor.source.code[self.start : self.end]
+
+    @property
     def text(self) -> str:
         """As written, comments and strings included."""
         return self.anchor.source.data[self.start : self.end].decode(errors="replace")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cuda_lsp.lints.stability import is_write
 from cuda_lsp.sema import inference
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.types import DIM3
@@ -39,10 +40,8 @@ def _becomes_dim3(cx: Context, comma: Binary) -> bool:
 
 def _is_meant(cx: Context, operand: Expr) -> bool:
     """Whether an operand is there for its effect, or is no extent at all."""
-    if isinstance(operand, nodes.Assign) or (isinstance(operand, nodes.Unary) and operand.operator in ("++", "--")):
-        return True
     found = inference.type_of(cx, operand)
-    return found is not None and found.kind in ("void", "vector", "pointer", "record")
+    return is_write(operand) or (found is not None and found.kind in ("void", "vector", "pointer", "record"))
 
 
 def commas_as_extents(cx: Context) -> Iterator[tuple[Binary, Expr]]:

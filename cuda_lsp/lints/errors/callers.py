@@ -12,7 +12,7 @@ from cuda_lsp.project.project import Project
 from cuda_lsp.sema.callers import Callers
 from cuda_lsp.sema.calls import Use
 from cuda_lsp.sema.context import Context
-from cuda_lsp.sema.definitions import reaching_value
+from cuda_lsp.sema.definitions import definition
 from cuda_lsp.sema.values import number
 from cuda_lsp.syntax.integers import Int
 from cuda_lsp.syntax.nodes import Assign, Call, Construct, Expr, Jump, Name, Node, Number, Var, without_casts
@@ -62,8 +62,7 @@ def _exclusions(cx: Context, node: Node) -> Exclusions:
 def _truth(cx: Context, argument: Expr) -> bool | None:
     """The truth value of a constant, or of a local variable that was last given one."""
     argument = without_casts(argument)
-    if isinstance(argument, Name) and argument.var:
-        argument = without_casts(reaching_value(cx, argument.var, argument) or argument)
+    argument = without_casts(definition(cx, argument) or argument)
     value = 0 if isinstance(argument, (Name, Number)) and argument.text in NULLS else number(cx, argument)
     return None if value is None else bool(value)
 

@@ -145,21 +145,11 @@ class Paths:
         return found
 
     @cached_property
-    def _loops(self) -> list[nodes.Loop]:
-        """The function's outermost loops."""
-        found: list[nodes.Loop] = []
-        for loop in self._cx.function.find(nodes.Loop):
-            found += [loop] if not found or loop.start >= found[-1].end else []
-        return found
-
-    @cached_property
     def _test_counts(self) -> Counter[str]:
         return Counter(self._cx.unit.code(s.node) for s in self._flow.steps if s.kind == "branch" and s.node)
 
     def _is_tested_again(self, test: Expr) -> bool:
-        return self._test_counts[self._cx.unit.code(test)] > 1 or any(
-            loop.start <= test.start < loop.end for loop in self._loops
-        )
+        return self._test_counts[self._cx.unit.code(test)] > 1 or test.enclosing(nodes.Loop) is not None
 
     def _is_settled(self, test: Expr, node: Node) -> bool:
         """Whether a later test with the same text must come out the same."""

@@ -101,14 +101,10 @@ def returned_errors(_: Project, function: Function) -> Errors:
         return "cuda"
     if any(guesses.STATUS_TYPE.search(word) for word in named):
         return "other"
-    returns = [jump for jump in function.find(nodes.Jump) if jump.value and not _is_in_a_lambda(jump)]
+    returns = [jump for jump in function.find(nodes.Jump) if jump.value and not nodes.closure_around(jump)]
     if any(jump.value and _is_status(nodes.without_casts(jump.value)) for jump in returns):
         return "cuda" if "int" in named else "other"
     return "other" if _follows_a_failure(returns) else ""
-
-
-def _is_in_a_lambda(node: nodes.Node) -> bool:
-    return any(isinstance(up, nodes.Lambda) and up.captures for up in node.ancestors())
 
 
 def _is_status(node: nodes.Node) -> bool:

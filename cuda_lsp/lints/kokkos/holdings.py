@@ -238,6 +238,7 @@ def mentions_anywhere(cx: Context, var: Var) -> list[Mention] | None:
     users = [function for piece in pieces if piece.kind == "function" for function in functions(cx.project, piece)]
     if len(pieces) == _MOST_USERS or not all(function.clean for function in users):
         return None
+    is_member = cx.unit.piece and cx.unit.piece.record
     found: list[Mention] = []
     for function in users:
         inner = Context(cx.project, function)
@@ -245,13 +246,9 @@ def mentions_anywhere(cx: Context, var: Var) -> list[Mention] | None:
         named += [member for member in function.find(Member) if member.name == var.name]
         for node in named:
             meanings = [unit_of(entity).anchor for entity in _meanings(inner, node)]
-            if not meanings or cx.unit.anchor in meanings or not _is_member(cx):
+            if not meanings or cx.unit.anchor in meanings or not is_member:
                 found.append(Mention(inner, node, cx.unit.anchor in meanings))
     return found
-
-
-def _is_member(cx: Context) -> bool:
-    return cx.unit.piece is not None and cx.unit.piece.record is not None
 
 
 def _meanings(cx: Context, node: Name | Member) -> list[Node]:

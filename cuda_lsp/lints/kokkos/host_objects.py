@@ -6,12 +6,13 @@ from cuda_lsp.api.cccl import HOST_POLICIES
 from cuda_lsp.lints.kokkos import library as kokkos
 from cuda_lsp.lints.kokkos.captures import Reached, is_const, is_launched, receivers, through_this
 from cuda_lsp.lints.reach import can_run
+from cuda_lsp.lints.stability import is_write
 from cuda_lsp.sema import resolve
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.definitions import origin
 from cuda_lsp.sema.resolve import own_class
 from cuda_lsp.sema.types import Type
-from cuda_lsp.syntax.nodes import Assign, Call, Expr, Lambda, Member, Name, Node, Unary, Var
+from cuda_lsp.syntax.nodes import Call, Expr, Lambda, Member, Name, Node, Var
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.units import Function, Record
 
@@ -50,10 +51,7 @@ def is_changed(member: Reached) -> bool:
     node: Node = member.node
     while isinstance(node.parent, Member) and not node.parent.arrow:
         node = node.parent
-    parent = node.parent
-    written = (isinstance(parent, Assign) and parent.target is node) or (
-        isinstance(parent, Unary) and parent.operator in ("++", "--")
-    )
+    written = node.parent is not None and is_write(node.parent) and node.parent.kids[0] is node
     return written or any(isinstance(found, Function) and not is_const(found) for found in member.meanings[:1])
 
 

@@ -193,7 +193,7 @@ def fields_of(cx: Context, of: Type) -> list[tuple[Context, Var]]:
         home = cx.enter(unit_of(record), of.bindings)
         return [(home, field) for field in record.fields if home]
     found: list[tuple[Context, Var]] = []
-    for piece in record.piece.members if record and record.piece else ():
+    for piece in of.member_pieces:
         for unit in units(cx.project, piece) if piece.kind == "other" else ():
             if not isinstance(unit, Function) and (home := cx.enter(unit, of.bindings)):
                 found += [(home, var) for var in unit.kids if isinstance(var, Var)]

@@ -51,10 +51,6 @@ def _spelled(cx: Context, first: Expr | None) -> _First | None:
     return _First(place, kokkos.is_c_string(cx, first)) if first and place else None
 
 
-def code_at(place: Place) -> str:
-    return place.anchor.source.code[place.start : place.end]
-
-
 def _nested_type(cx: Context, var: Var) -> Type | None:
     written = var.type.name if var.type and is_object(var) else None
     element = next(iter(written.parts[-1].arguments or ()), None) if written and written.text == "View" else None
@@ -126,10 +122,10 @@ def uncleared_member(cx: Context, piece: Piece, var: Var) -> Uncleared | None:
     firsts = [_spelled(home, _first_argument(home, value)) for home, value in values]
     listed = _initializers(cx.project, piece, var.name)
     firsts += [
-        _First(place, "?" in code_at(place)) if '"' in code_at(place) or VIEW_ALLOC.match(code_at(place)) else None
+        _First(place, "?" in place.code) if '"' in place.code or VIEW_ALLOC.match(place.code) else None
         for place in listed
     ]
-    places = [first.place for first in firsts if first and SEQUENTIAL_INIT not in code_at(first.place)]
+    places = [first.place for first in firsts if first and SEQUENTIAL_INIT not in first.place.code]
     events = [(use, e) for use in found for e in element_events(use.cx, use.node, kokkos.element_of(view))]
     others = [event for _, event in events if event.kind != "set"]
     if not places or len(places) < len(firsts) or any(event.kind == "unknown" for event in others):
@@ -137,5 +133,5 @@ def uncleared_member(cx: Context, piece: Piece, var: Var) -> Uncleared | None:
     left = [(use.cx, e) for use, e in events if use.sure and e.kind == "set" and not any(overlap(e, o) for o in others)]
     if not left:
         return None
-    raw, label = NO_INIT in code_at(places[0]), _LABEL.search(places[0].text)
+    raw, label = NO_INIT in places[0].code, _LABEL.search(places[0].text)
     return Uncleared(var, view, label[0] if label else None, raw, firsts, [event for _, event in events], left)

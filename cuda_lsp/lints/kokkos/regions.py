@@ -5,7 +5,7 @@ from cuda_lsp.api.kokkos import DISPATCHES, FUNCTION_MARKS, FUNCTOR_METHODS
 from cuda_lsp.lints.kokkos import library as kokkos
 from cuda_lsp.lints.kokkos.captures import is_const, receivers
 from cuda_lsp.project.memo import query
-from cuda_lsp.project.project import Project, declaring, functions_with, mentions
+from cuda_lsp.project.project import Project, declaring, functions_with
 from cuda_lsp.project.units import functions
 from cuda_lsp.sema.callees import callees, with_bodies
 from cuda_lsp.sema.callers import Callers
@@ -14,7 +14,7 @@ from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.resolve import own_class
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.lexer import words
-from cuda_lsp.syntax.nodes import Call, Expr, Lambda, Node, Var
+from cuda_lsp.syntax.nodes import Call, Lambda, Node, Var
 from cuda_lsp.syntax.source import Piece, Place, Source
 from cuda_lsp.syntax.units import Function, Record
 
@@ -113,8 +113,7 @@ def _dispatch_of(project: Project, method: Function) -> Place | None:
 
 @query
 def _functors(project: Project, source: Source) -> dict[Record, Place]:
-    anchors = (anchor for word in sorted(DISPATCHES) for anchor in mentions(project, source, word))
-    pieces = [anchor for anchor in anchors if isinstance(anchor, Piece) and anchor.kind == "function"]
+    pieces = functions_with(project, source, DISPATCHES)
     return dict(pair for piece in reversed(pieces) for pair in _dispatched_in(project, piece))
 
 
@@ -124,16 +123,11 @@ def _dispatched_in(project: Project, piece: Piece) -> tuple[tuple[Record, Place]
     for function in functions(project, piece):
         cx = Context(project, function)
         for call in (call for call in function.calls if _is_dispatch(cx, call)):
-            types = (_functor_type(cx, argument) for argument in call.arguments[1:3])
+            types = (kokkos.type_of(cx, each) or kokkos.constructed_type(cx, each) for each in call.arguments[1:3])
             record = next((of.record for of in types if of and _is_callable(of)), None)
             found += [(record, function.place(call.callee))] if isinstance(record, Record) else []
     return tuple(found)
 
 
 def _is_callable(of: Type) -> bool:
-    piece = of.record.piece if isinstance(of.record, Record) else None
-    return piece is not None and any(member.head.name == "operator()" for member in piece.members)
-
-
-def _functor_type(cx: Context, argument: Expr) -> Type | None:
-    return kokkos.type_of(cx, argument) or kokkos.constructed_type(cx, argument)
+    return any(member.head.name == "operator()" for member in of.member_pieces)

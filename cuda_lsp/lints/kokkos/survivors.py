@@ -16,7 +16,6 @@ from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax.nodes import Arms, Call, Jump, Node, Var, closure_around
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.syntax.source import Piece
-from cuda_lsp.syntax.units import Record
 
 _ENDS = regex(r"Kokkos::finalize\b|\bScopeGuard\b|\bfinalize\s*\(\s*\)")
 _LABELLED_MEMBER = regex(r'\b(\w+)\s*[({]\s*(?:"|(?:Kokkos::)?view_alloc\b)')
@@ -31,8 +30,7 @@ class Survivor(NamedTuple):
 
 def _always_allocates(cx: Context, of: Type) -> bool:
     """Whether every constructor of a class gives one of its views a label."""
-    piece = of.record.piece if isinstance(of.record, Record) else None
-    if piece is None:
+    if not of.member_pieces:
         return False
     fields = [
         (home, var) for home, var in kokkos.fields_of(cx, of) if kokkos.is_view(home, kokkos.variable_type(home, var))
@@ -40,7 +38,7 @@ def _always_allocates(cx: Context, of: Type) -> bool:
     if any(kokkos.allocates_view(home, var) for home, var in fields):
         return True
     names = {var.name for _, var in fields}
-    heads = [member.code[: max(member.body, 0)] for member in piece.members if member.head.name == of.name]
+    heads = [member.code[: max(member.body, 0)] for member in of.member_pieces if member.head.name == of.name]
     return bool(heads) and all(names.intersection(_LABELLED_MEMBER.findall(head)) for head in heads)
 
 

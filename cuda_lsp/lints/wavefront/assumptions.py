@@ -87,7 +87,7 @@ def _cut(cx: Context, mask: Node, followed: set[Var]) -> Node | None:
     """The first place at which a mask loses its upper half, also by way of wider variables."""
     whole = carrier(cx, mask)
     parent, var = whole.parent, lanes.assigned_variable(whole)
-    if var and _is_deduced(var):
+    if var and var.type and var.type.is_auto:
         return _cut_later(cx, var, followed)
     if var and not is_narrow(of := variable_type(cx, var)):
         return _cut_later(cx, var, followed) if of and of.bits == 2 * HALF else None
@@ -105,10 +105,6 @@ def _cut(cx: Context, mask: Node, followed: set[Var]) -> Node | None:
         case _:
             is_cut = False
     return parent if is_cut else None
-
-
-def _is_deduced(var: Var) -> bool:
-    return var.type is not None and var.type.is_auto
 
 
 def _cut_later(cx: Context, var: Var, followed: set[Var]) -> Node | None:

@@ -4,12 +4,13 @@ from cuda_lsp.api import device
 from cuda_lsp.lints.reach import deciding_tests, ingredients
 from cuda_lsp.sema.callees import callees
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.definitions import origin
 from cuda_lsp.sema.inference import type_of
 from cuda_lsp.sema.resolve import built_in_index
 from cuda_lsp.sema.types import Type
 from cuda_lsp.sema.values import number
 from cuda_lsp.syntax.integers import Int, binary
-from cuda_lsp.syntax.nodes import Assign, Binary, Call, Expr, Member, Name, Node, Var, without_casts
+from cuda_lsp.syntax.nodes import Assign, Binary, Call, Expr, Member, Name, Node, Var
 
 HALF = 32
 """Half of a wavefront, which is the warp size that code written for NVIDIA assumes."""
@@ -27,17 +28,6 @@ def is_built_in(cx: Context, call: Call) -> bool:
     return isinstance(call.callee, Name) and not call.callee.var and not callees(cx.project, cx.unit, call)
 
 
-def source_of(cx: Context, expr: Expr) -> Expr:
-    """Follows an expression back through casts, and through local variables that keep their first value."""
-    for _ in range(_DEPTH):
-        expr = without_casts(expr)
-        var = expr.var if isinstance(expr, Name) else None
-        if var is None or var.kind != "variable" or var.init is None or not cx.writes.is_stable(var):
-            break
-        expr = var.init
-    return expr
-
-
 def _counts_threads(cx: Context, expr: Expr) -> bool:
     names = (name for each in (expr, *_initial_values(cx, expr)) for name in each.find(Name))
     return any(built_in_index(cx, name) == "threadIdx" for name in names)
@@ -49,7 +39,7 @@ def _initial_values(cx: Context, expr: Expr) -> list[Expr]:
 
 def lanes_counted_by(cx: Context, expr: Expr) -> int | None:
     """For a lane's number, the size of its warp: 32 for `threadIdx.x & 31`, and 64 for `__lane_id()`."""
-    expr = source_of(cx, expr)
+    expr = origin(cx, expr)
     if isinstance(expr, Call) and expr.name in device.LANE_QUERIES and is_built_in(cx, expr):
         return cx.project.platform.warp
     if not isinstance(expr, Binary) or expr.operator not in ("%", "&") or (right := number(cx, expr.right)) is None:
@@ -79,7 +69,7 @@ def reaches_the_upper_half(cx: Context, count: Expr) -> bool:
 
 def _by_lane(cx: Context, expr: Expr, depth: int) -> list[int] | None:
     """The value in each of 64 lanes, of arithmetic on constants with the lane's number or the warp's size."""
-    expr, width = source_of(cx, expr), 2 * HALF
+    expr, width = origin(cx, expr), 2 * HALF
     if is_warp_size(expr):
         return [width] * width
     if size := lanes_counted_by(cx, expr):
@@ -124,25 +114,25 @@ def asks_for_the_width(cx: Context) -> bool:
 
 def _may_be_the_width(cx: Context, expr: Expr) -> bool:
     name = expr.name if isinstance(expr, (Call, Member)) else expr.text if isinstance(expr, Name) else ""
-    return is_warp_size(source_of(cx, expr)) or device.NAMES_A_WARP_SIZE.search(name) is not None
+    return is_warp_size(origin(cx, expr)) or device.NAMES_A_WARP_SIZE.search(name) is not None
 
 
 def keeps_to_the_lower_half(cx: Context, node: Node) -> bool:
     """Whether a test on the way to a node, or one inside it, may leave only the first 32 lanes."""
     tests = [*deciding_tests(cx, node), node]
-    tests += [source_of(cx, name) for test in tests for name in test.find(Name) if name.var]
+    tests += [origin(cx, name) for test in tests for name in test.find(Name) if name.var]
     return any(_bounds_the_lane(cx, part) for test in tests for part in test.find(Binary))
 
 
 def _bounds_the_lane(cx: Context, test: Binary) -> bool:
     if test.operator == "==" and number(cx, test.right) == 0:  # `if (threadIdx.x / 32 == 0)`
-        warp = source_of(cx, test.left)
+        warp = origin(cx, test.left)
         divisor = {"/": HALF, ">>": 5}.get(warp.operator) if isinstance(warp, Binary) else None
         return isinstance(warp, Binary) and divisor is not None and number(cx, warp.right) == divisor
     if test.operator not in _ORDERINGS:
         return False
     for lane, bound in ((test.left, test.right), (test.right, test.left)):
-        is_lane = lanes_counted_by(cx, lane) == 2 * HALF or _is_thread_index(cx, source_of(cx, lane))
+        is_lane = lanes_counted_by(cx, lane) == 2 * HALF or _is_thread_index(cx, origin(cx, lane))
         if is_lane and _is_at_most_half(cx, bound):
             return True
     return False
@@ -150,7 +140,7 @@ def _bounds_the_lane(cx: Context, test: Binary) -> bool:
 
 def _is_at_most_half(cx: Context, bound: Expr) -> bool:
     """Whether a bound is at most 32. A block's number of warps, as in `blockDim.x / warpSize`, always is."""
-    bound = source_of(cx, bound)
+    bound = origin(cx, bound)
     if (value := number(cx, bound)) is not None:
         return 0 < value <= HALF
     return isinstance(bound, Binary) and bound.operator == "/" and number(cx, bound.right) in (HALF, 2 * HALF)

@@ -28,7 +28,7 @@ It is unsafe, since you may have meant to declare a name of your own.""",
 
 def _check(project: Project, source: Source) -> Iterator[Alarm]:
     for place, meant, owner in slips_in(project, source):
-        written = place.anchor.code[place.first : place.last]
+        written = place.code
         fault = f"`{owner}` has no member `{written}`" if owner else f"`{written}` is not declared"
         fixes = replace(f"Write `{meant}`", False, place, meant)
         yield Alarm(RULE, place, f"{fault}; did you mean `{meant}`?", fixes=fixes)

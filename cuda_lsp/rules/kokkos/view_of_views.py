@@ -7,7 +7,7 @@ from cuda_lsp.fixes.proposals import Proposal, Replacement, insertion
 from cuda_lsp.lints.kokkos import library as kokkos
 from cuda_lsp.lints.kokkos.declared import variables_in, view_declarations
 from cuda_lsp.lints.kokkos.holdings import Event
-from cuda_lsp.lints.kokkos.nested import VIEW_ALLOC, Uncleared, code_at, uncleared_locals, uncleared_member
+from cuda_lsp.lints.kokkos.nested import VIEW_ALLOC, Uncleared, uncleared_locals, uncleared_member
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project, contains
 from cuda_lsp.rules.check import Alarm, Check, FileCheck, Note
@@ -56,7 +56,7 @@ _UNQUALIFIED = regex(r"(?<![:\w])View\s*<")
 
 def _with_sequential_init(first: Place, is_pointer: bool, prefix: str) -> list[Replacement]:
     """Rewrite the constructor's first argument."""
-    anchor, code = first.anchor, code_at(first)
+    anchor, code = first.anchor, first.code
     call = VIEW_ALLOC.match(code)
     if call is None:
         opening = insertion(anchor, first.start, f"{prefix}view_alloc({'std::string(' * is_pointer}")

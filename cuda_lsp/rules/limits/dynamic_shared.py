@@ -11,7 +11,6 @@ from cuda_lsp.execute.host import run_host
 from cuda_lsp.execute.host.placement import is_at
 from cuda_lsp.fixes.opt_in import opt_in
 from cuda_lsp.gpu.limits import DEFAULT_SHARED, Limits
-from cuda_lsp.gpu.targets import Target
 from cuda_lsp.lints.footprint import Memory, footprint
 from cuda_lsp.lints.launches import Kernel, direct_launches, kernel_name
 from cuda_lsp.lints.reach import can_run
@@ -83,7 +82,7 @@ def _too_much(cx: Context, made: Configuration) -> Iterator[Alarm]:
         return
     kernel, routine = made.kernel(), made.launch.routine
 
-    def over(_: Target, limits: Limits) -> tuple[Memory, int] | None:
+    def over(limits: Limits) -> tuple[Memory, int] | None:
         static, limit = _static(cx, kernel), limits.shared_per_block_optin
         return (static, limit) if static.size + dynamic > limit else None
 
@@ -125,11 +124,9 @@ def _opt_ins(cx: Context) -> Iterator[tuple[nodes.Name | None, int | None]]:
         if any(name.text in DYNAMIC_SHARED_ATTRIBUTES for name in attribute.find(nodes.Name)):
             steps = run_host(cx.project, cx.function).steps
             made = [step for step in steps if step.kind == "call" and is_at(step.site, call)]
-            if not made and not can_run(cx, call):
-                yield kernel_name(cx, row.argument("kernel", call.arguments)), 0
-                continue
             sizes = (Certainties(e).number(size) for e in made for size in row.arguments("value", e.arguments))
-            yield kernel_name(cx, row.argument("kernel", call.arguments)), agreed(sizes)
+            allowed = agreed(sizes) if made or can_run(cx, call) else 0
+            yield kernel_name(cx, row.argument("kernel", call.arguments)), allowed
 
 
 def _granted(cx: Context, kernel: Kernel) -> int | None:

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from cuda_lsp.api import known
 from cuda_lsp.fixes.proposals import Proposal, replace
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, WARP, Limits, limits_for, round_up
-from cuda_lsp.gpu.targets import Target
 from cuda_lsp.lints.bounds import Bounds, bounds_of
 from cuda_lsp.lints.launches import Kernel, kernel_of, launches
 from cuda_lsp.lints.reach import can_run
@@ -61,10 +60,7 @@ def _fault(bounds: Bounds | None, limits: Limits) -> _Fault | None:
 
 
 def _judge(cx: Context, kernel: Kernel) -> tuple[_Fault, Failure] | None:
-    def fault(_: Target, limits: Limits) -> _Fault | None:
-        return _fault(bounds_of(cx.project, *kernel), limits)
-
-    return failure(cx.project, cx.unit.source, fault)
+    return failure(cx.project, cx.unit.source, lambda limits: _fault(bounds_of(cx.project, *kernel), limits))
 
 
 def _message(fault: _Fault, failed: Failure) -> str:

@@ -7,7 +7,6 @@ from math import prod
 from cuda_lsp.api.routine import Role
 from cuda_lsp.detect.configurations import Configuration, own_faults
 from cuda_lsp.gpu.limits import MAX_AMD_BLOCK, MAX_AMD_WORK_ITEMS, MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK, Limits
-from cuda_lsp.gpu.targets import Target
 from cuda_lsp.lints.bounds import bounds_of
 from cuda_lsp.lints.launches import Kernel
 from cuda_lsp.project.targets import failure
@@ -124,7 +123,7 @@ def _exceeded_bounds(cx: Context, made: Configuration, kernel: Kernel) -> Iterat
     if function.bounds is None:
         return
 
-    def too_small(_target: Target, _limits: Limits) -> int | None:
+    def too_small(_: Limits) -> int | None:
         bounds = bounds_of(cx.project, *kernel)
         return bounds.threads if bounds and bounds.threads and bounds.threads < _least_threads(block) else None
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from cuda_lsp.gpu.limits import MAX_CONSTANT, Limits
-from cuda_lsp.gpu.targets import Target
 from cuda_lsp.lints.footprint import FootprintPart, Memory, MemoryFootprint, footprint, largest_footprint
 from cuda_lsp.lints.launches import Kernel, kernel_of, launches
 from cuda_lsp.lints.reach import can_run
@@ -131,7 +130,7 @@ def part_notes(memory: Memory) -> tuple[Note, ...]:
 def _excess(cx: Context, kernel: Kernel, resource: _Resource) -> tuple[str, tuple[Note, ...]] | None:
     budget = cx.project.settings(cx.unit.source.path).limits.get(resource.budget)
 
-    def over(_: Target, limits: Limits) -> tuple[Memory, int] | None:
+    def over(limits: Limits) -> tuple[Memory, int] | None:
         limit, largest = resource.limit(limits), largest_footprint(cx.project, *kernel)
         if largest is None or resource.of(largest).size <= (limit if budget is None else min(limit, budget)):
             return None
