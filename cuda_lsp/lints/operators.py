@@ -32,10 +32,6 @@ def _holds_tensors(cx: Context, of: Type | None) -> bool:
     return is_tensor(cx, of)
 
 
-def parameter_type(cx: Context, var: Var) -> Type | None:
-    return resolve.written_type(cx, var.type) if var.type else None
-
-
 def is_operator(cx: Context) -> bool:
     """Whether a host function works on PyTorch's tensors."""
     function = cx.function
@@ -45,7 +41,7 @@ def is_operator(cx: Context) -> bool:
     return (
         bool(makes_one)
         or any(call.name.startswith(pytorch.DISPATCH_PREFIX) for call in function.calls)
-        or any(_holds_tensors(cx, parameter_type(cx, var)) for var in function.parameters)
+        or any(_holds_tensors(cx, resolve.written_type(cx, var.type)) for var in function.parameters)
     )
 
 

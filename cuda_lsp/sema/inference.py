@@ -94,8 +94,7 @@ def _deduced_type(cx: Context, var: Var) -> Type | None:
 
 def result_type(cx: Context, function: Function) -> Type | None:
     """The type that a function returns, in its own context. It is None where that is deduced."""
-    written = _written_result(cx.project, function)
-    return resolve.written_type(cx, written) if written else None
+    return resolve.written_type(cx, _written_result(cx.project, function))
 
 
 @query
@@ -143,15 +142,13 @@ def _type_of(cx: Context, expr: Expr) -> Type | None:
             return _literal_type(expr.text)
         case nodes.Text():
             return pointer_to(builtin("char"))
-        case nodes.Cast():
-            return resolve.written_type(cx, expr.type)
         case nodes.SizeOf():
             return SIZE
         case nodes.New():
-            made = resolve.written_type(cx, expr.type) if expr.type else None
+            made = resolve.written_type(cx, expr.type)
             return decayed(made) if made and made.kind == "array" else pointer_to(made)
-        case nodes.Construct():
-            return resolve.written_type(cx, expr.type) if expr.type else None
+        case nodes.Cast() | nodes.Construct():
+            return resolve.written_type(cx, expr.type)
         case nodes.Member():
             return _member_type(cx, expr)
         case nodes.Index():

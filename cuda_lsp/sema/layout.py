@@ -187,7 +187,7 @@ def initialized_members(cx: Context, of: Type, count: int) -> list[str]:
     ]
     if not constructors:
         members = [] if resolve.bases(cx, of) else fields(cx, of) or []
-        kinds = [resolve.written_type(c, m.type) if isinstance(m, Var) and m.type else None for c, m in members]
+        kinds = [resolve.written_type(c, m.type) if isinstance(m, Var) else None for c, m in members]
         flat = all(kind and kind.kind not in ("array", "record") for kind in kinds)
         return [member.name for _, member in members] if flat else []
     fitting = [function for function in constructors if len(function.parameters) == count]

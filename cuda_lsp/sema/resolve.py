@@ -231,8 +231,10 @@ def template_argument(cx: Context, argument: Expr) -> Value:
     return (None if argument.derived else values.integer(cx, argument.name)) or written_type(cx, argument)
 
 
-def written_type(cx: Context, ref: TypeRef) -> Type | None:
+def written_type(cx: Context, ref: TypeRef | None) -> Type | None:
     """Resolves a type, without its references. It is None for `auto`, and for an unbound template parameter."""
+    if ref is None:
+        return None
     found = named_type(cx, ref.name)
     for step in ref.derived:
         if step == "*":
@@ -315,7 +317,7 @@ def declared_type(cx: Context, entity: Entity) -> Type | None:
         return bound if isinstance(bound, Type) else None
     is_unsure = entity.alignment or (cx.unit.partial and cx.unit.piece and cx.unit.piece.kind != "function")
     is_known = entity.kind == "alias" and (cx.guesses or not is_unsure)
-    return written_type(cx, entity.type) if entity.type and is_known else None
+    return written_type(cx, entity.type) if is_known else None
 
 
 def variable(cx: Context, name: Name) -> tuple[Context, Var] | None:

@@ -8,11 +8,12 @@ from cuda_lsp.fixes.support import missing_include
 from cuda_lsp.fixes.verify import is_proved
 from cuda_lsp.lints.default_work import has_other_default_work
 from cuda_lsp.lints.launches import LaunchSite, describe_kernel, direct_launches
-from cuda_lsp.lints.operators import calling_operator, is_operator, parameter_type
+from cuda_lsp.lints.operators import calling_operator, is_operator
 from cuda_lsp.lints.reach import can_run, deciding_tests
 from cuda_lsp.rules.check import Alarm, Check, Note
 from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
+from cuda_lsp.sema.resolve import written_type
 from cuda_lsp.syntax.brackets import previous_token_end
 from cuda_lsp.syntax.launches import chevrons_at
 from cuda_lsp.syntax.lexer import CHEVRONS
@@ -67,7 +68,7 @@ def _stream_type(cx: Context, var: Var) -> str | None:
         return "CUDAStream" if _is_current_stream(var) else None
     if var.kind == "variable" and var.init is None:
         return None
-    found = parameter_type(cx, var)
+    found = written_type(cx, var.type)
     if found and found.kind == "pointer" and found.element and found.element.name == "CUstream_st":
         return "CUstream"
     name = found.simple_name if found else var.type.name.text if set(var.type.derived) <= {"&"} else ""

@@ -14,7 +14,6 @@ from cuda_lsp.lints.operators import (
     is_guarded,
     is_operator,
     is_tensor,
-    parameter_type,
     unguarded_entry,
 )
 from cuda_lsp.lints.reach import can_run, ingredients
@@ -23,6 +22,7 @@ from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.context import Context
 from cuda_lsp.sema.endings import ending_of
 from cuda_lsp.sema.launchers import LAUNCH_WORDS
+from cuda_lsp.sema.resolve import written_type
 from cuda_lsp.syntax.nodes import Arms, Block, Call, Evaluate, If, Jump, KernelCall, Lambda, Loop, Name, Node
 from cuda_lsp.syntax.patterns import regex
 
@@ -71,7 +71,7 @@ that may use the current device. It is unsafe, since that tensor may be one that
 def _fixes(cx: Context, launch: LaunchSite) -> tuple[Proposal, ...]:
     function = cx.function
     used = {root for argument in launch.arguments or () for root in ingredients(cx, argument)}
-    types = ((var, parameter_type(cx, var)) for var in function.parameters if var in used)
+    types = ((var, written_type(cx, var.type)) for var in function.parameters if var in used)
     tensor = next(
         (var for var, found in types if found and found.simple_name == "Tensor" and is_tensor(cx, found)), None
     )
