@@ -14,7 +14,7 @@ from contextlib import suppress
 from cuda_lsp.batch.baseline import Baseline
 from cuda_lsp.batch.checker import Checker, Task
 from cuda_lsp.batch.discovery import discover
-from cuda_lsp.batch.results import Diagnostic
+from cuda_lsp.batch.formats import in_file
 from cuda_lsp.batch.run import Means, check_files
 from cuda_lsp.workspace.baseline import BaselineError
 from cuda_lsp.workspace.process import forbid_blas_threads, with_room_for_calls
@@ -39,14 +39,10 @@ def main() -> None:
         with suppress(BaselineError):  # The server reports it.
             diagnostics = baseline.new(diagnostics, checker.workspace.texts)
         found: dict[str, list[object]] = {path: [] for path in batch}
-        for each in diagnostics:
-            found.setdefault(each.path, []).append(_row(each))
+        for each in map(in_file, diagnostics):
+            found.setdefault(each.path, []).append((each.place, each.rule, each.severity, each.message, each.related))
         done, size = done + len(batch), min(2 * size, _LARGEST_BATCH)
         print(json.dumps({"done": done, "total": len(files), "files": found}), flush=True)
-
-
-def _row(diagnostic: Diagnostic) -> object:
-    return diagnostic.place, diagnostic.rule, diagnostic.severity, diagnostic.message, diagnostic.related
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the server shows of things beyond the open text: nvcc, settings files, baselines and closed files."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -117,6 +118,15 @@ async def test_workspace_diagnostics_come_and_go(editor):
     await until(lambda: "block-size-limit" in [each.code for each in latest(editor, "closed.cu")])
     editor.configure({})
     await until(lambda: latest(editor, "closed.cu") == [])
+
+
+async def test_a_closed_notebook_has_its_findings_at_its_top(editor):
+    cell = {"cell_type": "code", "source": f"%%cuda\n{UNCHECKED}"}
+    editor.write("closed.ipynb", json.dumps({"cells": [cell]}))
+    editor.configure({"workspace-diagnostics": True})
+    [finding] = await until(lambda: latest(editor, "closed.ipynb"))
+    assert (finding.code, finding.range.start.line) == ("unchecked-launch", 0)
+    assert finding.message.startswith("cell 1:")
 
 
 async def test_a_rules_name_leads_to_its_manual(unstarted):
