@@ -15,7 +15,8 @@ from cuda_lsp.batch.invocation import Invocation
 from cuda_lsp.batch.output import CommandError, write_output
 from cuda_lsp.batch.terminal import complain, printable
 from cuda_lsp.gpu.targets import UnknownTarget, parse_targets
-from cuda_lsp.workspace.options import LAUNCH_CHECKS, LIMITS, SEVERITIES, Options, unknown_choice, unknown_rule
+from cuda_lsp.workspace.baseline import BaselineError
+from cuda_lsp.workspace.options import LAUNCH_CHECKS, LIMITS, SEVERITIES, Options, unknown_choice
 from cuda_lsp.workspace.process import forbid_blas_threads, with_room_for_calls
 
 _DESCRIPTION = """\
@@ -41,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """With no `argv`, the process is ours."""
     try:
         return _run(sys.argv[1:] if argv is None else argv, own_process=argv is None)
-    except CommandError as error:
+    except (CommandError, BaselineError) as error:
         complain(str(error))
         return 2
     except KeyboardInterrupt:
@@ -59,12 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files and folders; by default the current folder")
-    for add_group in (_add_modes, _add_settings, _add_fixes, _add_reports, _add_running):
-        add_group(parser)
-    return parser
 
-
-def _add_modes(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to do").add_argument
     add("--stdio", action="store_true", help="run the language server, as with no arguments")
     add("--clientProcessId", help=argparse.SUPPRESS)  # VS Code's client may add it.
@@ -76,8 +72,6 @@ def _add_modes(parser: argparse.ArgumentParser) -> None:
     add("--settings-schema", action="store_true", help="print the JSON schema of the settings file")
     add("--version", action="version", version=f"cuda-lsp {__version__}", help="show the version")
 
-
-def _add_settings(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("settings, which win over the settings file").add_argument
     add("--select", action="append", metavar="RULES", help="run only these rules (with commas; performance; ALL)")
     add("--extend-select", action="append", metavar="RULES", help="run these rules as well")
@@ -92,16 +86,12 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     add("--force-exclude", action="store_true", help="apply excludes even to the paths that are named")
     add("--nvcc", action="store_true", help="compile with nvcc, for its errors, registers and spills")
 
-
-def _add_fixes(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("fixes").add_argument
     add("--fix", action="store_true", help="apply the safe fixes, and report what is left")
     add("--diff", action="store_true", help="print the fixes as a patch, and change nothing")
     add("--unsafe-fixes", action="store_true", help="include the fixes that may change behaviour or cost")
     add("--try-fixes", action="store_true", help="report only the fixes that --fix would let pass, which takes longer")
 
-
-def _add_reports(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reports").add_argument
     formats = f"{', '.join(FORMATS)}, or html with --kernels; by default full"
     add("--format", choices=(*FORMATS, "html"), default="full", metavar="FORMAT", help=formats)
@@ -114,13 +104,12 @@ def _add_reports(parser: argparse.ArgumentParser) -> None:
     add("--since", metavar="REF", help="report only the findings that were added since the branch left this commit")
     add("--write-baseline", metavar="FILE", help="record the present findings as a baseline")
 
-
-def _add_running(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("running").add_argument
     add("--stdin-filename", metavar="PATH", help="check standard input as if it were this file")
     add("-j", "--jobs", metavar="N", help="the number of processes; by default up to one for each core")
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--cache-dir", metavar="FOLDER", help="by default .cuda-lsp-cache in the project's root")
+    return parser
 
 
 def _switches_help() -> str:
@@ -143,7 +132,13 @@ def _run(argv: Sequence[str], own_process: bool) -> int:
             raise CommandError(_unknown_flag(word, parser))
     arguments.paths += [word for word in unknown if word != "--"]
     if arguments.explain is not None or arguments.list_rules or arguments.settings_schema:
-        write_output(_manual(arguments), arguments.output)
+        from cuda_lsp.batch import manual
+
+        if arguments.list_rules:
+            text = manual.rule_list(as_json=arguments.format == "json")
+        else:
+            text = manual.settings_schema() if arguments.settings_schema else manual.explain(arguments.explain)
+        write_output(text, arguments.output)
         return 0
     if arguments.write_clangd:
         return _write_clangd(arguments)
@@ -173,18 +168,6 @@ def _unknown_flag(word: str, parser: argparse.ArgumentParser) -> str:
     flags = [flag for action in parser._actions for flag in action.option_strings]
     hint = "".join(f" (did you mean {flag}?)" for flag in get_close_matches(word.partition("=")[0], flags, 1))
     return f"unknown flag {word}{hint}; --help lists the valid ones"
-
-
-def _manual(arguments: argparse.Namespace) -> str:
-    from cuda_lsp.batch import manual
-
-    if arguments.list_rules:
-        return manual.rule_list(as_json=arguments.format == "json")
-    if arguments.settings_schema:
-        return manual.settings_schema()
-    if message := unknown_rule(arguments.explain, all_allowed=False):
-        raise CommandError(f"--explain: {message}")
-    return manual.explain(arguments.explain)
 
 
 def _write_clangd(arguments: argparse.Namespace) -> int:

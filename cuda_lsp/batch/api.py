@@ -7,11 +7,12 @@ from typing import Any
 from cuda_lsp.batch.baseline import Baseline
 from cuda_lsp.batch.checker import Checker, Task
 from cuda_lsp.batch.discovery import discover, fallback_roots
-from cuda_lsp.batch.results import Diagnostic, shown
+from cuda_lsp.batch.results import Diagnostic
 from cuda_lsp.batch.run import Means, check_files
 from cuda_lsp.workspace.baseline import BaselineError
 from cuda_lsp.workspace.encodings import NotText, decode
 from cuda_lsp.workspace.options import OPTIONS, SettingsError, validate
+from cuda_lsp.workspace.roots import shown
 
 __all__ = ["CheckError", "Diagnostic", "check_paths", "check_source"]
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from cuda_lsp.batch.results import Diagnostic
 from cuda_lsp.workspace.baseline import BaselineEntry, BaselineFile
@@ -15,10 +15,6 @@ if TYPE_CHECKING:
     from cuda_lsp.workspace.identity import Code
 
 
-class Filter(Protocol):
-    def new(self, diagnostics: Sequence[Diagnostic], texts: Texts) -> list[Diagnostic]: ...
-
-
 class Baseline:
     """All the baselines of one run. Its methods raise BaselineError."""
 
@@ -26,7 +22,8 @@ class Baseline:
         """`path_for` gives the baseline of a source, which may depend on the nearest settings file."""
         self._path_for = path_for
         self._read = cache(BaselineFile.read)
-        self.since: Filter | None = None
+        self.since: Callable[[Sequence[Diagnostic], Texts], list[Diagnostic]] | None = None
+        """With `--since`, this picks the diagnostics that the branch has added."""
 
     def load(self, sources: Iterable[str]) -> bool:
         """Reads those that some sources need, and returns whether there are any."""
@@ -41,7 +38,7 @@ class Baseline:
             for path, group in groups.items()
             for each in (not_in(self._read(path), group, texts) if path else group)
         }
-        return [each for each in (self.since.new(diagnostics, texts) if self.since else diagnostics) if each in new]
+        return [each for each in (self.since(diagnostics, texts) if self.since else diagnostics) if each in new]
 
 
 def entries(baseline: BaselineFile, diagnostics: Iterable[Diagnostic]) -> list[BaselineEntry]:

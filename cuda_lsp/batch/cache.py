@@ -17,14 +17,14 @@ import cuda_lsp
 from cuda_lsp import switches
 from cuda_lsp.batch.details import Details
 from cuda_lsp.batch.folder import Folder
-from cuda_lsp.batch.results import Diagnostic, Outcome, shown
+from cuda_lsp.batch.results import Diagnostic, Outcome
 from cuda_lsp.batch.snapshot import Snapshot, State, digest
 from cuda_lsp.batch.stored import Entry, Stored, StoredFact, moved, packed, unpacked
 from cuda_lsp.workspace import settings_files
 from cuda_lsp.workspace.config_files import build_folders
 from cuda_lsp.workspace.disk import FileError, read_bytes
 from cuda_lsp.workspace.options import Options
-from cuda_lsp.workspace.roots import ancestors
+from cuda_lsp.workspace.roots import ancestors, shown
 from cuda_lsp.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

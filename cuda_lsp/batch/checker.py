@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_lsp import switches
-from cuda_lsp.batch.results import Outcome, shown
+from cuda_lsp.batch.results import Outcome
 from cuda_lsp.batch.room import Room
 from cuda_lsp.batch.time_limit import OutOfTime, time_limit
 from cuda_lsp.workspace.disk import total_size
 from cuda_lsp.workspace.options import Options
+from cuda_lsp.workspace.roots import shown
 from cuda_lsp.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

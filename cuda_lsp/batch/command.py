@@ -14,16 +14,16 @@ from cuda_lsp.batch.checker import Checker, Task
 from cuda_lsp.batch.discovery import discover, fallback_roots, unread
 from cuda_lsp.batch.invocation import Invocation
 from cuda_lsp.batch.output import CommandError, write_output
-from cuda_lsp.batch.results import Diagnostic, shown
+from cuda_lsp.batch.results import Diagnostic
 from cuda_lsp.batch.run import Means, Summary, check_files
 from cuda_lsp.batch.terminal import TerminalCounter, complain, counted, table, wants_colour
-from cuda_lsp.workspace.baseline import BaselineError
 from cuda_lsp.workspace.encodings import NotText, decode
+from cuda_lsp.workspace.git import GitError
 from cuda_lsp.workspace.options import SEVERITIES, Options, unknown_rule
+from cuda_lsp.workspace.roots import shown
 
 if TYPE_CHECKING:
     from cuda_lsp.batch.fixing import Rewrite
-    from cuda_lsp.batch.since import Since
 
 
 class Request(NamedTuple):
@@ -64,14 +64,12 @@ class Command:
         self._workspace = self._checker.workspace
 
     def run(self) -> int:
-        try:
-            return self._run()
-        except BaselineError as error:
-            raise CommandError(str(error)) from None
-
-    def _run(self) -> int:
+        """Raises CommandError and BaselineError."""
         request = self._request
-        files = self._read_stdin() if request.stdin_filename else self._discover()
+        if request.stdin_filename:
+            files = self._read_stdin()
+        else:
+            files, self._errors = discover(self._paths, self._workspace.layout, request.force_exclude)
         if not (request.kernels or request.write_baseline):
             self._baseline = self._read_baselines(files)
         summary = self._check(files)
@@ -96,22 +94,13 @@ class Command:
         baseline = Baseline((lambda _: request.baseline) if is_given else self._workspace.layout.baseline_path)
         has_any = baseline.load(self._paths if is_given else files)
         if request.since is not None:
-            baseline.since = self._since(request.since, files)
+            from cuda_lsp.batch.since import Since
+
+            try:
+                baseline.since = Since(self._paths[0], request.since, self._checker, request.means, files).new
+            except GitError as error:
+                raise CommandError(f"--since: {error}") from None
         return baseline if has_any or baseline.since else None
-
-    def _since(self, ref: str, files: Sequence[str]) -> "Since":
-        from cuda_lsp.batch.since import Since
-        from cuda_lsp.workspace.git import GitError
-        from cuda_lsp.workspace.history import BranchPoint
-
-        try:
-            return Since(BranchPoint.find(self._paths[0], ref), self._checker, self._request.means, files)
-        except GitError as error:
-            raise CommandError(f"--since: {error}") from None
-
-    def _discover(self) -> list[str]:
-        files, self._errors = discover(self._paths, self._workspace.layout, self._request.force_exclude)
-        return files
 
     def _read_stdin(self) -> list[str]:
         (path,) = self._paths

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Sequence
 
-from cuda_lsp.batch.results import shown
 from cuda_lsp.workspace.disk import reason
 from cuda_lsp.workspace.languages import is_python
 from cuda_lsp.workspace.layout import DiskView
-from cuda_lsp.workspace.roots import built_from
-from cuda_lsp.workspace.texts import script_may_hold_cuda
+from cuda_lsp.workspace.roots import built_from, shown
+from cuda_lsp.workspace.texts import saved_script_holds
 
 
 def fallback_roots(paths: Sequence[str]) -> list[str]:
@@ -27,7 +26,7 @@ def discover(paths: Sequence[str], layout: DiskView, force_exclude: bool) -> tup
             tree = layout.tree(path)
             listed = (*tree.files, *tree.scripts)
             wanted = (file for file in listed if not layout.is_excluded(file, "" if force_exclude else path))
-            files.update(file for file in wanted if not is_python(file) or script_may_hold_cuda(file))
+            files.update(file for file in wanted if not is_python(file) or saved_script_holds(file))
             links |= tree.links
             errors += (
                 f"{shown(folder)}: not checked: {reason(error)}"

@@ -7,12 +7,13 @@ from io import BytesIO
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_lsp.batch.locate import Locator
-from cuda_lsp.batch.results import Diagnostic, shown
+from cuda_lsp.batch.results import Diagnostic
 from cuda_lsp.embedded.notebook import with_script
 from cuda_lsp.findings import Finding
 from cuda_lsp.workspace.bench import fixed
 from cuda_lsp.workspace.disk import FileError, PendingWrite
-from cuda_lsp.workspace.encodings import NotText, decode
+from cuda_lsp.workspace.encodings import decode
+from cuda_lsp.workspace.roots import shown
 from cuda_lsp.workspace.texts import Texts, as_script, read_file
 from cuda_lsp.workspace.workspace import Workspace
 
@@ -83,7 +84,7 @@ class Fixer:
         for path, change in sorted(fixed(self._workspace, filter(editable, self._paths), self._unsafe, choose).items()):
             try:
                 rewrites.append(_rewrite(path, read(path), *change))
-            except (FileError, NotText) as error:
+            except FileError as error:
                 self.failures[path] = str(error)
         return rewrites
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from cuda_lsp.workspace.disk import FileError, read_bytes, stamp
 from cuda_lsp.workspace.git import GitError, run_git
-from cuda_lsp.workspace.roots import ancestors, is_inside, repository_of
+from cuda_lsp.workspace.roots import ancestors, is_inside, repository_of, shown
 
 DEFAULT_FOLDER = ".cuda-lsp-cache"
 _MAX_BYTES = 2**30
@@ -65,8 +65,7 @@ class Folder:
         """In any letter case, since the file system may ignore that. If git cannot say, it may be."""
         if self._repository is None:
             return False
-        name = os.path.relpath(path, self._repository).replace(os.sep, "/")
-        return self._tracked is None or f"\0{name.casefold()}\0" in self._tracked
+        return self._tracked is None or f"\0{shown(path, self._repository).casefold()}\0" in self._tracked
 
     @cached_property
     def _tracked(self) -> str | None:

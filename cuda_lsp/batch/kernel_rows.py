@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from cuda_lsp.batch.locate import Locator
-from cuda_lsp.batch.results import CellLocation, shown
+from cuda_lsp.batch.results import CellLocation
 from cuda_lsp.engine.costs import AccessCost, access_costs, picture
 from cuda_lsp.engine.coverage import coverage_of
 from cuda_lsp.engine.instances import Compiled
@@ -15,6 +15,7 @@ from cuda_lsp.gpu.targets import Target
 from cuda_lsp.project.project import Project
 from cuda_lsp.project.targets import views_of
 from cuda_lsp.syntax.source import Place
+from cuda_lsp.workspace.roots import shown
 from cuda_lsp.workspace.workspace import Workspace
 
 Row = dict[str, Any]
@@ -80,10 +81,7 @@ class _Describer:
         }
 
     def _where(self, place: Place) -> Row:
-        return self._where_in(place.path, place.start)
-
-    def _where_in(self, path: str, offset: int) -> Row:
-        at = self._locator.place(path, offset, offset)
+        at = self._locator.place(place.path, place.start, place.start)
         cell = {"cell": at.cell} if isinstance(at, CellLocation) else {}
         return {"path": shown(at.path), **cell, "line": at.line, "column": at.column}
 
@@ -116,7 +114,7 @@ class _Describer:
             end = start + len(line.rstrip(b"\r\n"))
             edges = sorted({start, end, *(edge for mark in marks for edge in mark if start < edge < end)})
             yield {
-                **self._where_in(anchor.source.path, start),
+                **self._where(Place(anchor.source.top, start, start)),
                 "parts": [
                     (data[a:b].decode(errors="replace"), any(first <= a and b <= last for first, last in marks))
                     for a, b in pairwise(edges)

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 from cuda_lsp.batch import kernel_table
 from cuda_lsp.batch.kernel_rows import FOR_THE_PAGE, Row, kernel_rows, place_of
-from cuda_lsp.batch.results import Outcome, shown
+from cuda_lsp.batch.results import Outcome
 from cuda_lsp.batch.terminal import table, tally
+from cuda_lsp.engine.instances import Compiled
 from cuda_lsp.engine.kernels import kernels_in
 from cuda_lsp.project.targets import USUAL_TARGETS
 from cuda_lsp.workspace.languages import is_python
-from cuda_lsp.workspace.measurements import as_compiled, units_for
+from cuda_lsp.workspace.measurements import units_for
 from cuda_lsp.workspace.nvcc import NvccError, compile_usage, find_nvcc, request_for
-from cuda_lsp.workspace.ptxas import Usage
+from cuda_lsp.workspace.roots import shown
 from cuda_lsp.workspace.workspace import Workspace
 
 _ACCESS_COLUMNS = ["kernel", "place", "cost to a warp", "worst accesses"]
@@ -32,7 +33,7 @@ def kernel_outcome(workspace: Workspace, path: str, with_nvcc: bool) -> Outcome:
         distinct = {(place_of(row), row["column"], row["name"]): row for row in rows}
         return Outcome(path, True, kernels=tuple(distinct.values()))
     usages, notices = _measured(workspace, path) if with_nvcc else ([], ())
-    return Outcome(path, True, notices=notices, kernels=kernel_rows(workspace, path, [*map(as_compiled, usages)]))
+    return Outcome(path, True, notices=notices, kernels=kernel_rows(workspace, path, usages))
 
 
 def _in_the_script_s_names(kernel: Row, spelled: Callable[[str], str]) -> Row:
@@ -40,7 +41,7 @@ def _in_the_script_s_names(kernel: Row, spelled: Callable[[str], str]) -> Row:
     return kernel | {"name": spelled(kernel["name"]), "gaps": gaps}
 
 
-def _measured(workspace: Workspace, path: str) -> tuple[list[Usage], tuple[str, ...]]:
+def _measured(workspace: Workspace, path: str) -> tuple[list[Compiled], tuple[str, ...]]:
     """What ptxas says in the files that instantiate a file's kernels, and why some of those did not compile."""
     project = workspace.project(path)
     if (source := project.source(path)) is None or not kernels_in(project, source):
@@ -53,7 +54,7 @@ def _measured(workspace: Workspace, path: str) -> tuple[list[Usage], tuple[str, 
         find_nvcc()
     except NvccError as error:
         return [], (str(error),)
-    usages: list[Usage] = []
+    usages: list[Compiled] = []
     notices: list[str] = []
     for unit in units_for(workspace, path):
         workspace.check(unit)  # This finds the headers that nvcc must be led to.
@@ -78,8 +79,12 @@ def render_kernels(outcomes: Sequence[Outcome], format_name: str) -> str:
     compiled = any(map(kernel_table.is_compiled, kernels))
     header = ["kernel", "place", "verdict", *kernel_table.COLUMNS, *kernel_table.COMPILED_COLUMNS * compiled]
     lines = [line[: len(header)] for kernel in kernels for line in _lines(kernel)]
-    accesses = [line for kernel in kernels for line in _worst_accesses(kernel)]
-    gaps = [line for kernel in kernels for line in _gaps(kernel)]
+    accesses, gaps = list[list[str]](), list[list[str]]()
+    for kernel in kernels:
+        costs = [[place_of(each), each["cost"], f"{each['kind']} of {each['text']}"] for each in kernel["accesses"]]
+        accesses += _first(kernel, costs, _MOST_ACCESSES, "")
+        reasons = [[place_of(gap), gap["reason"]] for gap in kernel["gaps"]]
+        gaps += _first(kernel, reasons, _MOST_GAPS, ", which --format json lists")
     parts = (header, lines), (_ACCESS_COLUMNS, accesses), (_GAP_COLUMNS, gaps)
     tables = [table([head, *rows]) for head, rows in parts if rows]
     caveat = "" if compiled or not kernels else " Occupancy takes no account of registers; --nvcc adds them."
@@ -100,21 +105,8 @@ def _lines(kernel: Row) -> Iterator[list[str]]:
         above = [instance, *head[1:]]
 
 
-def _gaps(kernel: Row) -> Iterator[list[str]]:
-    gaps = kernel["gaps"]
-    yield from ([kernel["name"] * (not at), place_of(gap), gap["reason"]] for at, gap in enumerate(gaps[:_MOST_GAPS]))
-    if len(gaps) > _MOST_GAPS:
-        yield ["", "", f"and {len(gaps) - _MOST_GAPS} more, which --format json lists"]
-
-
-def _worst_accesses(kernel: Row) -> Iterator[list[str]]:
-    accesses = kernel["accesses"]
-    for at, each in enumerate(accesses[:_MOST_ACCESSES]):
-        yield [
-            kernel["name"] * (not at),
-            place_of(each),
-            each["cost"],
-            f"{each['kind']} of {each['text']}",
-        ]
-    if len(accesses) > _MOST_ACCESSES:
-        yield ["", "", f"and {len(accesses) - _MOST_ACCESSES} more", ""]
+def _first(kernel: Row, rows: list[list[str]], most: int, hint: str) -> Iterator[list[str]]:
+    """The first few rows under a kernel's name, and the count of the others."""
+    yield from ([kernel["name"] * (not at), *row] for at, row in enumerate(rows[:most]))
+    if len(rows) > most:
+        yield ["", "", f"and {len(rows) - most} more{hint}", *[""] * (len(rows[0]) - 2)]

@@ -12,7 +12,7 @@ from cuda_lsp.batch.results import (
     TextChange,
 )
 from cuda_lsp.embedded.cells import Cell, cell_at, cells_of
-from cuda_lsp.findings import Edit, Finding, Related
+from cuda_lsp.findings import Finding
 from cuda_lsp.syntax.text import LineIndex
 from cuda_lsp.workspace.identity import Code
 from cuda_lsp.workspace.languages import is_notebook
@@ -43,16 +43,13 @@ class Locator:
             return CellLocation(path, line - above, column + 1, end_line - above, end_column + 1, cell.number)
         return Location(path, line + 1, column + 1, end_line + 1, end_column + 1)
 
-    def _place_of(self, span: Finding | Related | Edit) -> AnyLocation:
-        return self.place(span.path, span.start, span.end)
-
     def _diagnostic(self, finding: Finding, code: Code, habit: bool) -> Diagnostic:
-        place = self._place_of(finding)
+        place = self.place(*finding[:3])
         fix = None
         if finding.fixes:
             title, safe, edits = finding.fixes[0]
-            fix = Suggestion(title, safe, tuple(TextChange(self._place_of(edit), edit.text) for edit in edits))
-        related = tuple(RelatedLocation(self._place_of(each), each.message) for each in finding.related)
+            fix = Suggestion(title, safe, tuple(TextChange(self.place(*edit[:3]), edit.text) for edit in edits))
+        related = tuple(RelatedLocation(self.place(*each[:3]), each.message) for each in finding.related)
         source, column = self._source(finding)
         return Diagnostic(
             *place[:5],

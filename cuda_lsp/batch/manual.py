@@ -2,13 +2,16 @@
 
 import json
 
+from cuda_lsp.batch.output import CommandError
 from cuda_lsp.batch.terminal import table
 from cuda_lsp.ide.manual import rule_page
 from cuda_lsp.rules.registry import RULES
-from cuda_lsp.workspace.options import json_schema
+from cuda_lsp.workspace.options import json_schema, unknown_rule
 
 
 def explain(name: str) -> str:
+    if message := unknown_rule(name, all_allowed=False):
+        raise CommandError(f"--explain: {message}")
     return rule_page(RULES[name])
 
 

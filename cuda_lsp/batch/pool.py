@@ -13,9 +13,10 @@ from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
 from cuda_lsp.batch.checker import Checker
-from cuda_lsp.batch.results import Outcome, shown
+from cuda_lsp.batch.results import Outcome
 from cuda_lsp.batch.room import FORKS, Loaded
 from cuda_lsp.workspace.process import forbid_blas_threads, with_room_for_calls
+from cuda_lsp.workspace.roots import shown
 
 _IN_HAND = 3
 """Files sent ahead, so that a worker never waits for the parent."""

@@ -3,14 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 
 from cuda_lsp.api.manual.language import KEYWORDS
 from cuda_lsp.batch.results import Outcome
 from cuda_lsp.project.word_index import WordIndex
 from cuda_lsp.syntax.lexer import words
-from cuda_lsp.workspace.disk import FileError
 from cuda_lsp.workspace.workspace import Workspace
 
 _QUOTED = re.compile(r"`([^`]*)`")
@@ -46,9 +44,7 @@ class Privacy:
         return any(self._private_words.holders(name) and self.public.isdisjoint(search(name)) for name in names)
 
     def _words_of(self, path: str) -> set[str]:
-        with suppress(FileError):
-            return words(self._workspace.texts.read(path))
-        return set()
+        return words(self._workspace.texts.get(path) or b"")
 
 
 def _code_in(outcome: Outcome) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Findings as users see them: by line and column, as plain data that a worker can send and the cache can store."""
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -148,11 +147,3 @@ class Outcome(NamedTuple):
         """Without what only the cache needs, which is most of its size."""
         own = self.path, self.checked, self.diagnostics, self.errors, self.notices
         return Outcome(*own, kernels=self.kernels, verdicts=self.verdicts, preconditions=self.preconditions)
-
-
-def shown(path: str, start: str = os.curdir) -> str:
-    """A path as reports give it: relative to a folder, with `/`."""
-    try:
-        return os.path.relpath(path, start).replace(os.sep, "/")
-    except ValueError:  # On another drive.
-        return path.replace(os.sep, "/")

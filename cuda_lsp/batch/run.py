@@ -48,8 +48,7 @@ class Summary(NamedTuple):
 
     @property
     def notices(self) -> list[str]:
-        errors = self.errors
-        return list(dict.fromkeys(text for outcome in self.outcomes for text in outcome.notices if text not in errors))
+        return list(dict.fromkeys(text for outcome in self.outcomes for text in outcome.notices))
 
 
 def check_files(

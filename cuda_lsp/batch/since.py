@@ -17,8 +17,9 @@ from cuda_lsp.workspace.texts import Texts
 
 
 class Since:
-    def __init__(self, point: BranchPoint, present: Checker, means: Means, files: Sequence[str]) -> None:
+    def __init__(self, folder: str, ref: str, present: Checker, means: Means, files: Sequence[str]) -> None:
         """Raises GitError."""
+        point = BranchPoint.find(folder, ref)
         self._means = means
         self._texts = point.earlier_texts(set(files), set(present.workspace.texts.buffers))
         self._baseline = BaselineFile(os.path.join(point.top, "baseline"))

@@ -58,13 +58,13 @@ def in_script(program: Program, finding: Finding, path: str) -> Finding:
         end=end,
         message=spelled(finding.message),
         related=tuple(each for each in notes if each[:3] != (path, start, end)),
-        fixes=tuple(filter(None, (fix_in_script(program, fix, finding.path, path) for fix in finding.fixes))),
+        fixes=tuple(filter(None, (_fix_in_script(program, fix, finding.path, path) for fix in finding.fixes))),
         function=spelled(finding.function),
         merged=tuple(program.span(at, at + 1)[0] for at in finding.merged),
     )
 
 
-def fix_in_script(program: Program, fix: Fix, own: str, path: str) -> Fix | None:
+def _fix_in_script(program: Program, fix: Fix, own: str, path: str) -> Fix | None:
     """Moves a fix from the program at `own` to the script. None unless every edit fits into a string."""
     moved = [program.edit(edit.start, edit.end, edit.text) if edit.path == own else None for edit in fix.edits]
     edits = tuple(Edit(path, *edit) for edit in moved if edit)

@@ -34,7 +34,7 @@ class _Writer:
         self._launch = launch
         self._names = names
         self._script = script
-        self._numbers: dict[Hashable, str] = {}
+        self._unknowns: dict[Hashable, str] = {}
         self._arrays: dict[Array, str] = {}
         self._parameters: list[Fragment] = []
         """A value that comes from outside is a parameter, and any other unknown one is the result of unseen code."""
@@ -97,13 +97,13 @@ class _Writer:
                 if whole.operator == "?"
                 else f"({f' {whole.operator} '.join(operands)})"
             )
-        unknown = whole or Unknown(object(), label)
-        if unknown.key not in self._numbers:
-            self._numbers[unknown.key] = self._declared("long long", unknown)
-        return self._numbers[unknown.key]
+        return self._declared("long long", whole or Unknown(object(), label))
 
     def _declared(self, c_type: str, unknown: Unknown) -> str:
-        name = self._names.new(unknown.label)
+        """The variable for an unknown value, which its first use declares."""
+        if unknown.key in self._unknowns:
+            return self._unknowns[unknown.key]
+        name = self._unknowns[unknown.key] = self._names.new(unknown.label)
         if unknown.is_free:
             self._parameters.append(self._code(f"{c_type} {name}"))
         else:
@@ -132,9 +132,7 @@ class _Writer:
 
     def _untyped(self, item: Item) -> str:
         unknown = item.value if isinstance(item.value, Unknown) else Unknown(object(), self._spelled(item))
-        if unknown.key not in self._numbers:
-            self._numbers[unknown.key] = self._declared("python_object", unknown)
-        return self._numbers[unknown.key]
+        return self._declared("python_object", unknown)
 
     def _host_array(self, array: Array, label: str) -> str | None:
         """An array of one integer may hold an address, and is passed by value."""

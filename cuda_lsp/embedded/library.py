@@ -87,11 +87,8 @@ def subscript(owner: Value, index: Value) -> Value | None:
 
 def element_count(array: Array) -> Value:
     unknown = array.identity.part(".size", "int")
-    first, *others = (array.shape or [1]) if array.shape is not None else [unknown]
-    total: Value = first
-    for extent in others:
-        total = binary("*", total, extent, unknown)
-    return total
+    extents: tuple[Value, ...] = (unknown,) if array.shape is None else array.shape or (1,)
+    return reduce(lambda total, extent: binary("*", total, extent, unknown), extents)
 
 
 def item_size(dtype: str) -> int:

@@ -1,6 +1,7 @@
 """Shows what the model made of a file, for `CUDA_LSP_DUMP`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from cuda_lsp import switches
 from cuda_lsp.engine.kernels import shape_of
@@ -22,14 +23,14 @@ from cuda_lsp.syntax.units import Function, Unit
 
 
 def dump(project: Project, source: Source) -> None:
-    listings = {
+    listings: dict[str, Callable[[Project, Source], Iterator[str]]] = {
         "tree": _trees,
         "macros": _macros,
         "includes": _includes,
         "launch_param": _launches,
-        "ir": _ir,
-        "trace": _traces,
-        "history": _histories,
+        "ir": partial(_by_function, "", lambda function: listing(lower(project, function, ()))),
+        "trace": partial(_by_function, "kernel", partial(account, project)),
+        "history": partial(_by_function, "host", lambda function: steps_of(run_host(project, function))),
     }
     for option, lines in listings.items():
         if switches.dumping(option):
@@ -45,9 +46,13 @@ def _units(project: Project, source: Source) -> Iterator[Unit]:
     return (unit for piece in source.walk() for unit in units(project, piece))
 
 
+def _head(source: Source, unit: Unit) -> str:
+    return f"{_at(source, unit.anchor.start)}: {getattr(unit, 'name', '')}{'' if unit.clean else ' (with errors)'}"
+
+
 def _trees(project: Project, source: Source) -> Iterator[str]:
     for unit in _units(project, source):
-        yield f"{_at(source, unit.anchor.start)}: {getattr(unit, 'name', '')}{'' if unit.clean else ' (with errors)'}"
+        yield _head(source, unit)
         pending: list[tuple[Node, int]] = [(unit, 1)]
         while pending:
             node, depth = pending.pop()
@@ -60,24 +65,14 @@ def _definitions(project: Project, source: Source) -> Iterator[Function]:
     return (unit for unit in _units(project, source) if isinstance(unit, Function) and unit.body)
 
 
-def _ir(project: Project, source: Source) -> Iterator[str]:
+def _by_function(
+    space: str, lines: Callable[[Function], Iterable[str]], project: Project, source: Source
+) -> Iterator[str]:
+    """Lists the functions of one space, or all, each under its place and name."""
     for function in _definitions(project, source):
-        yield f"{_at(source, function.anchor.start)}: {function.name}"
-        yield from (f"  {line}" for line in listing(lower(project, function, ())))
-
-
-def _traces(project: Project, source: Source) -> Iterator[str]:
-    for function in _definitions(project, source):
-        if function.space == "kernel":
-            yield f"{_at(source, function.anchor.start)}: {function.name}"
-            yield from (f"  {line}" for line in account(project, function))
-
-
-def _histories(project: Project, source: Source) -> Iterator[str]:
-    for function in _definitions(project, source):
-        if function.space == "host":
-            yield f"{_at(source, function.anchor.start)}: {function.name}{'' if function.clean else ' (with errors)'}"
-            yield from (f"  {line}" for line in steps_of(run_host(project, function)))
+        if space in ("", function.space):
+            yield _head(source, function)
+            yield from (f"  {line}" for line in lines(function))
 
 
 def _macros(project: Project, source: Source) -> Iterator[str]:

@@ -31,6 +31,7 @@ class Compiled(NamedTuple):
     spill_load_bytes: int = 0
     parameters: tuple[str, ...] | None = None
     """The parameters' types, which tell overloads apart. None if the symbol does not show them."""
+    symbol: str = ""
 
     @property
     def instance(self) -> str:

@@ -44,9 +44,8 @@ class KernelReport(NamedTuple):
     bounds: Bounds | None
     footprint: MemoryFootprint | None
     """The bounds and the footprint hold for every target. What differs by target is unknown in them."""
-    launches: tuple[LaunchShape, ...]
     sizes: tuple[LaunchShape, ...]
-    """The same launches, once for each block and instance that a dispatch or a caller gives them."""
+    """Its launches, once for each block and instance that a dispatch or a caller gives them."""
 
 
 def in_each_view(project: Project, kernel: Function) -> Iterator[tuple[Project, Function]]:
@@ -118,15 +117,13 @@ def _is_open(shape: LaunchShape) -> bool:
 
 
 def kernel_report(project: Project, kernel: Function) -> KernelReport:
-    launchers = dict.fromkeys(_launchers(project, kernel))
-    shapes = tuple(dict.fromkeys(shape for _, shape in launchers))
     sizes = (
         size
-        for function, shape in launchers
+        for function, shape in dict.fromkeys(_launchers(project, kernel))
         for size in (_sizes(Callers(project, function, _LEVELS), shape) if _is_open(shape) else None) or [shape]
     )
     generic = bounds_of(project, kernel, ()), footprint(project, kernel, ())
-    return KernelReport(kernel.qualified, kernel.name_place, kernel, *generic, shapes, tuple(dict.fromkeys(sizes)))
+    return KernelReport(kernel.qualified, kernel.name_place, kernel, *generic, tuple(dict.fromkeys(sizes)))
 
 
 def kernel_reports(project: Project, path: str) -> list[KernelReport]:

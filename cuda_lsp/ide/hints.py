@@ -46,20 +46,14 @@ def _labels(site: LaunchSubject) -> Iterator[tuple[int, Literal["name", "value"]
     if not (isinstance(node, KernelCall) and site.chevrons and len(node.configuration) > 1):
         return
     grid, block, shared = agreed_numbers(*site)
-    shown = dict(
-        zip(
-            _POSITIONS,
-            (extents(grid) or "?", extents(block) or "?", "?" if shared is None else str(shared), "?"),
-            strict=True,
-        )
-    )
+    known = {"grid": extents(grid), "block": extents(block), "shared": "" if shared is None else str(shared)}
     by_place: dict[Place, list[str]] = {}
     for position, item in zip(_POSITIONS, node.configuration, strict=False):
         by_place.setdefault(_with_parentheses(site.cx.unit.place(item)), []).append(position)
     for place, positions in by_place.items():
         is_named = len(positions) == 1 and _says_its_position(place.text, positions[0])
         yield place.start, "name", None if is_named else f"{', '.join(positions)}:"
-        values = [shown[position] for position in positions]
+        values = [known.get(position) or "?" for position in positions]
         is_news = set(values) != {"?"} and not _SPELLED_OUT.fullmatch(place.text)
         yield place.end, "value", f"= {', '.join(values)}" if is_news else None
 

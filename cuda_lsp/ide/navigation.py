@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_lsp.engine.kernels import kernels_in, launches_of
+from cuda_lsp.ide.names.declared import Declared
+from cuda_lsp.ide.names.outline import Heading
 from cuda_lsp.ide.subjects import LaunchSubject, declared_kernel_at, definition_of, sites_at, touches
 from cuda_lsp.lints.launches import kernel_name, kernel_of
 from cuda_lsp.project.memo import query
@@ -15,14 +17,6 @@ from cuda_lsp.sema.lookup import declared_in, owners_of
 from cuda_lsp.syntax.heads import is_macro_name
 from cuda_lsp.syntax.source import Piece, Place, Source
 from cuda_lsp.syntax.units import Function
-
-
-class KernelSymbol(NamedTuple):
-    name: str
-    container: str
-    place: Place
-    """The place of the name."""
-    whole: Place
 
 
 class Lens(NamedTuple):
@@ -62,7 +56,7 @@ def launch_places(project: Project, kernel: Function) -> tuple[Place, ...]:
     return tuple(dict.fromkeys(shape.place for shape in launches_of(project, kernel)))
 
 
-def file_symbols(project: Project, source: Source) -> list[KernelSymbol]:
+def file_symbols(project: Project, source: Source) -> list[Heading]:
     return [_symbol(kernel) for kernel in project.keep(_kernels, source)]
 
 
@@ -70,7 +64,7 @@ def lenses(project: Project, source: Source) -> tuple[Lens, ...]:
     return project.keep(_lenses, source)
 
 
-def project_symbols(project: Project, wanted: str) -> Iterator[KernelSymbol | None]:
+def project_symbols(project: Project, wanted: str) -> Iterator[Heading | None]:
     """The kernels whose names have the letters of `wanted` in order. None marks progress, so that a caller can stop."""
     last = wanted.rpartition(":")[2]
     for home in project.search("__global__")[:1]:
@@ -78,15 +72,19 @@ def project_symbols(project: Project, wanted: str) -> Iterator[KernelSymbol | No
             yield None
             if piece.kind != "record" and (_matches(piece.head.name, last) or is_macro_name(piece.head.name)):
                 symbols = _symbols_of(project, piece)
-                yield from (symbol for symbol in symbols if _matches(f"{symbol.container}::{symbol.name}", wanted))
+                yield from (each for each in symbols if _matches(f"{each.container}::{each.declared.name}", wanted))
 
 
-def _symbols_of(project: Project, piece: Piece) -> list[KernelSymbol]:
+def _symbols_of(project: Project, piece: Piece) -> list[Heading]:
     """Parsing every kernel of a project takes too long, and only those that a macro hides need it."""
     head = piece.head
     if piece.kind == "function" and "__global__" in piece.code[head.start : head.at] and not is_macro_name(head.name):
         name, whole = Place(piece, head.at, head.at + len(head.name)), Place(piece, 0, piece.size)
-        return [KernelSymbol(head.name, "::".join(owners_of(piece)), name, whole)] if piece.body > 0 else []
+        return (
+            [Heading(Declared(head.name, "kernel", name), "::".join(owners_of(piece)), whole, [])]
+            if piece.body > 0
+            else []
+        )
     return [_symbol(found) for found in functions(project, piece) if found.space == "kernel" and found.defined]
 
 
@@ -102,9 +100,9 @@ def _lenses(project: Project, source: Source) -> tuple[Lens, ...]:
     return tuple(Lens(kernel.qualified, kernel.name_place, launch_places(project, kernel)) for kernel in kernels)
 
 
-def _symbol(kernel: Function) -> KernelSymbol:
+def _symbol(kernel: Function) -> Heading:
     whole = Place(kernel.anchor, 0, kernel.anchor.size)
-    return KernelSymbol(kernel.name, "::".join(kernel.owners), kernel.name_place, whole)
+    return Heading(Declared(kernel.name, "kernel", kernel.name_place), "::".join(kernel.owners), whole, [])
 
 
 def _matches(name: str, wanted: str) -> bool:

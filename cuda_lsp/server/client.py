@@ -38,6 +38,10 @@ class Client(LanguageServer):
             found = found.get(part) if isinstance(found, dict) else getattr(found, part, None)
         return found
 
+    def takes_in_diagnostics(self, feature: str) -> bool:
+        """Either declaration counts for both ways of sending, since few clients make one for pulls."""
+        return any(self.capability(f"text_document.{kind}.{feature}") for kind in ("publish_diagnostics", "diagnostic"))
+
     def markup(self, formats: str, markdown: str) -> types.MarkupContent:
         """Returns a text in the first format that the capability named `formats` lists, or else as plain text."""
         if next((each for each in self.capability(formats) or () if each in _FORMATS), None) == _FORMATS[0]:

@@ -19,7 +19,7 @@ from cuda_lsp.server.transport import Inbox
 from cuda_lsp.workspace import compiling
 from cuda_lsp.workspace.compile_findings import message_findings
 from cuda_lsp.workspace.compiling import CompilePlan, CompileResult
-from cuda_lsp.workspace.measurements import Measurement, as_compiled, saved_text, usages_in
+from cuda_lsp.workspace.measurements import Measurement, saved_text, usages_in
 from cuda_lsp.workspace.nvcc import NvccError, compile_file, find_nvcc
 from cuda_lsp.workspace.register_findings import with_register_findings
 from cuda_lsp.workspace.workspace import Workspace
@@ -69,7 +69,7 @@ class Compiler:
 
     def results(self, path: str) -> list[Compiled]:
         """Returns ptxas's figures, as of the last save of the file or of a source that includes it."""
-        return [as_compiled(usage) for usage in usages_in(self._workspace, path, self._measurements.values())]
+        return usages_in(self._workspace, path, self._measurements.values())
 
     def with_findings(self, path: str, report: Report) -> Report:
         """Adds nvcc's findings. A message stays until its line is edited, and a register count until any edit."""
@@ -79,7 +79,7 @@ class Compiler:
         if path in self._shown:
             findings = compiling.merged(findings, self._shifted_findings(path, data), data)
         is_edited = path in self._finished and self._finished[path].data != data
-        if not is_edited and (usages := usages_in(self._workspace, path, self._measurements.values())):
+        if not is_edited and (usages := self.results(path)):
             findings = with_register_findings(self._workspace, path, findings, usages)
         return report._replace(findings=findings)
 

@@ -1,12 +1,14 @@
 """Findings as LSP diagnostics. The JSON is written directly, since this runs after each keystroke."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache, lru_cache, partial
 
 from cuda_lsp.findings import Finding, Related, Report, Severity
 from cuda_lsp.rules.registry import RULES
+from cuda_lsp.server.client import Client
 from cuda_lsp.server.documents import Document, Documents
+from cuda_lsp.server.manuals import manual_link
 from cuda_lsp.server.text import DocumentText
 
 SOURCE = "cuda-lsp"
@@ -17,10 +19,10 @@ _TOP = '{"start":{"line":0,"character":0},"end":{"line":0,"character":0}}'
 
 
 class Encoder:
-    def __init__(self, documents: Documents, with_related: bool, manual_link: Callable[[str], str | None]) -> None:
+    def __init__(self, client: Client, documents: Documents) -> None:
         self._documents = documents
-        self._with_related = with_related
-        self._link = cache(partial(_code_description, manual_link))
+        self._with_related = client.takes_in_diagnostics("related_information")
+        self._link = cache(partial(_code_description, client))
 
     def report(self, document: Document, report: Report, others: Iterable[str] = ()) -> str:
         """A JSON array. What kept the file from being checked in full stands at its top."""
@@ -46,8 +48,8 @@ class Encoder:
         return f',"relatedInformation":[{",".join(items)}]'
 
 
-def _code_description(manual_link: Callable[[str], str | None], rule: str) -> str:
-    link = manual_link(rule) if rule in RULES else None
+def _code_description(client: Client, rule: str) -> str:
+    link = manual_link(client, rule) if rule in RULES else None
     return f',"codeDescription":{{"href":{json.dumps(link)}}}' if link else ""
 
 

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Protocol
 
 from lsprotocol import types
 from pygls import uris
@@ -11,24 +10,16 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from cuda_lsp.engine.shifts import Splice
 from cuda_lsp.engine.staged import StagedCheck
+from cuda_lsp.findings import Edit
 from cuda_lsp.server.text import DocumentText, as_utf8
+from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.text import Unit
-from cuda_lsp.workspace.disk import FileError
 from cuda_lsp.workspace.languages import is_python, is_source
 from cuda_lsp.workspace.workspace import Workspace
 
 _CUDA_LANGUAGES = ("cuda", "cuda-cpp", "hip")
 _SUFFIXES = {"cuda": ".cu", "cuda-cpp": ".cu", "hip": ".hip", "python": ".py"}
 _SOURCE_NAME = re.compile(r"\.(cuh?|hip|py|c|cc|cpp|cxx|h|hh|hpp|hxx)$")
-
-
-class Span(Protocol):
-    @property
-    def path(self) -> str: ...
-    @property
-    def start(self) -> int: ...
-    @property
-    def end(self) -> int: ...
 
 
 class Document:
@@ -101,20 +92,17 @@ class Documents:
     def text(self, path: str) -> DocumentText:
         if document := self._by_path.get(path):
             return document.text
-        try:
-            data = self._workspace.texts.read(path)
-        except FileError:
-            data = b""
+        data = self._workspace.texts.get(path) or b""
         if self._last_closed is None or self._last_closed.data != data:
             self._last_closed = DocumentText(data, self.unit)
         return self._last_closed
 
-    def range(self, span: Span) -> types.Range:
+    def range(self, span: Place | Edit) -> types.Range:
         path, start, end = self._workspace.texts.spelled(span.path, span.start, span.end)
         text = self.text(path)
         return types.Range(types.Position(*text.position(start)), types.Position(*text.position(end)))
 
-    def location(self, span: Span) -> types.Location:
+    def location(self, span: Place | Edit) -> types.Location:
         path, _, _ = self._workspace.texts.spelled(span.path, span.start, span.end)
         return types.Location(self.uri(path), self.range(span))
 

@@ -22,13 +22,12 @@ def register(session: Session) -> None:
 
 
 def describe(session: Session, params: types.HoverParams) -> types.Hover | None:
-    document = session.documents.get(params.text_document.uri)
     found = None
-    if view := session.view_at("hover", document, params.position):
+    if view := session.view_at("hover", params):
         if declared_kernel_at(*view):
             session.require_index()
         found = hover.hover(*view, session.compiler.results)
-    if found is None and (view := session.view_at("name-hover", document, params.position)):
+    if found is None and (view := session.view_at("name-hover", params)):
         found = hover.name_hover(*view)
     if found is None:
         return None

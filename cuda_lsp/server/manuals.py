@@ -13,11 +13,8 @@ def manual_link(client: Client, rule: str) -> str | None:
     """A client that has a better way to show a manual gives the link's form, with `{rule}` in it."""
     if isinstance(form := client.capability("experimental.manualLink"), str):
         return form.replace("{rule}", rule)
-    kinds = ("publish_diagnostics", "diagnostic")
-    if not any(client.capability(f"text_document.{kind}.code_description_support") for kind in kinds):
-        return None
     try:
-        return page_uri(rule)
+        return page_uri(rule) if client.takes_in_diagnostics("code_description_support") else None
     except OSError:
         return None
 

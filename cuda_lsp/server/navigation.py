@@ -1,7 +1,7 @@
 """Definitions, references, symbols and code lenses."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 
 from lsprotocol import types
@@ -9,13 +9,10 @@ from pygls.exceptions import JsonRpcRequestCancelled
 
 from cuda_lsp.ide import navigation
 from cuda_lsp.ide.names import jumps
-from cuda_lsp.ide.names.declared import Declared
 from cuda_lsp.ide.names.meaning import meaning_at
 from cuda_lsp.ide.names.outline import Heading, outline
-from cuda_lsp.ide.names.references import TooCommon
 from cuda_lsp.rules.wording import counted
 from cuda_lsp.server.documents import Document, file_path
-from cuda_lsp.server.protocol import request_failed
 from cuda_lsp.server.session import Session, ViewAt
 from cuda_lsp.syntax.source import Place
 
@@ -52,10 +49,9 @@ def register(session: Session) -> None:
 
 
 def definition(session: Session, params: types.DefinitionParams) -> list[types.Location] | None:
-    document = session.documents.get(params.text_document.uri)
-    view = session.view_at("navigation", document, params.position)
+    view = session.view_at("navigation", params)
     places = [kernel.name_place for kernel in navigation.launched_at(*view)] if view else []
-    if view := session.view_at("name-navigation", document, params.position):
+    if view := session.view_at("name-navigation", params):
         places = _definitions(session, view, places)
     return [session.documents.location(place) for place in places] or None
 
@@ -75,22 +71,14 @@ def _definitions(session: Session, view: ViewAt, kernels: list[Place]) -> list[P
 
 def references(session: Session, params: types.ReferenceParams) -> list[types.Location] | None:
     """The references to a kernel are its launches, including those through macros and wrappers."""
-    document = session.documents.get(params.text_document.uri)
-    view, places = session.view_at("navigation", document, params.position), list[Place]()
+    view, places = session.view_at("navigation", params), list[Place]()
     if view and (kernels := navigation.kernels_at(*view)):
         session.require_index()
         places += (kernel.name_place for kernel in kernels if params.context.include_declaration)
         places += (place for kernel in kernels for place in navigation.launch_places(view.project, kernel))
-    elif (
-        (view := session.view_at("name-navigation", document, params.position))
-        and (meaning := meaning_at(*view))
-        and meaning.symbols
-    ):
+    elif (view := session.view_at("name-navigation", params)) and (meaning := meaning_at(*view)) and meaning.symbols:
         session.require_index()
-        try:
-            places = jumps.references_to(view.project, meaning, params.context.include_declaration)
-        except TooCommon as error:
-            raise request_failed(error) from None
+        places = jumps.references_to(view.project, meaning, params.context.include_declaration)
     else:
         return None
     return [session.documents.location(place) for place in dict.fromkeys(places)]
@@ -102,17 +90,18 @@ def document_symbols(
     document = session.documents.get(params.text_document.uri)
     view, whole = session.view("symbols", document), session.view("outline", document)
     headings = outline(*whole) if whole else []
-    listed = {heading.declared.place.start for heading in headings if heading.declared.kind == "kernel"}
-    for name, container, place, extent in navigation.file_symbols(*view) if view else ():
-        if place.start not in listed:  # With an outline, these are the kernels that a macro defines or marks.
-            headings = [
-                each for each in headings if each.declared.place.start != place.start or each.declared.kind == "kernel"
-            ]
-            headings.append(Heading(Declared(name, "kernel", place), container, extent, []))
-    headings.sort(key=lambda heading: heading.declared.place.start)
+    listed = {_start(heading) for heading in headings if heading.declared.kind == "kernel"}
+    # With an outline, these are the kernels that a macro defines or marks.
+    kernels = [each for each in (navigation.file_symbols(*view) if view else ()) if _start(each) not in listed]
+    replaced = set(map(_start, kernels))
+    headings = sorted([*(each for each in headings if _start(each) not in replaced), *kernels], key=_start)
     if session.client.capability("text_document.document_symbol.hierarchical_document_symbol_support"):
         return [_branch(session, heading) for heading in headings]
     return list(_flattened(session, headings))
+
+
+def _start(heading: Heading) -> int:
+    return heading.declared.place.start
 
 
 def _kind(session: Session, name: str) -> types.SymbolKind:
@@ -129,7 +118,7 @@ def _branch(session: Session, heading: Heading) -> types.DocumentSymbol:
     )
 
 
-def _flattened(session: Session, headings: list[Heading], owner: str = "") -> Iterator[types.SymbolInformation]:
+def _flattened(session: Session, headings: Iterable[Heading], owner: str = "") -> Iterator[types.SymbolInformation]:
     for (name, kind, place), container, _, members in headings:
         where = session.documents.location(place)
         yield types.SymbolInformation(where, name, _kind(session, kind), container_name=owner or container or None)
@@ -137,30 +126,23 @@ def _flattened(session: Session, headings: list[Heading], owner: str = "") -> It
 
 
 def workspace_symbols(session: Session, params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
-    if "symbols" in session.options.switched_off:
+    if not session.options.is_on("symbols"):
         return []
     for folder in session.folders:
         session.indexer.add(os.path.join(folder, "any.cu"))
     session.require_index()
-    return [_information(session, symbol) for symbol in islice(_matching(session, params.query), _MOST_SYMBOLS)]
+    return list(_flattened(session, islice(_matching(session, params.query), _MOST_SYMBOLS)))
 
 
-def _matching(session: Session, query: str) -> Iterator[navigation.KernelSymbol]:
+def _matching(session: Session, query: str) -> Iterator[Heading]:
     seen = set()  # One project may lie inside another.
     for member in session.indexer.members.values():
         for symbol in navigation.project_symbols(session.workspace.project(member), query):
             if session.inbox.is_cancelled(session.client.protocol.msg_id):
                 raise JsonRpcRequestCancelled("the request was cancelled")
-            if symbol and (key := (symbol.name, symbol.place.path, symbol.place.start)) not in seen:
+            if symbol and (key := (symbol.declared.name, symbol.whole.path, _start(symbol))) not in seen:
                 seen.add(key)
                 yield symbol
-
-
-def _information(session: Session, symbol: navigation.KernelSymbol) -> types.SymbolInformation:
-    where = session.documents.location(symbol.place)
-    return types.SymbolInformation(
-        where, symbol.name, types.SymbolKind.Function, container_name=symbol.container or None
-    )
 
 
 def code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:

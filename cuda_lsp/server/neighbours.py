@@ -19,25 +19,15 @@ class OtherDiagnostics:
     warnings: list[int]
 
 
-class Neighbours:
-    def __init__(self) -> None:
-        self._told: dict[Document, OtherDiagnostics] = {}
+def without_repeats(
+    document: Document, findings: tuple[Finding, ...], others: OtherDiagnostics | None
+) -> tuple[Finding, ...]:
+    if others is None:
+        return findings
 
-    def note(self, document: Document, others: OtherDiagnostics) -> bool:
-        """Stores the other tools' diagnostics, and returns whether they have changed."""
-        earlier, self._told[document] = self._told.get(document), others
-        return others != earlier
+    def is_repeat(finding: Finding) -> bool:
+        first, last = document.text.position(finding.start)[0], document.text.position(finding.end)[0]
+        theirs = others.errors if finding.severity == "error" else others.errors + others.warnings
+        return any(first <= line <= last for line in theirs)
 
-    def forget(self, document: Document) -> None:
-        self._told.pop(document, None)
-
-    def without_repeats(self, document: Document, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-        if (others := self._told.get(document)) is None:
-            return findings
-
-        def is_repeat(finding: Finding) -> bool:
-            first, last = document.text.position(finding.start)[0], document.text.position(finding.end)[0]
-            theirs = others.errors if finding.severity == "error" else others.errors + others.warnings
-            return any(first <= line <= last for line in theirs)
-
-        return tuple(each for each in findings if each.rule not in COMPILER_RULES or not is_repeat(each))
+    return tuple(each for each in findings if each.rule not in COMPILER_RULES or not is_repeat(each))

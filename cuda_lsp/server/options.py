@@ -44,10 +44,6 @@ class EditorOptions(NamedTuple):
     def workspace_diagnostics(self) -> bool:
         return bool(self.table.get("workspace-diagnostics"))
 
-    @property
-    def switched_off(self) -> frozenset[str]:
-        return frozenset(name for name in _FEATURES if not self.is_on(name))
-
     def is_on(self, feature: Feature, has_neighbour: bool = True) -> bool:
         """`has_neighbour` is false for a document that no C++ tool would serve."""
         is_left = has_neighbour and self.table.get("beside") and feature in get_args(SharedFeature)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import partial
 
 from lsprotocol import types
 
@@ -11,7 +10,6 @@ from cuda_lsp.findings import Report
 from cuda_lsp.server.client import Client
 from cuda_lsp.server.diagnostics import Encoder
 from cuda_lsp.server.documents import Document, Documents
-from cuda_lsp.server.manuals import manual_link
 from cuda_lsp.server.protocol import Encoded
 
 
@@ -29,7 +27,7 @@ class Publisher:
         self.pulls = client.capability("text_document.diagnostic") is not None
         self.can_update = not self.pulls or bool(client.capability("workspace.diagnostics.refresh_support"))
         """Whether the client can be brought up to date when it has not asked."""
-        self.encoder = Encoder(documents, _takes_related(client), partial(manual_link, client))
+        self.encoder = Encoder(client, documents)
         self.edited: dict[Document, None] = {}
         """These are owed diagnostics for their new version. The latest comes last."""
         self.doubtful: dict[Document, None] = {}
@@ -138,9 +136,3 @@ class Publisher:
         self._sent[document] = items
         params = f'{{"uri":{json.dumps(document.uri)},"version":{document.version},"diagnostics":{items}}}'
         self._client.protocol.notify_encoded(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
-
-
-def _takes_related(client: Client) -> bool:
-    """Either declaration counts for both ways of sending, since few clients make one for pulls."""
-    kinds = ("publish_diagnostics", "diagnostic")
-    return any(client.capability(f"text_document.{kind}.related_information") for kind in kinds)

@@ -12,6 +12,8 @@ from cuda_lsp import switches
 from cuda_lsp.engine.shifts import Splice, changes_no_token
 from cuda_lsp.engine.suppression import UNUSED
 from cuda_lsp.findings import Finding, Report
+from cuda_lsp.ide.names.references import TooCommon
+from cuda_lsp.ide.names.rename import Refusal
 from cuda_lsp.project.project import Project, SearchPutOff
 from cuda_lsp.server import garbage
 from cuda_lsp.server.client import Client
@@ -19,9 +21,10 @@ from cuda_lsp.server.closed_files import ClosedFiles
 from cuda_lsp.server.compiler import Compiler
 from cuda_lsp.server.documents import Document, Documents
 from cuda_lsp.server.indexer import Indexer
-from cuda_lsp.server.neighbours import Neighbours, OtherDiagnostics
+from cuda_lsp.server.neighbours import OtherDiagnostics, without_repeats
 from cuda_lsp.server.options import EditorOptions, Feature, read_options
 from cuda_lsp.server.pacing import Pacer
+from cuda_lsp.server.protocol import request_failed
 from cuda_lsp.server.publisher import Publisher
 from cuda_lsp.server.setup_problems import SetupProblems
 from cuda_lsp.server.survey import Survey
@@ -37,6 +40,13 @@ from cuda_lsp.workspace.workspace import Workspace
 
 Handler = Callable[["Session", Any], object]
 
+AtPosition = (
+    types.HoverParams
+    | types.DefinitionParams
+    | types.ReferenceParams
+    | types.CompletionParams
+    | types.SignatureHelpParams
+)
 _VIEWS_SECONDS = 1.0
 
 
@@ -85,7 +95,7 @@ class Session:
         self.views_due: float | None = None
         """When to have the client fetch its hints and lenses again, if more than their own document has changed."""
         self._known: set[Document] = set()
-        self._neighbours = Neighbours()
+        self._others: dict[Document, OtherDiagnostics] = {}
         self._mistakes: list[Mistake] = []
         self.client_watches = bool(client.capability("workspace.did_change_watched_files.dynamic_registration"))
 
@@ -95,6 +105,10 @@ class Session:
                 return handler(self, params)
             except LimitExceeded:
                 return None  # The file's diagnostics say so.
+            except TooCommon as error:
+                raise request_failed(error) from None
+            except Refusal as refusal:
+                raise request_failed(f"cannot rename: {refusal}") from None
 
         self.client.feature(method, options)(run)
 
@@ -133,9 +147,10 @@ class Session:
         source = project.source(document.path)
         return View(project, source) if source else None
 
-    def view_at(self, feature: Feature, document: Document, position: types.Position) -> ViewAt | None:
+    def view_at(self, feature: Feature, params: AtPosition) -> ViewAt | None:
         """Like `view`, with an offset. In Python, it gives the embedded CUDA source that holds the position."""
-        offset = document.offset(position)
+        document = self.documents.get(params.text_document.uri)
+        offset = document.offset(params.position)
         if not is_python(document.path):
             return ViewAt(*view, offset) if (view := self.view(feature, document)) else None
         if not self.options.is_on(feature, has_neighbour=False) or not self.is_ours(document):
@@ -218,7 +233,7 @@ class Session:
         self.publisher.forget(document)
         self.closed_files.closed(document)
         self.compiler.queue.pop(document, None)
-        self._neighbours.forget(document)
+        self._others.pop(document, None)
         self._known.discard(document)
 
     def end(self) -> None:
@@ -234,7 +249,8 @@ class Session:
 
     def note_others(self, others: OtherDiagnostics) -> None:
         document = self.documents.find(others.textDocument.uri)
-        if document and self._neighbours.note(document, others):
+        if document and self._others.get(document) != others:
+            self._others[document] = others
             self.publisher.doubt(document)
 
     def configure(self, settings: object) -> None:
@@ -250,7 +266,7 @@ class Session:
             if not options.workspace_diagnostics:
                 self.survey.stop()
             if not options.table.get("beside"):
-                self._neighbours = Neighbours()
+                self._others.clear()
             self.options = options
             self.workspace.configure(options.overrides)
             self._surroundings_changed()
@@ -272,7 +288,7 @@ class Session:
         if self.is_ours(document):
             report = self.compiler.with_findings(document.path, self._own_report(document))
             findings = self.not_accepted(document.path, report.findings)
-            report = report._replace(findings=self._neighbours.without_repeats(document, findings))
+            report = report._replace(findings=without_repeats(document, findings, self._others.get(document)))
         else:
             document.staged.drop()
         for message in self.workspace.take_messages():

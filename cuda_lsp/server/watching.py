@@ -7,23 +7,15 @@ from collections.abc import Iterable, Sequence
 from lsprotocol import types
 
 from cuda_lsp.server.client import Client
-from cuda_lsp.workspace.disk import ABSENT, stamp
+from cuda_lsp.workspace.builds.makefile import MAKEFILES
+from cuda_lsp.workspace.disk import ABSENT, entries, stamp
 from cuda_lsp.workspace.languages import SOURCE_SUFFIXES
 from cuda_lsp.workspace.tree import VISUAL_STUDIO_SUFFIX, Tree
 
 _SUFFIXES = (*SOURCE_SUFFIXES, ".toml", ".cmake", ".mk", ".config", ".rsp", ".vcxproj", ".props")
 _NAMES = (
     *("compile_commands.json", "CMakeLists.txt", "CMakeCache.txt", "CMakePresets.json", "CMakeUserPresets.json"),
-    *(
-        "Makefile",
-        "makefile",
-        "GNUmakefile",
-        "meson.build",
-        "meson.options",
-        "meson_options.txt",
-        "setup.py",
-        ".gitignore",
-    ),
+    *(*MAKEFILES, "meson.build", "meson.options", "meson_options.txt", "setup.py", ".gitignore"),
 )
 _BASELINES = ("**/*.json", "**/*baseline*")
 """A change to one of these matters only if a setting names the file."""
@@ -67,8 +59,8 @@ class Poller:
         changed = {path for path, seen in stamps.items() if self._differs(path, seen, path in known)}
         # A folder that is new to us may have been filled since it was walked.
         unlisted = (folder for folder in folders if folder in changed or folder not in self._stamps)
-        entries = (path for folder in unlisted for path in _entries(folder, folders[folder]))
-        arrivals = [path for path in entries if path not in known and path not in folders]
+        taken = (each.path for folder in unlisted for each in entries(folder) if _is_taken(each, folders[folder]))
+        arrivals = [path for path in taken if path not in known and path not in folders]
         self._stamps, self._last_look = stamps, now
         spent = time.monotonic() - started
         self.due = started + max(_SHORTEST_PAUSE, spent * _PAUSE_PER_SECOND_SPENT)
@@ -81,16 +73,8 @@ class Poller:
         return was_listed and not os.path.lexists(path) if seen[0] == ABSENT else seen[1] > self._last_look
 
 
-def _entries(folder: str, tree: Tree) -> list[str]:
-    """The files and folders in a folder that a new walk of the tree would take."""
-    try:
-        with os.scandir(folder) as listing:
-            return [entry.path for entry in listing if _is_taken(entry, tree)]
-    except OSError:
-        return []
-
-
 def _is_taken(entry: os.DirEntry[str], tree: Tree) -> bool:
+    """Whether a new walk of the tree would take a file or a folder."""
     if entry.is_dir(follow_symlinks=False):
         return tree.would_list(os.path.join(entry.path, "a.cu"))
     return tree.would_list(entry.path) or entry.name.endswith(VISUAL_STUDIO_SUFFIX)

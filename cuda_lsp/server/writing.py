@@ -3,13 +3,12 @@
 import json
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
 from cuda_lsp.api.manual import Entry
 from cuda_lsp.ide.names import completion, rename, signatures, snippets
 from cuda_lsp.server.client import Client
 from cuda_lsp.server.edits import workspace_edit
-from cuda_lsp.server.protocol import Encoded, request_failed
+from cuda_lsp.server.protocol import Encoded
 from cuda_lsp.server.session import Session
 from cuda_lsp.workspace.other_files import OtherFiles
 
@@ -43,10 +42,9 @@ def register(session: Session) -> None:
 
 def complete(session: Session, params: types.CompletionParams) -> Encoded | None:
     """The JSON is written directly, since this runs after each keystroke."""
-    document = session.documents.get(params.text_document.uri)
     takes_snippets = session.client.capability("text_document.completion.completion_item.snippet_support")
-    for_names = session.view_at("completion", document, params.position)
-    for_snippets = session.view_at("snippets", document, params.position) if takes_snippets else None
+    for_names = session.view_at("completion", params)
+    for_snippets = session.view_at("snippets", params) if takes_snippets else None
     view = for_names or for_snippets
     typing = view and completion.typing_at(*view)
     if not typing or (params.context and params.context.trigger_character and not typing.access.joint):
@@ -75,11 +73,7 @@ def _item(client: Client, candidate: completion.Candidate, kind: int, rank: int)
 
 
 def signature_help(session: Session, params: types.SignatureHelpParams) -> types.SignatureHelp | None:
-    document = session.documents.get(params.text_document.uri)
-    for_calls, for_launches = (
-        session.view_at("signature-help", document, params.position),
-        session.view_at("launch-help", document, params.position),
-    )
+    for_calls, for_launches = session.view_at("signature-help", params), session.view_at("launch-help", params)
     view = for_calls or for_launches
     found = view and signatures.signature_help(*view)
     if not found or not (for_launches if found.is_configuration else for_calls):
@@ -106,12 +100,8 @@ def _signature(client: Client, signature: signatures.Signature, takes_offsets: b
 
 def prepare_rename(session: Session, params: types.PrepareRenameParams) -> types.Range | None:
     document = session.documents.get(params.text_document.uri)
-    if not (view := session.view("rename", document)):
-        return None
-    try:
-        return session.documents.range(rename.renamable(*view, document.offset(params.position)).place)
-    except rename.Refusal as refusal:
-        raise _refused(refusal) from None
+    view = session.view("rename", document)
+    return view and session.documents.range(rename.renamable(*view, document.offset(params.position)).place)
 
 
 def rename_all(session: Session, params: types.RenameParams) -> types.WorkspaceEdit | None:
@@ -120,11 +110,4 @@ def rename_all(session: Session, params: types.RenameParams) -> types.WorkspaceE
         return None
     session.require_index()
     others = OtherFiles(session.workspace, view.project.host.root)
-    try:
-        return workspace_edit(session, rename.rename(*view, document.offset(params.position), params.new_name, others))
-    except rename.Refusal as refusal:
-        raise _refused(refusal) from None
-
-
-def _refused(refusal: rename.Refusal) -> JsonRpcException:
-    return request_failed(f"cannot rename: {refusal}")
+    return workspace_edit(session, rename.rename(*view, document.offset(params.position), params.new_name, others))

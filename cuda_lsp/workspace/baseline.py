@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cuda_lsp.findings import Finding, Identity
 from cuda_lsp.workspace.disk import FileError, read_bytes, write_bytes
+from cuda_lsp.workspace.roots import shown
 
 VERSION = 1
 _MAX_BYTES = 2**30
@@ -115,4 +116,4 @@ class BaselineFile:
             raise BaselineError(self._path, f"not written: {error}") from None
 
     def _relative(self, path: str) -> str:
-        return os.path.relpath(path, os.path.dirname(os.path.abspath(self._path))).replace(os.sep, "/")
+        return shown(path, os.path.dirname(os.path.abspath(self._path)))

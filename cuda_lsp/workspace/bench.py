@@ -23,7 +23,6 @@ from cuda_lsp.sema.context import Context
 from cuda_lsp.syntax.limits import LimitExceeded
 from cuda_lsp.syntax.validity import syntax_errors
 from cuda_lsp.workspace import texts
-from cuda_lsp.workspace.disk import FileError
 from cuda_lsp.workspace.languages import is_python
 from cuda_lsp.workspace.workspace import Workspace
 
@@ -149,9 +148,7 @@ class _Bench:
 
     def read(self, new: Texts, path: str) -> bytes | None:
         if path not in self._originals:
-            self._originals[path] = None
-            with suppress(FileError):
-                self._originals[path] = self._workspace.texts.read(path)
+            self._originals[path] = self._workspace.texts.get(path)
         return new.get(path, self._originals[path])
 
     def check(self, new: Texts, path: str) -> Report:

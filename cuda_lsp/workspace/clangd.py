@@ -9,6 +9,7 @@ from cuda_lsp.api.gate import CUDA_SUFFIXES
 from cuda_lsp.workspace.clangd_flags import Option, for_all_files, missed_by_clang, removed
 from cuda_lsp.workspace.disk import FileError, read_bytes, write_bytes
 from cuda_lsp.workspace.nvcc import NvccError, request_for, run_nvcc, scratch_folder
+from cuda_lsp.workspace.roots import shown
 from cuda_lsp.workspace.workspace import Workspace
 
 FILE_NAME = ".clangd"
@@ -62,7 +63,7 @@ def _fragments(workspace: Workspace, root: str, sources: Sequence[str]) -> Itera
     groups: dict[tuple[Option, ...], list[str]] = {}
     for file, options in missed.items():
         if own := tuple(option for option in options if option not in common):
-            groups.setdefault(own, []).append(re.escape(os.path.relpath(file, root).replace(os.sep, "/")))
+            groups.setdefault(own, []).append(re.escape(shown(file, root)))
     general = [tuple(for_all_files(_toolkit(), requests)), *common]
     yield from _fragment([r".*\.cu", r".*\.cuh"], general, removed(workspace, _ask_nvcc("--help"), sources))
     yield "  Compiler: clang++"

@@ -35,7 +35,7 @@ def removed(workspace: Workspace, nvcc_help: str, sources: Sequence[str]) -> lis
     That leaves the value of an option such as `-Xptxas` behind, so those are listed as the project has them.
     """
     names = (name for pair in _IN_HELP.findall(nvcc_help) for name in pair if len(name) > 2 and name not in _SHARED)
-    commands = (workspace.configuration.command(file)[0] for file in sources)
+    commands = (workspace.configuration.build(file).command(file)[0] for file in sources)
     values = {
         value
         for command in commands
@@ -67,7 +67,7 @@ def missed_by_clang(workspace: Workspace, path: str) -> list[Option]:
     What it does get is left out, so that it goes on following the build.
     """
     settings, flags, _ = workspace.configuration.resolve(path)
-    command, folder = workspace.configuration.command(path)
+    command, folder = workspace.configuration.build(path).command(path)
     plain = [word for pair in pairwise(command) for word in _plain_option(*pair)]
     seen = parse_flags(plain, folder, workspace.layout.files, nvcc=False)
     defines = (each for each in settings.defines.items() if each not in seen.defines)

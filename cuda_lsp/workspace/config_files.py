@@ -2,8 +2,8 @@
 
 import os
 
-from cuda_lsp.workspace.disk import FileError, read_bytes
-from cuda_lsp.workspace.encodings import NotText, decode
+from cuda_lsp.workspace.disk import FileError, entries, read_bytes
+from cuda_lsp.workspace.encodings import decode
 
 _MAX_BYTES = 512 * 2**20  # A compile_commands.json can be very large.
 _BUILD_FOLDERS = ("build", "_build", "cmake-build", "out")
@@ -18,10 +18,7 @@ class ConfigFiles:
         """None if there is no such file; FileError if there is, but it cannot be read."""
         if not self.exists(path) or not os.path.isfile(path):
             return None
-        try:
-            return decode(read_bytes(path, _MAX_BYTES)).data.decode().replace("\r\n", "\n").replace("\r", "\n")
-        except NotText as error:
-            raise FileError(str(error)) from None
+        return decode(read_bytes(path, _MAX_BYTES)).data.decode().replace("\r\n", "\n").replace("\r", "\n")
 
     def exists(self, path: str) -> bool:
         if "\0" in path:
@@ -47,8 +44,4 @@ def build_folders(root: str) -> list[str]:
 
 
 def _subfolders(folder: str) -> list[str]:
-    try:
-        with os.scandir(folder) as listing:
-            return sorted(entry.path for entry in listing if entry.is_dir())
-    except OSError:
-        return []
+    return sorted(entry.path for entry in entries(folder) if os.path.isdir(entry))

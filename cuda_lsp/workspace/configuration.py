@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Sequence, Set
+from functools import cache
 from typing import Any, NamedTuple
 
 from cuda_lsp import switches
@@ -34,10 +35,9 @@ class SettingsResolver:
         self, layout: DiskView, last_good: dict[str, Options], report: Callable[[str], None], *, from_flags: bool
     ) -> None:
         self._layout = layout
-        self._report = report
         self._from_flags = from_flags
         self._settings_files = SettingsFiles(layout.files, last_good, report, rule_names=True)
-        self._builds: dict[str, Build] = {}
+        self._build_at = cache(lambda root: Build(root, layout, report))
         self._resolved: dict[str, Resolved] = {}
 
     def resolve(self, path: str) -> Resolved:
@@ -53,12 +53,9 @@ class SettingsResolver:
     def settings_file(self, path: str) -> SettingsFile | None:
         return self._settings_files.nearest(os.path.dirname(path))
 
-    def flags_origin(self, path: str) -> str:
-        """The name of the build file that a file's flags come from; empty if there is none."""
-        return self._build(path).flags(path)[1]
-
-    def command(self, path: str) -> tuple[list[str], str]:
-        return self._build(path).command(path)
+    def build(self, path: str) -> Build:
+        """The build files of a file's project."""
+        return self._build_at(self._layout.root(path))
 
     def dump(self, path: str) -> None:
         settings = self.resolve(path).settings
@@ -71,7 +68,7 @@ class SettingsResolver:
         lines = [f"{path}:", f"  root = {self._layout.root(path)}"]
         for layer in self._layers(path):
             lines += (f"  {key} = {value!r} (from {self._origin(layer, key)})" for key, value in layer.options.items())
-        flags, origin = self._build(path).flags(path)
+        flags, origin = self.build(path).flags(path)
         built = {"include-paths": list(flags.include_paths), "defines": dict(flags.defines)}
         built |= {"pre-includes": list(flags.pre_includes), "flags for nvcc": list(flags.code_flags)}
         lines += (f"  {key} = {value!r} (from {origin})" for key, value in built.items() if value)
@@ -82,7 +79,7 @@ class SettingsResolver:
 
     def _resolve(self, path: str) -> Resolved:
         layers = self._layers(path)
-        flags, _ = self._build(path).flags(path)
+        flags, _ = self.build(path).flags(path)
         targets, origin = self._targets(path, layers)
         include_paths = [
             os.path.normpath(os.path.join(layer.folder, os.path.expanduser(folder)))
@@ -112,14 +109,8 @@ class SettingsResolver:
         file = self.settings_file(path)
         return (file, overrides) if file else (overrides,)
 
-    def _build(self, path: str) -> Build:
-        root = self._layout.root(path)
-        if root not in self._builds:
-            self._builds[root] = Build(root, self._layout, self._report)
-        return self._builds[root]
-
     def _targets(self, path: str, layers: Layers) -> FoundTargets:
-        build = self._build(path)
+        build = self.build(path)
         if layer := next((layer for layer in reversed(layers) if layer.options.get("targets")), None):
             targets, origin = parse_targets(map(str, layer.options["targets"])), self._origin(layer, "targets")
         else:
@@ -139,13 +130,10 @@ class SettingsResolver:
         return "--arch" if key == "targets" else "the command line"
 
 
-def _previews(layers: Layers) -> bool:
-    return switches.enabled("preview") or bool(_strongest(layers, "preview", False))
-
-
 def _rules(path: str, layers: Layers, advice: Collection[str]) -> frozenset[str]:
     """As in Ruff: a layer's `select` starts afresh, and then it adds and removes."""
-    rules = set(default_rules(_previews(layers))).union(advice)
+    previews = switches.enabled("preview") or bool(_strongest(layers, "preview", False))
+    rules = set(default_rules(previews)).union(advice)
     for layer in layers:
         if "select" in layer.options:
             rules = _named(layer.options["select"])

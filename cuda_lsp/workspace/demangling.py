@@ -4,43 +4,31 @@ import ctypes
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
 
+from cuda_lsp.syntax.brackets import opening_of, split_commas
 from cuda_lsp.syntax.patterns import regex
 
 _RUNTIMES = ("libstdc++.so.6", "libc++abi.dylib", "libc++abi.so.1")
 _LITERAL = regex(r"(?:\([\w: ]+\))?(-?\d+)[ul]*")
 
 
-class Spelling(NamedTuple):
-    arguments: tuple[str, ...] = ()
-    parameters: tuple[str, ...] | None = None
-
-
-def spelling_of(symbol: str) -> Spelling:
-    """Where there is no demangler, the symbol itself stands for a template's arguments."""
+def spelling_of(symbol: str) -> tuple[tuple[str, ...], tuple[str, ...] | None]:
+    """Returns the template arguments and the parameters. With no demangler, the symbol stands for the arguments."""
     if not symbol.startswith("_Z"):
-        return Spelling()
+        return (), None
     text = _demangler()(symbol)
     if not text.endswith(")"):
-        return Spelling((symbol,))
+        return (symbol,), None
     head, parameters = _last_list(text)
     arguments = _last_list(head)[1] if head.endswith(">") else ()
-    return Spelling(tuple(found[1] if (found := _LITERAL.fullmatch(each)) else each for each in arguments), parameters)
+    return tuple(found[1] if (found := _LITERAL.fullmatch(each)) else each for each in arguments), parameters
 
 
 def _last_list(text: str) -> tuple[str, tuple[str, ...]]:
     """Splits off the bracketed list that ends a text."""
-    items: list[str] = []
-    depth, end = 0, len(text) - 1
-    for at in reversed(range(len(text))):
-        depth += (text[at] in ")>}]") - (text[at] in "(<{[")
-        if depth == 0 or (depth == 1 and text[at] == ","):
-            items.append(text[at + 1 : end].strip())
-            end = at
-        if depth == 0:
-            break
-    return text[:end], tuple(item for item in reversed(items) if item)
+    opening = opening_of(text, len(text) - 1)
+    items = (text[start:end].strip() for start, end in split_commas(text, opening + 1, len(text) - 1))
+    return text[:opening], tuple(filter(None, items))
 
 
 @cache

@@ -60,6 +60,13 @@ def total_size(paths: Iterable[str], enough: float = math.inf) -> int:
     return size
 
 
+def entries(folder: str) -> list[os.DirEntry[str]]:
+    """What a folder holds; nothing if it cannot be listed."""
+    with suppress(OSError), os.scandir(folder) as listing:
+        return list(listing)
+    return []
+
+
 def reason(error: Exception) -> str:
     text = getattr(error, "strerror", None) or str(error)
     return text[:1].lower() + text[1:]

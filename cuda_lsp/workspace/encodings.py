@@ -3,11 +3,13 @@
 from math import inf
 from typing import NamedTuple
 
+from cuda_lsp.workspace.disk import FileError
+
 _ENCODINGS = "ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 gb18030 shift_jis latin_1".split()
 _MARK = "\ufeff"
 
 
-class NotText(ValueError):
+class NotText(FileError):
     """The bytes are not text in any encoding that source files use."""
 
 

@@ -1,6 +1,7 @@
 """What git would ignore: its patterns, less the files that it tracks all the same."""
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -57,20 +58,15 @@ class Repository:
 
     @cached_property
     def _tracked(self) -> set[str]:
-        tracked = {self._top}
-        for name in filter(None, self._listing().split(b"\0")):
+        tracked, listing = {self._top}, b""
+        with suppress(GitError):  # If git is not installed or refuses the repository, the patterns alone decide.
+            listing = run_git(self._top, "ls-files", "-z")
+        for name in filter(None, listing.split(b"\0")):
             path = os.path.join(self._top, os.fsdecode(name).replace("/", os.sep))
             while path not in tracked:
                 tracked.add(path)
                 path = os.path.dirname(path)
         return tracked
-
-    def _listing(self) -> bytes:
-        """Empty if git is not installed or refuses the repository, so that the patterns alone decide."""
-        try:
-            return run_git(self._top, "ls-files", "-z")
-        except GitError:
-            return b""
 
 
 class Ignores(NamedTuple):

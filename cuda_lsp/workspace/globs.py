@@ -35,7 +35,8 @@ class Globs:
 
     def __init__(self, folder: str, lines: Iterable[str]) -> None:
         self._prefix = os.path.join(folder, "")
-        self._patterns = [pattern for line in lines if (pattern := _Pattern.parse(line))][::-1]
+        trimmed = (_TRAILING_SPACE.sub("", line) if line.endswith(" ") else line for line in lines)
+        self._patterns = [_Pattern(line) for line in trimmed if line and not line.startswith("#")][::-1]
         # Nearly every name matches nothing, so all patterns are first tried at once.
         self._any_name = regex("|".join(p.source for p in self._patterns if not p.anchored) or "(?!)", re.DOTALL)
         self._any_path = regex("|".join(p.source for p in self._patterns if p.anchored) or "(?!)", re.DOTALL)
@@ -48,7 +49,8 @@ class Globs:
         name = relative.rpartition("/")[2]
         if self._any_name.fullmatch(name) or self._any_path.fullmatch(relative):
             for pattern in self._patterns:
-                if (is_folder or not pattern.folders_only) and pattern.matches(relative if pattern.anchored else name):
+                text = relative if pattern.anchored else name
+                if (is_folder or not pattern.folders_only) and re.fullmatch(pattern.source, text, re.DOTALL):
                     return not pattern.negated
         return None
 
@@ -76,14 +78,6 @@ class _Pattern:
         body = line.removeprefix("!").removesuffix("/")
         self.anchored = "/" in body
         self.source = _translated(body.removeprefix("/"))
-
-    @classmethod
-    def parse(cls, line: str) -> "_Pattern | None":
-        line = _TRAILING_SPACE.sub("", line) if line.endswith(" ") else line
-        return cls(line) if line and not line.startswith("#") else None
-
-    def matches(self, text: str) -> bool:
-        return re.fullmatch(self.source, text, re.DOTALL) is not None
 
 
 @lru_cache(maxsize=1024)

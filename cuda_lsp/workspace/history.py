@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cuda_lsp.workspace.encodings import NotText, decode
 from cuda_lsp.workspace.git import GitError, run_git
 from cuda_lsp.workspace.languages import is_python, is_source
-from cuda_lsp.workspace.roots import repository_of
+from cuda_lsp.workspace.roots import repository_of, shown
 
 
 class BranchPoint(NamedTuple):
@@ -50,7 +50,7 @@ class BranchPoint(NamedTuple):
         for path in unsaved - texts.keys():
             texts[path] = b""
             with suppress(GitError):
-                texts[path] = self._text(os.fsencode(os.path.relpath(path, self.top).replace(os.sep, "/")))
+                texts[path] = self._text(os.fsencode(shown(path, self.top)))
         return texts
 
     def _path(self, name: bytes) -> str:

@@ -6,7 +6,6 @@ from typing import Protocol
 
 from cuda_lsp.settings import Settings
 from cuda_lsp.syntax.text import LineIndex
-from cuda_lsp.workspace.disk import FileError
 from cuda_lsp.workspace.languages import is_python, script_of_program
 from cuda_lsp.workspace.layout import DiskView
 from cuda_lsp.workspace.texts import Texts
@@ -29,11 +28,9 @@ class ProjectFiles:
         self._workspace = workspace
 
     def read(self, path: str) -> bytes | None:
-        try:
-            return self._workspace.texts.read(path)
-        except FileError:
+        if (data := self._workspace.texts.get(path)) is None:
             self._workspace.missed.add(path)
-            return None
+        return data
 
     def is_file(self, path: str) -> bool:
         if path in self._workspace.texts.buffers or os.path.isfile(path):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from cuda_lsp.workspace.config_files import ConfigFiles
@@ -25,7 +26,8 @@ class DiskView:
         # Rule names are left for when a file is checked, since knowing them means loading the whole analysis.
         self._settings_files = SettingsFiles(self.files, dict(last_good), report, rule_names=False)
         self._roots = Roots(lambda folder: self._settings_files.own(folder) is not None, folders)
-        self._override_layers: dict[str, SettingsFile] = {}
+        self.overrides = cache(lambda root: SettingsFile("", root, overrides))
+        """The layer of the flags or the editor's settings, for a project's root."""
         self._baselines: dict[str, BaselineFile] = {}
         self._trees: dict[str, Tree] = {}
         self._excluded_folders: dict[tuple[str, str], bool] = {}
@@ -48,11 +50,6 @@ class DiskView:
 
     def forget_listing(self, root: str) -> None:
         self._trees.pop(root, None)
-
-    def overrides(self, root: str) -> SettingsFile:
-        if root not in self._override_layers:
-            self._override_layers[root] = SettingsFile("", root, self._overrides)
-        return self._override_layers[root]
 
     def baseline_layer(self, path: str) -> SettingsFile | None:
         """The settings that name a file's baseline."""

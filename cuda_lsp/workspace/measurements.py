@@ -9,10 +9,8 @@ from cuda_lsp.engine.kernels import kernels_in
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.calls import anchors_using
 from cuda_lsp.syntax.source import Source
-from cuda_lsp.workspace.demangling import spelling_of
 from cuda_lsp.workspace.disk import FileError, read_bytes
-from cuda_lsp.workspace.encodings import NotText, decode
-from cuda_lsp.workspace.ptxas import Usage
+from cuda_lsp.workspace.encodings import decode
 from cuda_lsp.workspace.workspace import Workspace
 
 MOST_UNITS = 8
@@ -28,25 +26,18 @@ class Measurement(NamedTuple):
 
     unit: str
     headers: Headers
-    usages: Sequence[Usage]
-
-    def stands(self, workspace: Workspace) -> bool:
-        """False once a header differs from what was compiled, be it on disk or in the editor."""
-        return all(_text(workspace, path) == text for path, text in self.headers.items())
+    usages: Sequence[Compiled]
 
 
 def units_for(workspace: Workspace, path: str) -> list[str]:
     """The files to compile. A template has no code until it is instantiated, which the files that include it do."""
     project = workspace.project(path)
     source = project.source(path)
-    if source is None or (path.lower().endswith(_UNIT_SUFFIXES) and not _has_templates(project, source)):
+    is_unit = path.lower().endswith(_UNIT_SUFFIXES)
+    if source is None or (is_unit and not any(kernel.head.template for kernel in kernels_in(project, source))):
         return [path]
     includers = list(islice(_instantiating_units(project, source), MOST_UNITS))
-    return [path, *includers] if path.lower().endswith(_UNIT_SUFFIXES) else includers or [path]
-
-
-def _has_templates(project: Project, source: Source) -> bool:
-    return any(kernel.head.template for kernel in kernels_in(project, source))
+    return [path, *includers] if is_unit else includers or [path]
 
 
 def _instantiating_units(project: Project, header: Source) -> Iterator[str]:
@@ -72,31 +63,19 @@ def headers_of(workspace: Workspace, unit: str) -> Headers:
     project = workspace.project(unit)
     source = project.source(unit)
     paths = [header.path for header in project.includes(source).closure(source)] if source else []
-    return {path: saved_text(path) if path in workspace.texts.buffers else _text(workspace, path) for path in paths}
+    return {path: saved_text(path) if path in workspace.texts.buffers else workspace.texts.get(path) for path in paths}
 
 
-def usages_in(workspace: Workspace, path: str, measurements: Iterable[Measurement]) -> list[Usage]:
-    """The figures of all compiles that read a file, as far as they still stand."""
+def usages_in(workspace: Workspace, path: str, measurements: Iterable[Measurement]) -> list[Compiled]:
+    """The figures of all compiles that read a file, until a header differs on disk or in the editor."""
     read = (each for each in measurements if path == each.unit or path in each.headers)
-    return list(dict.fromkeys(usage for each in read if each.stands(workspace) for usage in each.usages))
-
-
-def as_compiled(usage: Usage) -> Compiled:
-    arguments, parameters = spelling_of(usage.symbol)
-    sizes = usage.stack_bytes, usage.shared_bytes, usage.spill_loads
-    return Compiled(usage.kernel, usage.target, usage.registers, usage.spill_stores, arguments, *sizes, parameters)
-
-
-def _text(workspace: Workspace, path: str) -> bytes | None:
-    try:
-        return workspace.texts.read(path)
-    except FileError:
-        return None
+    standing = (each for each in read if all(workspace.texts.get(p) == text for p, text in each.headers.items()))
+    return list(dict.fromkeys(usage for each in standing for usage in each.usages))
 
 
 def saved_text(path: str) -> bytes | None:
     """Returns what nvcc will read from the disk, whatever the editor holds."""
     try:
         return decode(read_bytes(path)).data
-    except (FileError, NotText):
+    except FileError:
         return None

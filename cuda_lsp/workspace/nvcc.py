@@ -17,12 +17,13 @@ from functools import partial
 from typing import NamedTuple
 
 from cuda_lsp import switches
+from cuda_lsp.engine.instances import Compiled
 from cuda_lsp.gpu.targets import Target
 from cuda_lsp.project.includes import spelling
 from cuda_lsp.syntax.patterns import regex
 from cuda_lsp.workspace.disk import reason
 from cuda_lsp.workspace.nvcc_messages import Message, parse_messages
-from cuda_lsp.workspace.ptxas import Usage, parse_usage
+from cuda_lsp.workspace.ptxas import parse_usage
 from cuda_lsp.workspace.workspace import Workspace
 
 TIME_LIMIT = 300.0
@@ -53,7 +54,7 @@ class CompileRequest(NamedTuple):
 
 
 class NvccResult(NamedTuple):
-    usages: tuple[Usage, ...] = ()
+    usages: tuple[Compiled, ...] = ()
     messages: tuple[Message, ...] = ()
     failure: str = ""
     """Why it failed, in one line; empty if it did not."""
@@ -67,7 +68,7 @@ def request_for(workspace: Workspace, path: str) -> CompileRequest:
     settings, flags, _ = workspace.configuration.resolve(path)
     include_paths = tuple(dict.fromkeys((*settings.include_paths, *_header_folders(workspace, path))))
     defines = tuple(settings.defines.items())
-    is_exact = workspace.configuration.flags_origin(path).endswith("compile_commands.json")
+    is_exact = workspace.configuration.build(path).flags(path)[1].endswith("compile_commands.json")
     targets = tuple(target for target in settings.targets if not target.is_amd)
     return CompileRequest(
         path, include_paths, defines, flags.standard, targets, flags.pre_includes, flags.code_flags, is_exact
@@ -107,7 +108,7 @@ def compile_file(
     return first
 
 
-def compile_usage(request: CompileRequest, time_limit: float = TIME_LIMIT) -> list[Usage]:
+def compile_usage(request: CompileRequest, time_limit: float = TIME_LIMIT) -> list[Compiled]:
     """For a caller that has no use for messages. Raises NvccError if the file does not compile, too."""
     compiled = compile_file(request, time_limit)
     if compiled.failure:
@@ -212,7 +213,10 @@ def run_nvcc(
         start_new_session=True,
     ) as process:
         try:
-            while (output := _output_so_far(process)) is None:
+            while True:
+                with suppress(subprocess.TimeoutExpired):
+                    output = process.communicate(timeout=0.1)[0].decode(errors="replace")
+                    break
                 if cancelled():
                     raise NvccError("the compile was cancelled")
                 if time.monotonic() > deadline:
@@ -222,13 +226,6 @@ def run_nvcc(
             raise
     switches.dump("ptxas_verbose", output)
     return process.returncode, output
-
-
-def _output_so_far(process: "subprocess.Popen[bytes]") -> str | None:
-    """None while it is still running."""
-    with suppress(subprocess.TimeoutExpired):
-        return process.communicate(timeout=0.1)[0].decode(errors="replace")
-    return None
 
 
 def _kill_with_children(process: "subprocess.Popen[bytes]") -> None:

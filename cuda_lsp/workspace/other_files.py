@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from cuda_lsp.workspace.disk import FileError, read_bytes
+from cuda_lsp.workspace.disk import FileError, entries, read_bytes
 from cuda_lsp.workspace.languages import is_notebook, is_source
 from cuda_lsp.workspace.workspace import Workspace
 
@@ -20,7 +20,7 @@ class OtherFiles:
         """The text files that contain some text, with their unsaved changes. What git ignores is left out."""
         wanted, found = text.encode(), {}
         for folder, ignores in self._tree.folders.items():
-            for path in _files_in(folder):
+            for path in (entry.path for entry in entries(folder) if entry.is_file(follow_symlinks=False)):
                 with suppress(FileError):
                     if not is_source(path) and wanted in self._raw(path) and not ignores.ignores(path, False):
                         found[path] = self._texts.read(path)
@@ -33,9 +33,3 @@ class OtherFiles:
         if path in self._texts.buffers or is_notebook(path):
             return self._texts.read(path)
         return read_bytes(path, _MOST_BYTES)
-
-
-def _files_in(folder: str) -> list[str]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        return [entry.path for entry in entries if entry.is_file(follow_symlinks=False)]
-    return []

@@ -1,9 +1,9 @@
 """Reads what ptxas says about each kernel."""
 
-from typing import NamedTuple
-
-from cuda_lsp.gpu.targets import Target, parse_target
+from cuda_lsp.engine.instances import Compiled
+from cuda_lsp.gpu.targets import parse_target
 from cuda_lsp.syntax.patterns import regex
+from cuda_lsp.workspace.demangling import spelling_of
 
 _ENTRY = regex(r"Compiling entry function '([^']+)' for '(\w+)'")
 _FRAME = regex(r"Function properties for (\S+)\s+(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill")
@@ -12,22 +12,7 @@ _SHARED = regex(r"Used \d+ registers.*?(\d+) bytes smem")
 _LENGTH = regex(r"L?(\d+)")
 
 
-class Usage(NamedTuple):
-    """One kernel, or one instance of a template, on one target."""
-
-    kernel: str
-    """Its name with its namespaces."""
-    symbol: str
-    target: Target
-    registers: int
-    spill_stores: int
-    spill_loads: int
-    stack_bytes: int
-    shared_bytes: int = 0
-    """The static shared memory."""
-
-
-def parse_usage(output: str) -> list[Usage]:
+def parse_usage(output: str) -> list[Compiled]:
     _, *pieces = _ENTRY.split(output)
     found = []
     for symbol, target_name, text in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
@@ -35,7 +20,8 @@ def parse_usage(output: str) -> list[Usage]:
         stack, stores, loads = next((map(int, f[1:]) for f in _FRAME.findall(text) if f[0] == symbol), (0, 0, 0))
         if target and registers:
             shared = int(used[1]) if (used := _SHARED.search(text)) else 0
-            found.append(Usage(kernel_name(symbol), symbol, target, int(registers[1]), stores, loads, stack, shared))
+            name, count, (arguments, parameters) = kernel_name(symbol), int(registers[1]), spelling_of(symbol)
+            found.append(Compiled(name, target, count, stores, arguments, stack, shared, loads, parameters, symbol))
     return found
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from cuda_lsp.engine.instances import Compiled
 from cuda_lsp.engine.kernels import kernels_in, shapes_in
 from cuda_lsp.findings import Finding, in_order
 from cuda_lsp.gpu.limits import MAX_THREADS_PER_BLOCK, limits_for
@@ -14,12 +15,11 @@ from cuda_lsp.rules.rule import Rule
 from cuda_lsp.sema.values import volume
 from cuda_lsp.syntax.source import Place, Source
 from cuda_lsp.workspace.compile_findings import as_configured
-from cuda_lsp.workspace.ptxas import Usage
 from cuda_lsp.workspace.workspace import Workspace
 
 
 def with_register_findings(
-    workspace: Workspace, path: str, findings: Sequence[Finding], usages: Sequence[Usage]
+    workspace: Workspace, path: str, findings: Sequence[Finding], usages: Sequence[Compiled]
 ) -> tuple[Finding, ...]:
     """`findings`, and among them those that follow from compiling the file as it is now."""
     project = workspace.project(path)
@@ -30,24 +30,24 @@ def with_register_findings(
     return in_order((*findings, *as_configured(own, source, workspace.settings(path))))
 
 
-def _spills(project: Project, source: Source, usages: Sequence[Usage]) -> Iterator[Finding]:
+def _spills(project: Project, source: Source, usages: Sequence[Compiled]) -> Iterator[Finding]:
     kernels = kernels_in(project, source)
     namesakes = Counter(kernel.qualified for kernel in kernels)
     for kernel in kernels:
         own = [usage for usage in usages if usage.kernel == kernel.qualified]
-        spilling = [usage for usage in own if usage.spill_stores or usage.spill_loads]
+        spilling = [usage for usage in own if usage.spilled_bytes or usage.spill_load_bytes]
         # Overloads are not told apart, so one is blamed only if they all spill.
         if spilling and (namesakes[kernel.qualified] == 1 or {u.symbol for u in spilling} == {u.symbol for u in own}):
-            worst = max(spilling, key=lambda usage: usage.spill_stores)
+            worst = max(spilling, key=lambda usage: usage.spilled_bytes)
             who = f"`{kernel.name}`" if len({usage.symbol for usage in own}) == 1 else f"an instance of `{kernel.name}`"
             message = (
                 f"{who} spills on {worst.target.name}: with {worst.registers} registers per thread, it stores"
-                f" {worst.spill_stores} bytes to local memory and loads {worst.spill_loads}, which slows it"
+                f" {worst.spilled_bytes} bytes to local memory and loads {worst.spill_load_bytes}, which slows it"
             )
             yield _finding(REGISTER_SPILL, kernel.name_place, message, kernel.qualified)
 
 
-def _refused_launches(project: Project, source: Source, usages: Sequence[Usage]) -> Iterator[Finding]:
+def _refused_launches(project: Project, source: Source, usages: Sequence[Compiled]) -> Iterator[Finding]:
     pieces = (piece for piece in source.walk() if piece.kind != "record")
     for shape in (s for piece in pieces for each in functions(project, piece) for s in shapes_in(project, each)):
         threads = volume(shape.block)

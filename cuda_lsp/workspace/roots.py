@@ -27,6 +27,14 @@ def is_inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
 
 
+def shown(path: str, start: str = os.curdir) -> str:
+    """A path as reports and git give it: relative to a folder, with `/`."""
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:  # On another drive.
+        return path.replace(os.sep, "/")
+
+
 def is_crowded(folder: str) -> bool:
     """A folder that holds unrelated things, which must not be searched for a stray file's headers."""
     temporary = (os.environ.get(name, "").rstrip(os.sep) for name in ("TMPDIR", "TEMP"))

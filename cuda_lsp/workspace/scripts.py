@@ -6,13 +6,13 @@ from functools import partial
 
 from cuda_lsp import switches
 from cuda_lsp.embedded import comments
-from cuda_lsp.embedded.findings import fix_in_script, in_script, is_certain
+from cuda_lsp.embedded.findings import in_script, is_certain
 from cuda_lsp.embedded.program import Program
 from cuda_lsp.engine.check import check_file, dependencies
 from cuda_lsp.engine.shifts import Splice
 from cuda_lsp.engine.staged import StagedCheck
 from cuda_lsp.engine.suppression import UNUSED, apply_suppressions, suppression_edit
-from cuda_lsp.findings import Edit, Finding, Fix, KernelVerdict, Report, distinct_kernels
+from cuda_lsp.findings import Edit, Finding, KernelVerdict, Report, distinct_kernels
 from cuda_lsp.project.dependencies import Dependencies
 from cuda_lsp.project.project import Project
 from cuda_lsp.rules.registry import active_rules
@@ -102,20 +102,14 @@ class Scripts:
             if is_certain(program, finding, extent):
                 yield in_script(program, finding, sheet.path)
 
-    def moved_fix(self, path: str, name: str, fix: Fix) -> Fix | None:
-        """A change of the program `name`, as one of the script. None if it does not fit into the strings."""
-        sheet = self.sheet(path)
-        moved = fix_in_script(sheet.programs[name], fix, name, sheet.path)
-        return moved and sheet.moved_fix(moved)
-
     def suppression(self, finding: Finding) -> Edit:
         """A comment in the string where one fits, and else one of Python's."""
         sheet = self.sheet(finding.path)
         if found := self.program_at(finding.path, finding.start):
             name, offset = found
             edit = suppression_edit(name, sheet.programs[name].data, finding._replace(start=offset))
-            if fix := self.moved_fix(finding.path, name, Fix("", True, (edit,))):
-                return fix.edits[0]
+            if moved := sheet.programs[name].edit(edit.start, edit.end, edit.text):
+                return sheet.moved(Edit(sheet.path, *moved))
         place = sheet.range_of(finding.path).start + finding.start
         return sheet.moved(comments.comment_above(sheet.path, sheet.data, sheet.extraction, place, finding.rule))
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from cuda_lsp.embedded.cells import cells_of, script_of
 from cuda_lsp.embedded.extract import Extraction, extract
-from cuda_lsp.findings import Edit, Finding, Fix, Related
+from cuda_lsp.findings import Edit, Finding, Related
 from cuda_lsp.workspace.languages import may_embed_cuda, program_path
 
 Span = TypeVar("Span", Edit, Related, Finding)
@@ -47,9 +47,6 @@ class Sheet:
         path, start, end = self.place(span.start, span.end)
         return span._replace(path=path, start=start, end=end)
 
-    def moved_fix(self, fix: Fix) -> Fix:
-        return fix._replace(edits=tuple(map(self.moved, fix.edits)))
-
     def moved_finding(self, finding: Finding) -> Finding:
-        related, fixes = tuple(map(self.moved, finding.related)), tuple(map(self.moved_fix, finding.fixes))
-        return self.moved(finding)._replace(related=related, fixes=fixes)
+        fixes = tuple(fix._replace(edits=tuple(map(self.moved, fix.edits))) for fix in finding.fixes)
+        return self.moved(finding)._replace(related=tuple(map(self.moved, finding.related)), fixes=fixes)

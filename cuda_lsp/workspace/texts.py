@@ -26,10 +26,6 @@ _MAX_NOTEBOOK_BYTES = 128 * 2**20
 _NUMBA = b"cuda.jit"
 
 
-class BinaryFileError(FileError):
-    pass
-
-
 class Texts:
     def __init__(self) -> None:
         self.buffers: dict[str, bytes] = {}
@@ -52,10 +48,7 @@ class Texts:
             return program.data if program else b""
         data = self.buffers.get(path, self._from_disk.get(path))
         if data is None:
-            try:
-                data = as_script(path, decode(read_file(path)).data)
-            except NotText as error:
-                raise BinaryFileError(str(error)) from None
+            data = as_script(path, decode(read_file(path)).data)
             if path in self._hashes and self._hashes[path] != hash(data):
                 raise FileError("it changed while it was being checked")
             if self._kept_bytes + len(data) <= _KEPT_BYTES:
@@ -68,6 +61,13 @@ class Texts:
         elif len(data) > MAX_FILE_BYTES and path in self.buffers:
             raise TooLarge(len(data), MAX_FILE_BYTES)
         return data
+
+    def get(self, path: str) -> bytes | None:
+        """As `read`, with None for a file that cannot be read."""
+        try:
+            return self.read(path)
+        except FileError:
+            return None
 
     def read_from_disk(self) -> set[str]:
         """Returns the files whose saved text is in use."""
@@ -108,9 +108,7 @@ class Texts:
     def holds_cuda(self, path: str) -> bool:
         """Whether the file is any of our business. One that cannot be read may be, so checking it says why not."""
         if is_python(path):
-            if self.notebook_of(path):
-                return True
-            return may_embed_cuda(self.buffers[path]) if path in self.buffers else script_may_hold_cuda(path)
+            return bool(self.notebook_of(path)) or self._script_holds(path, may_embed_cuda)
         from cuda_lsp.api.gate import holds_cuda
 
         if path.lower().endswith(_ALWAYS_OURS):
@@ -123,7 +121,7 @@ class Texts:
             return holds_cuda(self.read(path))
         except TooLarge:
             return _large_file_holds(path, holds_cuda)
-        except BinaryFileError:
+        except NotText:
             return False
         except FileError:
             return os.path.isfile(path)
@@ -131,18 +129,14 @@ class Texts:
     def hides_cuda(self, path: str) -> bool:
         """Whether a file holds CUDA in a form that we do not read: in a string, or in another language."""
         if is_python(path):
-            return (
-                _NUMBA in self.buffers[path]
-                if path in self.buffers
-                else _script_holds(path, lambda data: _NUMBA in data)
-            )
+            return self._script_holds(path, lambda data: _NUMBA in data)
         from cuda_lsp.api.gate import holds_cuda
 
-        try:
-            data = self.read(path)
-        except FileError:
-            return False
-        return not self.holds_cuda(path) and (defines_a_kernel(data) or holds_cuda(data))
+        data = self.get(path)
+        return data is not None and not self.holds_cuda(path) and (defines_a_kernel(data) or holds_cuda(data))
+
+    def _script_holds(self, path: str, test: Callable[[bytes], bool]) -> bool:
+        return test(self.buffers[path]) if path in self.buffers else saved_script_holds(path, test)
 
 
 def read_file(path: str) -> bytes:
@@ -164,11 +158,7 @@ def as_script(path: str, data: bytes) -> bytes:
     return script
 
 
-def script_may_hold_cuda(path: str) -> bool:
-    return _script_holds(path, may_embed_cuda)
-
-
-def _script_holds(path: str, test: Callable[[bytes], bool]) -> bool:
+def saved_script_holds(path: str, test: Callable[[bytes], bool] = may_embed_cuda) -> bool:
     """Most Python has nothing to do with us, so a file that cannot be read is taken to hold nothing."""
     try:
         return test(read_file(path).replace(b"\0", b""))  # In UTF-16 and UTF-32, ASCII has zeros in between.

@@ -55,7 +55,7 @@ def test_a_kernel_leads_to_its_launches_and_not_to_a_namesakes(look):
 
 def test_a_files_symbols_are_the_kernels_that_it_defines(look):
     symbols = navigation.file_symbols(*look(KERNELS)[:2])
-    assert [(symbol.container, symbol.name) for symbol in symbols] == [("image", "blur_rows"), ("image", "sharpen")]
+    assert [(each.container, each.declared.name) for each in symbols] == [("image", "blur_rows"), ("image", "sharpen")]
     assert symbols[1].whole.text == "KERNEL sharpen(float* v) {}"
 
 
@@ -65,4 +65,4 @@ def test_a_files_symbols_are_the_kernels_that_it_defines(look):
 )
 def test_the_projects_symbols_match_loosely(look, wanted, names):
     project, _, _ = look("int main() {}", {"k.cuh": KERNELS})
-    assert [symbol.name for symbol in navigation.project_symbols(project, wanted) if symbol] == names
+    assert [symbol.declared.name for symbol in navigation.project_symbols(project, wanted) if symbol] == names

@@ -5,7 +5,7 @@ import os
 from cuda_lsp.batch.formats import RunReport
 from cuda_lsp.batch.results import Diagnostic
 from cuda_lsp.batch.terminal import printable
-from cuda_lsp.workspace.roots import is_inside
+from cuda_lsp.workspace.roots import is_inside, shown
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 _IN_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -19,7 +19,7 @@ def render(report: RunReport) -> str:
 def in_checkout(path: str, variable: str) -> str:
     """CI wants paths from the top of the checkout, which it names in `variable`, wherever the step runs."""
     top, whole = os.environ.get(variable), os.path.abspath(path)
-    return os.path.relpath(whole, top).replace(os.sep, "/") if top and is_inside(whole, top) else path
+    return shown(whole, top) if top and is_inside(whole, top) else path
 
 
 def _command(each: Diagnostic) -> str:

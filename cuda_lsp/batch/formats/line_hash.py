@@ -4,6 +4,7 @@ GitHub's upload action works it out too, and warns of any other value, so this f
 hash of the 100 UTF-16 units from a line's start, without spaces and tabs, and a count that tells equal hashes apart.
 """
 
+import re
 from collections import Counter
 from collections.abc import Set
 
@@ -15,7 +16,8 @@ _END_OF_FILE = b"\xff\xff"
 
 def line_hashes(data: bytes, wanted: Set[int]) -> dict[int, str]:
     """The fingerprints of some lines of a UTF-8 text. Lines count from 1."""
-    lines = [line.translate(None, b" \t").decode(errors="replace").encode("utf-16-le") for line in _lines(data)]
+    raw = re.split(rb"\r\n?|\n", data)
+    lines = [line.translate(None, b" \t").decode(errors="replace").encode("utf-16-le") for line in raw]
     text = b"\n\0".join(lines) + _END_OF_FILE + bytes(_WIDTH * _UNIT_BYTES)
     seen: Counter[bytes] = Counter()
     hashes, start = {}, 0
@@ -26,10 +28,6 @@ def line_hashes(data: bytes, wanted: Set[int]) -> dict[int, str]:
             hashes[number] = f"{_hash(window):x}:{seen[window]}"
         start += len(line) + _UNIT_BYTES
     return hashes
-
-
-def _lines(data: bytes) -> list[bytes]:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
 
 
 def _hash(window: bytes) -> int:

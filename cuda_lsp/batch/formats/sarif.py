@@ -3,8 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,8 +14,7 @@ from cuda_lsp.batch.results import AnyLocation, Diagnostic, Suggestion
 from cuda_lsp.ide.manual import rule_page
 from cuda_lsp.rules.registry import RULES
 from cuda_lsp.rules.rule import Rule
-from cuda_lsp.workspace.disk import FileError
-from cuda_lsp.workspace.roots import is_inside, repository_of
+from cuda_lsp.workspace.roots import is_inside, repository_of, shown
 
 Json = dict[str, object]
 
@@ -29,7 +27,7 @@ _BRACKETS = str.maketrans({"[": "\\[", "]": "\\]"})
 
 def render(report: RunReport) -> str:
     names, root = sorted(RULES), _source_root(report.checked)
-    rename = cache(partial(_from_root, root))
+    rename = cache(lambda path: shown(path, root) if is_inside(whole := os.path.abspath(path), root) else whole)
     diagnostics = [in_file(each).with_paths(rename) for each in report.diagnostics]
     notifications = [{"level": "error", "message": _message(error)} for error in report.errors]
     run = {
@@ -53,21 +51,13 @@ def _source_root(files: Sequence[str]) -> str:
     return next((top for top in tops if all(is_inside(file, top) for file in files)), repository_of(here) or here)
 
 
-def _from_root(root: str, path: str) -> str:
-    """A path outside the root stays absolute."""
-    whole = os.path.abspath(path)
-    return os.path.relpath(whole, root).replace(os.sep, "/") if is_inside(whole, root) else whole
-
-
 def _line_hashes(report: RunReport) -> Iterator[dict[str, str]]:
     """GitHub's fingerprint for each finding, unless its file has gone in the meantime."""
     lines: dict[str, set[int]] = {}
     for each in report.diagnostics:
         lines.setdefault(each.path, set()).update([each.line] if each.cell is None else [])
-    hashes: dict[str, dict[int, str]] = {path: {} for path in lines}
-    for path, wanted in lines.items():
-        with suppress(FileError):
-            hashes[path] = line_hashes(report.texts.read(os.path.abspath(path)), wanted)
+    texts = ((path, report.texts.get(os.path.abspath(path))) for path in lines)
+    hashes = {path: {} if data is None else line_hashes(data, lines[path]) for path, data in texts}
     for each in report.diagnostics:
         yield {"primaryLocationLineHash": found} if (found := hashes[each.path].get(each.line)) else {}
 

@@ -24,7 +24,7 @@ from cuda_lsp.workspace.builds.mentioned_flags import makefile_text, python_code
 from cuda_lsp.workspace.builds.words import DOUBT, plain
 from cuda_lsp.workspace.config_files import build_folders
 from cuda_lsp.workspace.layout import DiskView
-from cuda_lsp.workspace.roots import ancestors
+from cuda_lsp.workspace.roots import ancestors, shown
 
 if TYPE_CHECKING:
     from cuda_lsp.workspace.builds.compile_commands import Database
@@ -38,15 +38,13 @@ _REACHES_OUT = regex(r"""(?i)<CudaCompile\s[^>]*Include\s*=\s*["'][^"']*(?:\.\.|
 _HEADER_SUFFIXES = (".cuh", ".h", ".hh", ".hpp", ".hxx", ".inl")
 
 
+_relative = lru_cache(maxsize=1024)(shown)
+
+
 def _first(candidates: Iterable[FoundTargets], amd: bool) -> FoundTargets:
     """The first that has targets of one vendor, without those of the other."""
     each = ((tuple(target for target in targets if target.is_amd == amd), origin) for targets, origin in candidates)
     return next((found for found in each if found[0]), ((), ""))
-
-
-@lru_cache(maxsize=1024)
-def _relative(path: str, root: str) -> str:
-    return os.path.relpath(path, root).replace(os.sep, "/")
 
 
 class Build:
@@ -84,7 +82,8 @@ class Build:
         if not amd[0]:
             amd = _first([(recognised_targets([os.environ.get(ROCM_LIST, "")]), ROCM_LIST)], amd=True)
         if is_hip or self._is_built_as_hip(path, bool(nvidia[0])):
-            amd = _first([*compiled, *self._candidates(path), amd, *self._amd_variables(path)], amd=True)
+            variables = map(self._scope(os.path.dirname(path)).variables.get, AMD_ARCHITECTURES)
+            amd = _first([*compiled, *self._candidates(path), amd, *map(self._found, variables)], amd=True)
         return (*nvidia[0], *amd[0]), " and ".join(dict.fromkeys(origin for _, origin in (nvidia, amd) if origin))
 
     def _compiled(self, path: str) -> FoundTargets:
@@ -110,10 +109,6 @@ class Build:
     @cached_property
     def _has_cuda_files(self) -> bool:
         return any(path.endswith(".cu") for path in self._layout.project_tree(self._root).files)
-
-    def _amd_variables(self, path: str) -> Iterator[FoundTargets]:
-        variables = self._scope(os.path.dirname(path)).variables
-        return (self._found(variables.get(name)) for name in AMD_ARCHITECTURES)
 
     def named_targets(self, path: str) -> FoundTargets:
         """The architecture that a file is named for, as `gemm_sm100.cuh` and `sm90/gemm.cuh` are."""

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -21,7 +21,7 @@ class Database:
         self._files = files
         self._entries: dict[str, list[Entry]] = {}
         self._cuda_under: dict[str, list[Entry]] = {}
-        self._borrowed: dict[str, Flags] = {}
+        self._borrowed = cache(self._agreed_under)
         entries = json.loads(text)
         if not isinstance(entries, list) or not all(map(_is_entry, entries)):
             raise ValueError("expected a list of objects, each with a file, and a command or arguments")
@@ -36,13 +36,8 @@ class Database:
 
     def flags(self, path: str) -> Flags:
         """A file's own flags. A header has none, so it gets what the nearest CUDA files agree on."""
-        if own := self._own(path):
-            return self._merged(own)
-        folder = self._lending_folder(path)
-        if folder not in self._borrowed:
-            entries = self._cuda_under.get(folder, [])
-            self._borrowed[folder] = self._merged(entries[:: len(entries) // _MAX_BORROWED + 1])
-        return self._borrowed[folder]
+        own = self._own(path)
+        return merged(tuple(map(self._flags, own))) if own else self._borrowed(self._lending_folder(path))
 
     def command(self, path: str) -> tuple[list[str], str]:
         """The arguments and the folder of a file's first command, or of that of a CUDA file near it."""
@@ -55,8 +50,9 @@ class Database:
     def _lending_folder(self, path: str) -> str:
         return next(filter(self._cuda_under.__contains__, ancestors(os.path.dirname(path))), "")
 
-    def _merged(self, entries: Sequence[Entry]) -> Flags:
-        return merged(tuple(map(self._flags, entries)))
+    def _agreed_under(self, folder: str) -> Flags:
+        entries = self._cuda_under.get(folder, [])
+        return merged(tuple(map(self._flags, entries[:: len(entries) // _MAX_BORROWED + 1])))
 
     def _flags(self, entry: Entry) -> Flags:
         arguments = _arguments(entry)

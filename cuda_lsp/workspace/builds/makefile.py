@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from cuda_lsp.syntax.patterns import regex
@@ -108,7 +109,7 @@ class Makefile:
         elif name == "endif":
             del self._conditions[-1:]
         elif name == "define":
-            body = "\n".join(iter(lambda: _unless_endef(next(rest, "endef")), None))
+            body = "\n".join(takewhile(lambda line: line.strip() != "endef", rest))
             self._assign(text.rstrip(" :?+="), "=", body)
         elif name.endswith("include"):
             for word in self._variables.expand(text).split():
@@ -200,10 +201,6 @@ class Makefile:
             flags = flags._replace(targets=())
         paths = (os.path.normpath(os.path.join(self._folder, source)) for source in sources)
         yield Compilation(Sources(paths), flags, self._path)
-
-
-def _unless_endef(line: str) -> str | None:
-    return None if line.strip() == "endef" else line
 
 
 def _colon(line: str) -> int:

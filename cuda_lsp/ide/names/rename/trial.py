@@ -21,7 +21,7 @@ from cuda_lsp.ide.wording import location
 from cuda_lsp.project.includes import is_source_file
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.types import builtin
-from cuda_lsp.syntax.source import Anchor, Place, Source
+from cuda_lsp.syntax.source import Place, Source
 
 Key = tuple[str, int]
 
@@ -112,7 +112,8 @@ def _share_a_scope(project: Project, member: Symbol, other: Symbol) -> bool:
     """For members, a related class counts too, since one would hide or override the other."""
     own, theirs = (each.piece.record if each.piece and each.is_member else None for each in (member, other))
     if other.kind == "template-parameter":
-        return other.place.anchor.source is member.place.anchor.source and _is_within(member.place, other.place.anchor)
+        template = other.place.anchor
+        return template.source is member.place.anchor.source and template.start <= member.place.start < template.end
     if other.is_local:
         return False
     if (own and other.place.anchor is own) or (theirs and member.place.anchor is theirs):
@@ -120,10 +121,6 @@ def _share_a_scope(project: Project, member: Symbol, other: Symbol) -> bool:
     if own and theirs and (own in hierarchy.ancestors(project, theirs) or theirs in hierarchy.ancestors(project, own)):
         return True
     return member.owners == other.owners
-
-
-def _is_within(place: Place, anchor: Anchor) -> bool:
-    return anchor.start <= place.start < anchor.end
 
 
 def _is_exported(symbol: Symbol) -> bool:
