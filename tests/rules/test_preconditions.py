@@ -182,3 +182,8 @@ cudaError_t f(int n) {
     assert fixed(source.replace("@", ""), NEEDS) == source.replace(
         "@", "  if (n > 65535) return cudaErrorInvalidValue;\n"
     )
+
+
+def test_a_condition_names_no_member_that_only_a_getter_reaches():
+    source = PRELUDE + "class Image { int rows_; public: int rows() const { return rows_; } int planes; };\n"
+    assert needs(source + "void f(Image& a) { k<<<dim3(a.planes, a.rows()), 32>>>(); }") == {"a.planes >= 1"}

@@ -7,6 +7,7 @@ break it.
 from collections.abc import Hashable, Iterator
 from typing import Literal, NamedTuple
 
+from cuda_lsp.api import host_values
 from cuda_lsp.detect.configurations import Configuration, configurations
 from cuda_lsp.detect.needs import Breach, Need, counts, extents, is_tensor_extent, offsets, remainders
 from cuda_lsp.execute.kernels import Subject, kernel_name
@@ -19,6 +20,7 @@ from cuda_lsp.judge.preconditions.latent import latent_needs
 from cuda_lsp.project.memo import query
 from cuda_lsp.project.project import Project
 from cuda_lsp.sema.callers import Callers
+from cuda_lsp.syntax.lexer import vocabulary
 from cuda_lsp.syntax.source import Place
 from cuda_lsp.syntax.units import Function
 
@@ -48,6 +50,8 @@ def unchecked_needs(project: Project, function: Function, scope: Scope) -> list[
     for made, need in _needs(project, function, scope):
         place, through = made.place, frozenset(site.frame.function.name for site in made.chain)
         key = frozenset((spelled(need.value) or "").split(" * ")), need.relation, need.bound
+        if not _is_in_its_names(need, function):
+            continue
         if earlier := found.get(key):
             if place not in earlier.places and breach_of(need, made.trace):
                 earlier.places.append(place)
@@ -57,6 +61,12 @@ def unchecked_needs(project: Project, function: Function, scope: Scope) -> list[
             found[key] = Unchecked(need, _is_provided_for(own, outermost), [place])
             dump.note(need, "provided" if found[key].is_provided_for else "latent", f"for `{spelled(need.value)}`")
     return [each for each in found.values() if not any(_implies(other.need, each.need) for other in found.values())]
+
+
+def _is_in_its_names(need: Need, function: Function) -> bool:
+    """Whether the function could write the condition. A getter may lead to a member that is private."""
+    names = vocabulary(spelled(need.value) or "") - host_values.EXTENTS - {"this"}
+    return all(name in function.words or name.isdigit() for name in names)
 
 
 def _implies(one: Need, other: Need) -> bool:
