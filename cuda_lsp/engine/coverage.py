@@ -64,7 +64,7 @@ def coverage_of(project: Project, kernel: Function) -> Coverage:
 def preconditions_of(project: Project, kernel: Function) -> Iterator[tuple[Place, str]]:
     """Yields each launch of a kernel whose need nothing checks, with the need in words."""
     for use in islice(Callers(project, kernel).functions(), _MOST_LAUNCHERS):
-        for each in unchecked_needs(project, use.function, "kernels"):
+        for each in unchecked_needs(project, use.function, "all"):
             if kernel_name(each.need.launch) == kernel.name:
                 yield each.places[0], wording(each.need)
 

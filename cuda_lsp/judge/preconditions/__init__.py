@@ -32,8 +32,10 @@ _LEVELS = 3
 _EVERYDAY_EXTENT, _UNCAPPED = 4096, 2**24
 
 
-Scope = Literal["limits", "host", "kernels"]
-"""The needs that are asked about: the GPU's limits on extents, also the others that the host shows, or all."""
+Scope = Literal["limits", "near", "all"]
+"""The needs that are asked about: the GPU's limits on extents, also those that the runs of one file's host code
+show, or all.
+"""
 
 
 class Unchecked(NamedTuple):
@@ -57,10 +59,18 @@ def unchecked_needs(project: Project, function: Function, scope: Scope) -> list[
                 earlier.places.append(place)
         elif (own := breach_of(need, made.trace)) is None:
             dump.note(need, "checked", f"no inputs that come to the launch break it, for `{spelled(need.value)}`")
-        elif outermost := through_callers(Callers(project, function, _LEVELS), own, through):
+        elif outermost := _through_callers(Callers(project, function, _LEVELS), own, through, scope):
             found[key] = Unchecked(need, _is_provided_for(own, outermost), [place])
             dump.note(need, "provided" if found[key].is_provided_for else "latent", f"for `{spelled(need.value)}`")
     return [each for each in found.values() if not any(_implies(other.need, each.need) for other in found.values())]
+
+
+def _through_callers(callers: Callers, own: Breach, through: frozenset[str], scope: Scope) -> Breach | None:
+    """Runs only as many callers as the scope is worth. A need that may be a finding is worth all."""
+    may_be_a_finding = own.need.failure == "block" or _is_provided_for(own, own)
+    if scope == "limits" and not may_be_a_finding:
+        return None
+    return through_callers(callers, own, through, may_be_a_finding or scope == "all")
 
 
 def _is_in_its_names(need: Need, function: Function) -> bool:
@@ -91,7 +101,7 @@ def _needs(project: Project, function: Function, scope: Scope) -> Iterator[tuple
             continue
         launch = alike[0].launch
         needs = [*extents.empty(launch), *counts.narrowed(launch)]
-        if scope == "kernels" and kernel_name(launch) not in kernels and len(kernels) < _MOST_KERNELS:
+        if scope == "all" and kernel_name(launch) not in kernels and len(kernels) < _MOST_KERNELS:
             kernels.add(kernel_name(launch))
             subject = Subject(project, launch, budget=_LIGHT)
             if subject.inputs and (run := subject.usual):

@@ -68,10 +68,11 @@ def _breaking(need: Need, condition: Value, usual: Scenario, inputs: Taint) -> I
     return (at(value) for value in dict.fromkeys(values) if not holds(value))
 
 
-def through_callers(callers: Callers, breach: Breach, through: frozenset[str]) -> Breach | None:
+def through_callers(callers: Callers, breach: Breach, through: frozenset[str], far: bool) -> Breach | None:
     """The breach as the outermost function of some chain of callers sees it. None if each chain rules it out.
 
-    A function that is called from outside takes any inputs. `through` names those that lead to the launch.
+    A function that is called from outside takes any inputs. `through` names those that lead to the launch. Unless
+    the walk goes `far`, a caller in another file is not run, and is taken to check.
     """
     need, parameters = breach.need, breach.trace.parameters
     if not any(one in parameters for grown in breach.grown for one in _with_owners(grown)):
@@ -79,6 +80,8 @@ def through_callers(callers: Callers, breach: Breach, through: frozenset[str]) -
     if callers.is_called_from_outside() if callers.levels else not any(callers._replace(levels=1).functions()):
         return breach
     for use in islice(callers.functions(), _MOST_CALLERS):
+        if not far and use.function.source is not callers.function.source:
+            continue
         taker = use.node if isinstance(use.node, Call) else use.node.enclosing(Call)
         entered = through | {callers.function.name} | ({taker.name} if taker else set())
         trace = run_host(callers.project, use.function)
@@ -86,7 +89,8 @@ def through_callers(callers: Callers, breach: Breach, through: frozenset[str]) -
         if not launches and trace.is_complete and not use.is_call:
             return breach  # It only hands the function on, as to a registry.
         seen = (breach_of(theirs, trace) for launch in launches if (theirs := _seen_by(need, launch)))
-        if (first := next(filter(None, seen), None)) and (found := through_callers(callers.above(use), first, entered)):
+        first = next(filter(None, seen), None)
+        if first and (found := through_callers(callers.above(use), first, entered, far)):
             return found
     return None
 

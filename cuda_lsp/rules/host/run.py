@@ -43,7 +43,9 @@ _OF_MEMORY = {
 
 def alarms(project: Project, function: Function, topic: Topic) -> Iterator[Alarm]:
     for fault in _faults(project, function, topic):
-        if any(_key(fault) in map(_key, _faults(project, helper, topic)) for helper in _helpers_around(fault)):
+        # A helper of which only some `#if` arms were read has a gap of its own, and no findings.
+        helpers = _helpers_around(fault)
+        if any(each.partial or _key(fault) in map(_key, _faults(project, each, topic)) for each in helpers):
             continue
         if fault.others and is_benign(Ends(project, fault.at, fault.others[0][0])):
             continue

@@ -33,7 +33,7 @@ _OPPOSITES = {"<=": ">", "<": ">=", ">=": "<"}
 def alarms(cx: Context) -> Iterator[Alarm]:
     settings = cx.project.settings(cx.unit.source.path)
     is_listed = PRECONDITION.runs_under(settings) and PRECONDITION.name not in settings.counted
-    scope: Scope = "kernels" if is_listed else "host" if PRECONDITION.runs_under(settings) else "limits"
+    scope: Scope = "all" if is_listed else "near" if PRECONDITION.runs_under(settings) else "limits"
     for each in unchecked_needs(cx.project, cx.function, scope):
         need, (place, *others) = each.need, each.places
         notes = [Note(need.access.place, "the access")] if need.access else []

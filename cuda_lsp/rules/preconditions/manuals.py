@@ -68,9 +68,9 @@ both sides of it. Only the first 1,500 steps of a block are run for that, and fo
 In a kernel that nothing uses, the rule reports each 32-bit product of `blockIdx` or `gridDim` that is then widened or
 added to a pointer. That fix widens a factor first, and is safe where only a result that wrapped changes.
 
-`--check` counts in its summary those for which no kernel has to be run, and lists all when the rule is selected. A
-kernel's hover lists its own. The fix adds the check before the launch, as the function or its file writes checks. It
-is unsafe: the better cure may be to lift the limit.""",
+`--check` counts in its summary those for which it need run no kernel and no other file, and lists all when the rule
+is selected. A kernel's hover lists its own. The fix adds the check before the launch, as the function or its file
+writes checks. It is unsafe: the better cure may be to lift the limit.""",
     _ROWS.format(""),
     _ROWS.format(" || rows > 65535"),
     flags=("--extend-select", "unchecked-precondition"),

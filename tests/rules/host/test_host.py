@@ -715,3 +715,21 @@ def test_a_helper_that_reads_the_last_error_picks_up_a_dropped_status(tested, ma
           stop_on_trouble();
         }}"""
     expect(source, "unchecked-call")
+
+
+def test_a_leak_in_a_helper_that_is_read_only_in_part_is_not_put_on_its_callers():
+    source = """
+        void helper(int n) {
+          float* v;
+          cudaMalloc(&v, 4);
+        #ifdef WIDE
+          if (n > 1) {
+        #else
+          if (n > 0) {
+        #endif
+            cudaMemset(v, 0, 4);
+          }
+        }
+        void run(int n) { cudaDeviceSynchronize(); helper(n); }
+        """
+    expect(source, "memory-leak")
