@@ -171,7 +171,7 @@ class Subject:
         self.targets = targets
         """See `KernelLaunch.targets`."""
         self.unproved: dict[Node, Gap] = {}
-        """The faults that were seen and not believed, by their place."""
+        """The faults that were seen and not proved, by their place."""
         self._budget = budget
         self._kin = {} if kin is None else kin
         self._scenarios: dict[Style, Scenario | None] = {}

@@ -52,7 +52,7 @@ def _of_the_grid(_: Trial, overrun: Overrun) -> Taint:
 
 def _rounded_up(_: Trial, candidate: Candidate) -> Taint:
     counts = (rounding.inputs for rounding in roundings(candidate.witness.run))
-    return next((inputs for inputs in counts if candidate.witness.inputs <= inputs), PURE)
+    return _if_free(next((inputs for inputs in counts if candidate.witness.inputs <= inputs), PURE))
 
 
 def _of_the_condition(_: Trial, found: Divergence) -> Taint:

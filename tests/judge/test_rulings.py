@@ -104,3 +104,10 @@ def test_strides_that_are_all_small_samples_misalign_nothing():
         """,
         "misaligned-vector-access",
     )
+
+
+def test_a_count_from_unseen_code_is_judged_by_the_launcher_s_own_name_for_it():
+    text = (
+        program("v[i] = 0;  // expect: out-of-bounds", "(n + 63) / 64, 64") + "void top(float* v) { run(v, unseen()); }"
+    )
+    assert expect(text, "out-of-bounds")[0].message.startswith("with n = 1101, ")
