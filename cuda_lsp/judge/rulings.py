@@ -85,8 +85,7 @@ def _decide(trial: Trial, candidate: Candidate) -> tuple[Outcome, str]:
 def _shows_for_any_input(trial: Trial, candidate: Candidate) -> bool:
     """True if the fault persists in each style of samples, and when each input is varied alone."""
     inputs, origins = candidate.witness.inputs, candidate.witness.origins
-    # Unseen code may have laid the data out so that no sample is like it.
-    if len(inputs) > _MOST_INPUTS or (candidate.is_in_global_memory and not is_free(inputs)):
+    if len(inputs) > _MOST_INPUTS or not is_free(candidate.related_inputs):
         return False
     styles = []
     for style in (ROUND, MIXED, SMALL):

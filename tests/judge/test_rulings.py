@@ -25,6 +25,11 @@ OUTCOMES = {
     "in a grid that is rounded up": (program("v[i] = 0;", "(n + 63) / 64, 64", ALLOCATES), "provided", "warning"),
     "for a large sample": (program("for (int j = t; j < n; j += 64) s[j] = 0;"), "latent", None),
     "past a size at which a loop starts": (program("for (int j = 32 + t; j < n; j += 64) s[j] = 0;"), "latent", None),
+    "on a way that an unseen result opens": (
+        program("if (n > 2) s[t + 1] = 0;", before="n = unseen();"),
+        "unproved",
+        None,
+    ),
     "for a sample of an unseen result": (program("s[t / 8 + n] = 0;", before="n = unseen();"), "unproved", None),
 }
 

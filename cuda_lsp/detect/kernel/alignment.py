@@ -7,7 +7,7 @@ from cuda_lsp.detect.kernel.candidates import Candidate, Witness
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.trace import Access, Trace
-from cuda_lsp.execute.values import INT64
+from cuda_lsp.execute.values import INT64, PURE, Taint
 
 _MOST_RESIDUES = 8
 
@@ -22,6 +22,10 @@ class Misalignment(Candidate):
     @property
     def suspicion(self) -> str:
         return f"`{self.site.text}` may be misaligned"
+
+    @property
+    def related_inputs(self) -> Taint:
+        return PURE
 
     def telling_values(self, sample: int) -> Iterable[int]:
         """Each remainder. The way to a fixed address has no part in its alignment."""

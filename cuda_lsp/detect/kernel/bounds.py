@@ -7,7 +7,7 @@ from cuda_lsp.detect.kernel.candidates import Candidate, Witness, is_free
 from cuda_lsp.execute import lanes
 from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.trace import Access, LocalAccess, Trace
-from cuda_lsp.execute.values import ASSUMED_SIZE, GUESS, INT64, REALS, Buffer, Known, Pointer, number
+from cuda_lsp.execute.values import ASSUMED_SIZE, GUESS, INT64, REALS, Buffer, Known, Pointer, Taint, number
 from cuda_lsp.sema.types import Type
 
 
@@ -35,8 +35,8 @@ class Overrun(Candidate):
         return self.event.buffer if type(self.event) is Access else None
 
     @property
-    def is_in_global_memory(self) -> bool:
-        return self.buffer is not None and self.buffer.var is None
+    def related_inputs(self) -> Taint:
+        return self.witness.inputs | self.event.control
 
     @property
     def is_dynamic(self) -> bool:

@@ -55,9 +55,12 @@ class Candidate:
         return (self.site.node,)
 
     @property
-    def is_in_global_memory(self) -> bool:
-        """Whether the fault is about how the caller has laid out its data."""
-        return False
+    def related_inputs(self) -> Taint:
+        """The origins that the fault needs to stand in some relation, to one another or to a size in the code.
+
+        If unseen code works one of them out, it may keep that relation in a way that no sample does.
+        """
+        return self.witness.origins
 
     def is_shown_by(self, other: "Candidate") -> bool:
         """Whether a candidate of another run, with the same key, is the same fault."""

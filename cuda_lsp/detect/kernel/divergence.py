@@ -8,7 +8,7 @@ from cuda_lsp.execute import lanes, structure
 from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.lanes import Mask
 from cuda_lsp.execute.trace import Access, Barrier, Rejoin, Trace, Unseen
-from cuda_lsp.execute.values import GUESS, Site, inputs_of
+from cuda_lsp.execute.values import GUESS, PURE, Site, Taint, inputs_of
 
 
 @dataclass(eq=False)
@@ -43,6 +43,10 @@ class Divergence(Candidate):
     @property
     def causes(self) -> tuple[Hashable, ...]:
         return (self.key,)
+
+    @property
+    def related_inputs(self) -> Taint:
+        return PURE
 
     def is_reached_in(self, run: Run) -> bool:
         """Where the threads part all the same and only have no work left, the run says nothing against the fault."""

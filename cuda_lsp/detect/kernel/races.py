@@ -12,7 +12,7 @@ from cuda_lsp.execute import lanes
 from cuda_lsp.execute.kernels import Run
 from cuda_lsp.execute.lanes import Lanes, Mask, np
 from cuda_lsp.execute.trace import Access, Sketch, Trace, WarpOperation
-from cuda_lsp.execute.values import GUESS, Buffer, Site, number
+from cuda_lsp.execute.values import GUESS, PURE, Buffer, Site, Taint, number
 from cuda_lsp.order.threads import Timed, block_phases, first_grid_phase
 from cuda_lsp.order.warps import WarpOrder
 
@@ -68,6 +68,11 @@ class Race(Candidate):
     @property
     def is_in_global_memory(self) -> bool:
         return self.first.access.buffer is not None and self.first.access.buffer.space != "shared"
+
+    @property
+    def related_inputs(self) -> Taint:
+        """Only global memory is laid out by the caller."""
+        return self.witness.inputs if self.is_in_global_memory else PURE
 
     @property
     def can_be_ordered(self) -> bool:

@@ -48,7 +48,7 @@ def _capacity(trial: Trial, found: Overrun, one: Input) -> Iterator[Need]:
     """The input's threshold for an array of a fixed size, if no other input has a say in it."""
     subject, scenario = trial.subject, found.witness.run.scenario
     other = subject.scenario(MIXED)
-    if found.is_in_global_memory or other is None:
+    if (found.buffer and not found.buffer.var) or other is None:
         return
 
     def shows(value: int, elsewhere: bool = False) -> bool | None:
