@@ -45,7 +45,7 @@ def check_in_workers(checker: Checker, paths: Sequence[str], count: int) -> Iter
 
     try:
         if FORKS:
-            checker.room.prepare(paths)
+            checker.room.prepare(paths, count)
         for stretch in stretches:
             start(stretch)
         while busy := [connection for connection, worker in workers.items() if worker.in_hand]:

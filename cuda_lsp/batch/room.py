@@ -15,6 +15,8 @@ FORKS = sys.platform == "linux"
 _MAX_OBJECTS = 1_600_000
 """The analysis keeps what it has learned, for the next file. This many objects take about 230 MB, and
 one file may need 100 MB more."""
+_ROOMS, _MOST_ROOMS_EACH = 6, 3
+"""Fewer workers than `_ROOMS` share as many rooms among them. Each new worker must parse and run shared code again."""
 _FILES_FOR_A_COUNT = 8
 """Counting the objects takes about as long as loading a header."""
 _LOADED_LATE = (
@@ -33,11 +35,12 @@ class Room:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._objects_at_start = sys.getallocatedblocks()
+        self._rooms = 1.0
 
     def suffices_for(self, path: str, share: float = 1) -> bool:
         """Whether a file fits beside what earlier ones have left. A byte makes one object at most."""
         held = self._held()
-        return held + min(total_size([path]), held) <= _MAX_OBJECTS * share
+        return held + min(total_size([path]), held) <= _MAX_OBJECTS * self._rooms * share
 
     def clear_for(self, path: str) -> None:
         """This is slow. A forked worker rather ends, which gives its memory back at once."""
@@ -46,9 +49,9 @@ class Room:
             if not self.suffices_for(path, share=0.75):
                 self._workspace.release(everything=True)
 
-    def prepare(self, paths: Sequence[str]) -> None:
+    def prepare(self, paths: Sequence[str], workers: int) -> None:
         """Does what every worker would, once and before they are forked."""
-        workspace = self._workspace
+        workspace, self._rooms = self._workspace, min(max(1, _ROOMS / workers), _MOST_ROOMS_EACH)
         for module in _LOADED_LATE:
             import_module(module)
         if are_blas_threads_forbidden():  # Otherwise the process is not ours, and each worker sees to it.
@@ -67,7 +70,7 @@ class Room:
     def preload(self, one: Loaded, other: Loaded) -> None:
         """Loads what two workers both needed, for those that are forked from now on. It takes up to half their room."""
         for count, (root, path) in enumerate(sorted(one.keys() & other.keys())):
-            if count % _FILES_FOR_A_COUNT == 0 and self._held() > _MAX_OBJECTS // 2:
+            if count % _FILES_FOR_A_COUNT == 0 and self._held() > _MAX_OBJECTS * self._rooms / 2:
                 break
             with suppress(Exception):
                 self._workspace.project_at(root).preload(path, one[root, path] & other[root, path])
