@@ -289,8 +289,12 @@ class Subject:
 
     def varied(self, scenario: Scenario, one: Input, value: int) -> Run | None:
         """The run in which one input has another value, and the others are as near to theirs as the path allows."""
-        changed = solve(self.conditions, scenario.changed(one, value), one.inputs)
-        return self.run_in(changed) if changed else None
+        return self.run_near(scenario.changed(one, value), one.inputs)
+
+    def run_near(self, start: Scenario, fixed: Taint) -> Run | None:
+        """The run in the nearest scenario that reaches the launch, and that leaves some inputs as they are."""
+        found = solve(self.conditions, start, fixed)
+        return self.run_in(found) if found else None
 
     @property
     def usual(self) -> Run | None:

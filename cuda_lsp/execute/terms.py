@@ -50,6 +50,11 @@ def core_of(value: Term) -> Term:
     return next(iter(value.inputs)) if len(value.inputs) == 1 else value
 
 
+def only_multiplies(value: Value) -> bool:
+    """Whether it is an input, or a product of inputs and constants."""
+    return isinstance(value, Term) and all(term.operator in ("*", "cast", "input") for term in value.walk())
+
+
 def spelled(value: Value) -> str | None:
     """None unless it is a short sum, product or quotient of integers and named inputs."""
     is_short = isinstance(value, Term) and sum(term.operator != "cast" for term in value.walk()) <= _MOST_TERMS

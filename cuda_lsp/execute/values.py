@@ -189,6 +189,11 @@ class Input(Term):
             found.owner = self
         return self.parts[suffix]
 
+    @property
+    def root(self) -> "Input":
+        """The variable that it is a part of, or itself."""
+        return self.owner.root if self.owner else self
+
     def learn(self, of: Type | None) -> None:
         """Take the type of the place that it is read from, if it has none yet."""
         if self.type is None and of is not None:

@@ -8,7 +8,7 @@ from cuda_lsp.detect.kernel.races import Race, races
 from cuda_lsp.detect.kernel.roundings import divisions
 from cuda_lsp.detect.kernel.subjects import is_plausible
 from cuda_lsp.execute.kernels import Run, Subject
-from cuda_lsp.execute.scenarios import MIXED, SMALL, Scenario, solve
+from cuda_lsp.execute.scenarios import MIXED, SMALL, Scenario
 from cuda_lsp.execute.structure import is_loop_test, may_be_skipped
 from cuda_lsp.execute.trace import Barrier, Comparison
 from cuda_lsp.execute.values import inputs_of
@@ -24,10 +24,6 @@ def findings(subject: Subject, question: Question[C], candidates: Iterable[C] | 
         is_unfair = question in (races, signals.early_signals) and run is not None and run.has_twin_threads
         candidates = question(run) if run and not is_unfair else ()
     return [ruling for ruling in rulings(subject, question, candidates) if ruling.is_finding]
-
-
-def early_signals(subject: Subject) -> list[Ruling[signals.EarlySignal]]:
-    return findings(subject, signals.early_signals)
 
 
 def wrapped_offsets(subject: Subject) -> list[Ruling[wraps.Wrap]]:
@@ -75,8 +71,7 @@ def _divergences_by_size(subject: Subject) -> Iterator[Iterable[divergence.Diver
         if is_open and is_loop_test(test.site) and may_be_skipped(sites, [node]):
             # Any block may be the one where the items end, and with one item it is the first.
             ones = Scenario(run.scenario.style, run.scenario.size, run.scenario.chosen | dict.fromkeys(inputs, 1))
-            scenario = solve(subject.conditions, ones, inputs)
-            if least := subject.run_in(scenario) if scenario else None:
+            if least := subject.run_near(ones, inputs):
                 yield (one for one in divergence.divergences(least) if one.condition.node is node)
             return
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from cuda_lsp.detect.kernel.candidates import FAR_LARGER, Candidate, Question
 from cuda_lsp.execute.kernels import Run, Subject
-from cuda_lsp.execute.scenarios import MIXED, ROUND, Scenario, solve
+from cuda_lsp.execute.scenarios import MIXED, ROUND, Scenario
 from cuda_lsp.execute.values import Input, Taint
 from cuda_lsp.judge.idioms import unexcused
 
@@ -50,11 +50,8 @@ class Trial:
         if scenario is None:
             return None
         small = {one: FAR_LARGER for one in inputs if 1 < scenario.number(one) < FAR_LARGER}
-        return self._with(Scenario(ROUND, scenario.size, scenario.chosen | small), inputs) if small else None
-
-    def _with(self, start: Scenario, fixed: Taint) -> Run | None:
-        found = solve(self.subject.conditions, start, fixed)
-        return self.subject.run_in(found) if found else None
+        start = Scenario(ROUND, scenario.size, scenario.chosen | small)
+        return self.subject.run_near(start, inputs) if small else None
 
     def replay(self, candidate: Candidate) -> Run | None:
         """The run with the numbers that a message gives, and with other samples for the inputs that it leaves out."""
@@ -62,4 +59,4 @@ class Trial:
         if self.subject.inputs <= named:
             return None
         start = Scenario(MIXED, MIXED.sizes[1], scenario.chosen | {one: scenario.number(one) for one in named})
-        return self._with(start, named)
+        return self.subject.run_near(start, named)

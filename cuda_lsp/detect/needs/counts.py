@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cuda_lsp.detect.needs import Need, is_whole_size
 from cuda_lsp.execute.host import HostLaunch
-from cuda_lsp.execute.terms import spelled, uncast
+from cuda_lsp.execute.terms import only_multiplies, spelled, uncast
 from cuda_lsp.execute.values import INT32, Input, Term, Value, inputs_of, parts_of
 
 
@@ -28,6 +28,6 @@ def _counts_in(value: Value, levels: int) -> Iterator[Value]:
 
 
 def _is_a_product(value: Value) -> bool:
-    if type(value) is not Term or any(term.operator not in ("*", "cast", "input") for term in value.walk()):
+    if type(value) is not Term or not only_multiplies(value):
         return False
     return any(term.operator == "*" and all(map(inputs_of, term.operands)) for term in value.walk())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cuda_lsp.detect.needs import Need
 from cuda_lsp.execute.kernels import Run
-from cuda_lsp.execute.terms import spelled, uncast
+from cuda_lsp.execute.terms import only_multiplies, spelled, uncast
 from cuda_lsp.execute.trace import Access, Unseen
 from cuda_lsp.execute.values import REALS, Term, inputs_of, number
 from cuda_lsp.sema.values import AXES
@@ -20,7 +20,6 @@ def dropped(run: Run) -> Iterator[Need]:
             if type(extent) is not Term or extent.operator != "/" or extent.width in REALS:
                 continue
             size, divisor = uncast(extent.operands[0]), number(extent.operands[1])
-            is_size = isinstance(size, Term) and all(term.operator in ("*", "cast", "input") for term in size.walk())
             is_untested = all(inputs_of(size).isdisjoint(access.control) for access in accesses)
-            if divisor and is_size and is_untested and (index, axis) in trace.indices and spelled(size):
+            if divisor and only_multiplies(size) and is_untested and (index, axis) in trace.indices and spelled(size):
                 yield Need(launch, size, "%", divisor, "remainder", f"the {name}'s {AXES[axis]}", 0, accesses[-1].site)

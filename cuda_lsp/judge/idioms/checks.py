@@ -8,9 +8,9 @@ from cuda_lsp.detect.needs import Breach, is_tensor_extent, is_whole_size, suffi
 from cuda_lsp.execute.host.trace import steps_before
 from cuda_lsp.execute.structure import called_name
 from cuda_lsp.execute.values import TRUTH, Input, Term, inputs_of
+from cuda_lsp.syntax.integers import COMPARISONS
 from cuda_lsp.syntax.nodes import Binary, Call, Number
 
-_COMPARISONS = (*ORDERINGS, "==", "!=")
 _MOST_TERMS = 1200
 
 
@@ -24,7 +24,7 @@ def has_an_open_cap(breach: Breach) -> bool:
     """Two tensors whose extents must be equal cap neither."""
     for term in _tests(breach) if breach.need.relation[0] == "<" else ():
         others = [side for side in map(inputs_of, term.operands) if side.isdisjoint(breach.grown)]
-        caps = others[0] if term.operator in _COMPARISONS and len(others) == 1 else ()
+        caps = others[0] if term.operator in COMPARISONS and len(others) == 1 else ()
         if any(term.operator in ORDERINGS or not is_tensor_extent(cap) for cap in caps):
             return True
     return False
@@ -35,7 +35,7 @@ def is_tested_by_another_name(breach: Breach) -> bool:
     against_constants = (
         term
         for term in _tests(breach)
-        if term.operator == "cast" or (term.operator in _COMPARISONS and not all(map(inputs_of, term.operands)))
+        if term.operator == "cast" or (term.operator in COMPARISONS and not all(map(inputs_of, term.operands)))
     )
     tested = {one for term in against_constants for one in term.inputs if is_tensor_extent(one)} - breach.grown
     is_empty = breach.need.failure == "empty"
@@ -53,7 +53,7 @@ def tests_emptiness(breach: Breach) -> bool:
     if breach.need.failure != "empty" or breach.need.bound > 1:
         return False
     tests = (part for branch in breach.need.launch.path for part in branch.site.node.find(Binary))
-    against_literals = (t for t in tests if t.operator in _COMPARISONS and any(type(k) is Number for k in t.kids))
+    against_literals = (t for t in tests if t.operator in COMPARISONS and any(type(k) is Number for k in t.kids))
     is_spelled = any(call.name == host_values.WHOLE_SIZE for test in against_literals for call in test.find(Call))
     return is_spelled or any(is_whole_size(one) for term in _tests(breach) for one in term.inputs - breach.grown)
 

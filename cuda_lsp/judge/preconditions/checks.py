@@ -75,7 +75,7 @@ def through_callers(callers: Callers, breach: Breach, through: frozenset[str], f
     the walk goes `far`, a caller in another file is not run, and is taken to check.
     """
     need, parameters = breach.need, breach.trace.parameters
-    if not any(one in parameters for grown in breach.grown for one in _with_owners(grown)):
+    if not any(one.root in parameters for one in breach.grown):
         return breach
     if callers.is_called_from_outside() if callers.levels else not any(callers._replace(levels=1).functions()):
         return breach
@@ -98,11 +98,6 @@ def through_callers(callers: Callers, breach: Breach, through: frozenset[str], f
 def _launches_at(trace: HostTrace, through: frozenset[str], own: HostLaunch) -> list[HostLaunch]:
     found = launches_from(trace, lambda call: call.function.name in through)
     return list(islice((each for each in found if each.site.place == own.site.place), _MOST_CALLERS))
-
-
-def _with_owners(one: Input) -> Iterator[Input]:
-    yield one
-    yield from _with_owners(one.owner) if one.owner else ()
 
 
 def _seen_by(need: Need, launch: HostLaunch) -> Need | None:

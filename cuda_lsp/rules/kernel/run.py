@@ -8,6 +8,7 @@ from cuda_lsp import switches
 from cuda_lsp.detect.kernel.alignment import misalignments
 from cuda_lsp.detect.kernel.masks import wrong_masks
 from cuda_lsp.detect.kernel.races import races
+from cuda_lsp.detect.kernel.signals import early_signals
 from cuda_lsp.detect.kernel.subjects import guessed, is_plausible, judged
 from cuda_lsp.detect.kernel.unwritten import unwritten_reads
 from cuda_lsp.execute.gaps import Gap
@@ -28,7 +29,7 @@ _RACES = (manuals.MISSING_BARRIER, manuals.MISSING_WARP_SYNC, manuals.DATA_RACE)
 _ALARMS: dict[tuple[Rule, ...], Callable[[Subject], Iterator[Alarm]]] = {
     _RACES: lambda subject: map(race_alarm, findings(subject, races)),
     (manuals.DIVERGENT_BARRIER,): lambda subject: map(alarms.divergent, kernels.divergences(subject)),
-    (manuals.DATA_RACE,): lambda subject: map(alarms.signalled_early, kernels.early_signals(subject)),
+    (manuals.DATA_RACE,): lambda subject: map(alarms.signalled_early, findings(subject, early_signals)),
     (manuals.OUT_OF_BOUNDS,): alarms.out_of_bounds,
     (manuals.WARP_MASK,): lambda subject: map(alarms.wrong_mask, findings(subject, wrong_masks)),
     (manuals.UNINITIALIZED_READ,): lambda subject: map(alarms.unwritten_read, findings(subject, unwritten_reads)),

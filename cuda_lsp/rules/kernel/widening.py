@@ -10,10 +10,10 @@ from cuda_lsp.sema.inference import type_of, variable_type
 from cuda_lsp.sema.library import spelled_routine
 from cuda_lsp.sema.types import Type
 from cuda_lsp.syntax import nodes
+from cuda_lsp.syntax.integers import COMPARISONS
 from cuda_lsp.syntax.nodes import Binary, Node, Var
 
 _UNSIGNED = "size_t"
-_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
 def widen(project: Project, product: Site) -> tuple[Proposal, ...]:
@@ -29,7 +29,7 @@ def widen(project: Project, product: Site) -> tuple[Proposal, ...]:
     if not all(_keeps_its_width(cx, result) for result in results):
         return ()
     twins = (each for each in cx.unit.find(Binary) if each is not node and cx.unit.code(each) == cx.unit.code(node))
-    tested = [each for each in twins if getattr(_outermost(cx, each).parent, "operator", "") in _COMPARISONS]
+    tested = [each for each in twins if getattr(_outermost(cx, each).parent, "operator", "") in COMPARISONS]
     is_signed = any(_may_be_negative(cx, each, _outermost(cx, each), holder) for each in (node, *tested))
     name = _signed_name(cx) if is_signed else _UNSIGNED
     edits = [_cast_of_first_factor(each, name) for each in (node, *tested)]

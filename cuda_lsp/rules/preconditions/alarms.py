@@ -79,7 +79,7 @@ def _code(need: Need, text: str | None, holds: bool = True) -> str:
 def _check_fix(cx: Context, unchecked: Unchecked) -> tuple[Proposal, ...]:
     """Adds the check on the way to each of the launches, if the names in it keep their values."""
     need, text = unchecked.need, spelled(unchecked.need.value)
-    if not all(_is_stable(cx, one) for one in inputs_of(need.value)):
+    if not all(_is_stable(cx, one.root) for one in inputs_of(need.value)):
         return ()
     launches = {cx.unit.place(call): call for call in (*cx.function.calls, *cx.function.kernel_calls)}
     parts: list[Proposal] = []
@@ -110,8 +110,6 @@ def _is_a_check(statement: nodes.Node) -> bool:
 
 
 def _is_stable(cx: Context, one: Input) -> bool:
-    while one.owner:
-        one = one.owner
     var = next((var for var in cx.function.parameters if var.name == one.name), None)
     is_hidden = any(other.name == one.name and other is not var for other in cx.function.variables)
     return one.name == "this" or (isinstance(var, Var) and not is_hidden and _keeps_its_value(cx, var))
